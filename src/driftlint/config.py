@@ -1,0 +1,162 @@
+"""Settings from `driftlint.toml`, or from `[tool.driftlint]` in `pyproject.toml`."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from driftlint.core.errors import UnusableInput
+from driftlint.core.places import Part
+from driftlint.core.values import Json
+
+FILE_NAMES = ("driftlint.toml", "pyproject.toml")
+
+
+class _Table(msgspec.Struct, frozen=True, rename="kebab", forbid_unknown_fields=True):
+    pass
+
+
+class Binding(_Table, frozen=True):
+    """A model's input or output, and the field that carries it."""
+
+    name: str
+    field: str
+    model: str | None = None
+    operation: str | None = None
+    part: Part | None = msgspec.field(default=None, name="in")
+
+
+class DeclaredValues(_Table, frozen=True):
+    """A field's values are the lines of a file, or stand at a pointer in a JSON or YAML file."""
+
+    field: str
+    file: str
+    pointer: str | None = None
+    operation: str | None = None
+    part: Part | None = msgspec.field(default=None, name="in")
+
+
+class Api(_Table, frozen=True):
+    spec: str
+    models: tuple[str, ...] = ()
+    traffic: tuple[str, ...] = ()
+    operation: str | None = None  # for captures that have no method or path
+    generated: bool | None = None
+    remote_refs: bool = False
+    baseline: str | None = None
+    bind: tuple[Binding, ...] = ()
+    values: tuple[DeclaredValues, ...] = ()
+
+
+class Ignore(_Table, frozen=True):
+    rule: str
+    reason: str
+    operation: str | None = None
+    part: Part | None = msgspec.field(default=None, name="in")
+    field: str | None = None
+    values: tuple[Json, ...] = ()
+
+
+class LogFields(_Table, frozen=True):
+    """A site's own names for the parts of a record. Dots lead into nested objects."""
+
+    method: str | None = None
+    path: str | None = None
+    query: str | None = None
+    status: str | None = None
+    request_body: str | None = None
+    response_body: str | None = None
+    request_headers: str | None = None
+    response_headers: str | None = None
+    timestamp: str | None = None
+    client: str | None = None
+    request_id: str | None = None
+    duration_ms: str | None = None
+    validation_ms: str | None = None
+
+
+class Config(_Table, frozen=True):
+    api: tuple[Api, ...] = ()
+    fail_on: Literal["error", "warning", "never"] = "error"
+    severity: dict[str, Literal["error", "warning", "note", "off"]] = {}
+    ignore: tuple[Ignore, ...] = ()
+    log_fields: LogFields = LogFields()
+
+
+def find_config(start: Path) -> Path | None:
+    """The nearest file that configures driftlint, up to the top of the git checkout."""
+    for folder in (start, *start.parents):
+        for path in (folder / name for name in FILE_NAMES):
+            if path.is_file() and _settings(path) is not None:
+                return Path(os.path.relpath(path))
+        if (folder / ".git").exists():
+            break
+    return None
+
+
+def load_config(path: str | Path | None = None) -> Config:
+    """Paths in the result are relative to the working directory."""
+    file = Path(path) if path else find_config(Path.cwd())
+    if file is None:
+        return Config()
+    if (settings := _settings(file)) is None:
+        raise UnusableInput(f"{file}: has no [tool.driftlint] table. Run `driftlint init`.")
+    try:
+        config = msgspec.convert(settings, Config)
+    except msgspec.ValidationError as error:
+        raise UnusableInput(_explained(file, str(error))) from None
+    return replace(config, api=tuple(_anchored(api, file.parent) for api in config.api))
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    choices = sorted(set(known))
+    nearest = get_close_matches(word.lower(), choices, n=1)
+    return f"Did you mean `{nearest[0]}`?" if nearest else f"Choose from: {', '.join(choices)}."
+
+
+def _settings(file: Path) -> Json:
+    try:
+        tables = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UnusableInput(f"{file}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise UnusableInput(f"{file}: not UTF-8 text. Save the file as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        line = re.search(r"line (\d+)", str(error))
+        where = f"{file}:{line[1]}" if line else file
+        raise UnusableInput(f"{where}: not valid TOML: {error}. Mend the syntax there.") from None
+    nested = tables.get("tool", {}).get("driftlint")
+    return nested if nested is not None or file.name == "pyproject.toml" else tables
+
+
+def _explained(file: Path, error: str) -> str:
+    unknown = re.match(r"Object contains unknown field `(.*?)`(?: - at `\$(.*)`)?", error)
+    if not unknown:
+        return f"{file}: {error.replace('$.', '')}. See docs/configuration.md."
+    key, table = unknown[1], re.sub(r"\[\d+\]", "", unknown[2] or "").rpartition(".")[2]
+    tables = {"api": Api, "bind": Binding, "values": DeclaredValues, "ignore": Ignore}
+    known = {**tables, "log-fields": LogFields}.get(table, Config).__struct_encode_fields__
+    lines = file.read_text(encoding="utf-8-sig").splitlines()
+    defines = re.compile(rf"(^|[\s\[.{{,\"]){re.escape(key)}\"?\s*[=\].]")
+    line = next((number for number, text in enumerate(lines, 1) if defines.search(text)), 1)
+    return f"{file}:{line}: unknown key `{key}`. {suggestion(key, known)}"
+
+
+def _anchored(api: Api, folder: Path) -> Api:
+    def anchor(path: str) -> str:
+        return path if "://" in path or path == "-" else os.path.normpath(folder / path)
+
+    return replace(
+        api,
+        spec=anchor(api.spec),
+        models=tuple(map(anchor, api.models)),
+        traffic=tuple(map(anchor, api.traffic)),
+        baseline=api.baseline and anchor(api.baseline),
+        values=tuple(replace(values, file=anchor(values.file)) for values in api.values),
+    )

@@ -1,0 +1,65 @@
+"""One request and its response, from a log or from the live server."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum
+
+from driftlint.core.values import Json
+
+
+class NoBody(Enum):
+    NOT_LOGGED = "not logged"
+    NOT_SENT = "not sent"  # known to have been empty, which a log can seldom tell
+
+
+@dataclass(frozen=True, slots=True)
+class Cut:
+    """A body that the logger shortened. `start` holds the values that ended before the cut."""
+
+    start: Json
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """A body that is not JSON: prose, a form, CSV or malformed JSON."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """An event of a stream. `data` is its JSON, or a `Text`; `name` is the SSE `event:` line."""
+
+    data: Json
+    name: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Stream:
+    """Server-sent events or JSON lines, without comments, `[DONE]` or a cut tail."""
+
+    events: tuple[Event, ...]
+    is_sse: bool
+
+
+# A complete JSON value, or one of NoBody, Cut, Text and Stream.
+Body = Json
+
+
+@dataclass(slots=True)
+class Exchange:
+    """`None` is "the log does not say". Not frozen, as one is built for every record."""
+
+    file: str
+    line: int
+    method: str | None = None  # upper case
+    target: str | None = None  # path and query as sent, without scheme or host
+    status: int | None = None
+    request: Body = NoBody.NOT_LOGGED
+    response: Body = NoBody.NOT_LOGGED
+    request_headers: Mapping[str, str] | None = None  # names in lower case
+    response_headers: Mapping[str, str] | None = None
+    time: float | None = None  # seconds since the epoch
+    client: str | None = None
+    duration_ms: float | None = None
+    validation_ms: float | None = None  # the stage's share of `duration_ms`

@@ -1,0 +1,47 @@
+"""Which logged text may be kept. What is never tallied cannot reach a report."""
+
+import re
+from functools import lru_cache
+from hashlib import blake2b
+
+LONGEST_KEPT = 64
+
+_PRIVATE = re.compile(
+    r"""
+      [^@\s]+@[^@\s]+\.[A-Za-z]{2,}                       # an email address
+    | (?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?![\w.])          # an IPv4 address
+    | (?:[0-9A-Fa-f]{1,4}:){7}|(?<!\w)[0-9A-Fa-f:]*::[0-9A-Fa-f:]*(?!\w)  # an IPv6 address
+    | (?i:\b(?:bearer|basic)\s+\S{8,})
+    | (?i:(?:password|passwd|secret|token|api[-_]?key)\s*[=:])
+    | \b(?:sk|pk|rk|hf|gh[pousr]|github_pat|glpat|xox[a-z]|gsk|r8|npm|pypi)[-_][\w-]{8,}
+    | \b(?:AKIA|ASIA|AIza|eyJ)[\w-]{8,}
+    | ://[^/\s]*@                                         # a password in a URL
+    | (?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{20,}      # a long random token
+    | [0-9A-Fa-f]{8}(?:-[0-9A-Fa-f]{4}){3}-[0-9A-Fa-f]{12}
+    | \d{13,}|(?:\d{4}[ -]){3}\d{4}                       # a card number
+    | (?:\S+\s+){4}\S                                     # a sentence
+    """,
+    re.VERBOSE,
+)
+
+
+def may_keep(text: str) -> bool:
+    """Whether text is a short, printable name, and no credential, address or sentence."""
+    return len(text) <= LONGEST_KEPT and _is_harmless(text)
+
+
+def client_label(client: str) -> str:
+    """The client's name or, if that is private, a stand-in that still tells clients apart."""
+    if may_keep(client):
+        return client
+    return "#" + blake2b(client.encode(errors="replace"), digest_size=6).hexdigest()
+
+
+def is_stand_in(label: str) -> bool:
+    """A stand-in is counted and never printed: an address is easily found from its hash."""
+    return label.startswith("#")
+
+
+@lru_cache(maxsize=4096)
+def _is_harmless(text: str) -> bool:
+    return text.isprintable() and not _PRIVATE.search(text)

@@ -1,0 +1,52 @@
+"""JSON values: their types, and an identity that Python's `==` does not give them."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+Json = Any
+
+JSON_TYPES: dict[type, str] = {
+    type(None): "null",
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    str: "string",
+    list: "array",
+    dict: "object",
+}
+
+
+def json_type(value: Json) -> str:
+    """The narrowest JSON Schema type of a value: 1.0 is an integer."""
+    if type(value) is float and value.is_integer():
+        return "integer"
+    return JSON_TYPES[type(value)]
+
+
+def is_number(value: Json) -> bool:
+    return type(value) in (int, float)
+
+
+def value_key(value: Json) -> str:
+    """JSON text that is the same for equal values: 1 is 1.0, and neither is true."""
+    return json.dumps(_whole_floats_as_integers(value), sort_keys=True, ensure_ascii=False)
+
+
+def distinct(values: Iterable[Json]) -> tuple[Json, ...]:
+    return tuple({value_key(value): value for value in values}.values())
+
+
+def without(values: Iterable[Json], others: Iterable[Json]) -> tuple[Json, ...]:
+    unwanted = set(map(value_key, others))
+    return tuple(value for value in values if value_key(value) not in unwanted)
+
+
+def _whole_floats_as_integers(value: Json) -> Json:
+    if type(value) is float and value.is_integer():
+        return int(value)
+    if type(value) is list:
+        return [_whole_floats_as_integers(item) for item in value]
+    if type(value) is dict:
+        return {key: _whole_floats_as_integers(item) for key, item in value.items()}
+    return value

@@ -1,0 +1,40 @@
+"""The phrases that messages are built from."""
+
+import json
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from driftlint.core.values import Json
+
+_LONGEST_VALUE = 60
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def quoted(value: Json) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 3] + "..."
+
+
+def listed(phrases: Iterable[str], most: int = 6) -> str:
+    items = list(phrases)
+    if len(items) > most + 1:
+        return f"{', '.join(items[:most])} and {len(items) - most:,} more"
+    return ", ".join(items)
+
+
+def listed_values(values: Iterable[Json], most: int = 6) -> str:
+    return listed(map(quoted, values), most)
+
+
+def moment(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def printable(text: str) -> str:
+    """One line with nothing that a terminal would act on, or fail to encode."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

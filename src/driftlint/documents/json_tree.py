@@ -1,0 +1,43 @@
+"""JSON by the standard parser. Places are found on demand, as few are ever asked for."""
+
+import json
+import re
+
+from driftlint.core.errors import UnusableInput
+from driftlint.core.values import Json
+from driftlint.documents.span import Span
+
+_DECODER = json.JSONDecoder()
+_FILLER = re.compile(r"[\s,:]*")
+
+
+def parse_json(text: str, name: str) -> Json:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        problem = f"not valid JSON: {error.msg} at column {error.colno}"
+        raise UnusableInput(f"{name}:{error.lineno}: {problem}. Mend the syntax there.") from None
+    except (RecursionError, ValueError):
+        problem = "nested too deeply, or holds a number of thousands of digits"
+        raise UnusableInput(f"{name}: {problem}. Check what wrote it.") from None
+
+
+def members(text: str, start: int) -> dict[str | int, Span]:
+    """The spans in the object or array that opens at `start` of a text known to be valid."""
+    spans: dict[str | int, Span] = {}
+    at = _skip(text, start + 1)
+    while text[at] not in "]}":
+        key: str | int = len(spans)
+        key_start = at
+        if text[start] == "{":
+            key, at = _DECODER.raw_decode(text, at)
+            at = _skip(text, at)
+        _, end = _DECODER.raw_decode(text, at)
+        spans[key] = Span(key_start, at, end)
+        at = _skip(text, end)
+    return spans
+
+
+def _skip(text: str, at: int) -> int:
+    filler = _FILLER.match(text, at)
+    return filler.end() if filler else at

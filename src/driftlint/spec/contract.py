@@ -1,0 +1,62 @@
+"""A whole spec."""
+
+import re
+
+from driftlint.core.errors import UnusableInput
+from driftlint.core.places import Clause, Location
+from driftlint.spec.files import Reader, SpecFiles
+from driftlint.spec.keywords import Version
+from driftlint.spec.node import Node
+from driftlint.spec.operation import Operation, read_operations
+from driftlint.spec.schema import Schemas
+from driftlint.spec.shape import Shapes
+
+VERSIONS = ((2, 0), (3, 0), (3, 1), (3, 2))
+
+
+class Contract:
+    def __init__(self, files: SpecFiles) -> None:
+        self.files = files
+        self.root = files.root
+        self.file = files.root.clause.file
+        self.version = _version(files.root)
+        self.shapes = Shapes(Schemas(files, self.version))
+        self.operations: dict[str, Operation] = {
+            operation.name: operation for operation in read_operations(self.shapes)
+        }
+
+    def locate(self, clause: Clause) -> Location:
+        return self.files.documents[clause.file].locate(clause.steps)
+
+    def node(self, clause: Clause) -> Node:
+        """What is written at a clause; an empty node if nothing is."""
+        value = self.files.documents[clause.file].data
+        try:
+            for step in clause.steps:
+                value = value[step]
+        except (LookupError, TypeError):
+            value = None
+        return Node(value, clause)
+
+
+def load_contract(spec: str, *, read: Reader | None = None, remote_refs: bool = False) -> Contract:
+    """Load a path or a URL.
+
+    `read` gives the bytes of each file in place of the disk, or raises FileNotFoundError.
+    """
+    return Contract(SpecFiles(spec, read, remote_refs))
+
+
+def _version(root: Node) -> Version:
+    written = root.get("openapi").value or root.get("swagger").value
+    if written is None:
+        cause = "is empty" if root.value is None else "has no `openapi` or `swagger` key"
+        raise UnusableInput(f"{root.clause.file}: {cause}. Give the root file of an OpenAPI spec.")
+    numbers = re.match(r"(\d{1,3})(?:\.(\d{1,3}))?", str(written))
+    version = (int(numbers[1]), int(numbers[2] or 0)) if numbers else (0, 0)
+    if version not in VERSIONS:
+        problem = f"version {str(written)[:20]} is not understood"
+        raise UnusableInput(
+            f"{root.clause.file}: {problem}. Use Swagger 2.0 or OpenAPI 3.0 to 3.2."
+        )
+    return version

@@ -1,0 +1,111 @@
+"""The files of one spec, and the `$ref`s between them."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import unquote, urljoin
+
+from driftlint.core.places import Clause
+from driftlint.documents import Document, parse_document
+from driftlint.spec.node import Node
+from driftlint.spec.sources import is_url, project_root, read_source
+
+Reader = Callable[[str], bytes]
+
+
+class UnresolvedError(Exception):
+    """A `$ref` leads nowhere. The message completes "`$ref` ..."."""
+
+
+class NotFetchedError(UnresolvedError):
+    """A `$ref` leads to the network, which the user did not ask for."""
+
+
+class SpecFiles:
+    def __init__(self, spec: str, read: Reader | None, remote_refs: bool) -> None:
+        self.documents: dict[str, Document] = {}
+        self._read = read or read_source
+        self._reads_disk = read is None
+        self._remote_refs = remote_refs
+        self._project = None if is_url(spec) else project_root(spec)
+        self._targets: dict[tuple[str, str], Node] = {}
+        self.root = self._open(spec if is_url(spec) else _normal(spec))
+
+    def follow(self, node: Node) -> Node:
+        """The end of a chain of `$ref`s; an empty node if it dangles or loops."""
+        seen = set()
+        while node.text("$ref") is not None:
+            seen.add(node.clause)
+            target = self.target(node.get("$ref"))
+            if target is None or target.clause in seen:
+                return Node(None, node.clause)
+            node = target
+        return node
+
+    def target(self, reference: Node) -> Node | None:
+        try:
+            return self.resolve(reference)
+        except UnresolvedError:
+            return None
+
+    def resolve(self, reference: Node) -> Node:
+        key = reference.clause.file, reference.value
+        if key not in self._targets:
+            address, _, fragment = reference.value.partition("#")
+            root = self._resource(reference.clause.file, address)
+            self._targets[key] = _descend(root, unquote(fragment))
+        return self._targets[key]
+
+    def _resource(self, base: str, address: str) -> Node:
+        if not address:
+            return self._open(base)
+        if is_url(address) or is_url(base) or "://" in address or address.startswith("urn:"):
+            return self._identified(base, address) or self._remote(urljoin(base, address))
+        name = _normal(str(Path(base).parent / unquote(address)))
+        if name not in self.documents:
+            if "\0" in name or not Path(name).resolve().is_relative_to(self._project or ""):
+                raise UnresolvedError("names a file outside the project, which is not read")
+            if self._reads_disk and not Path(name).is_file():
+                if identified := self._identified(base, address):
+                    return identified
+                raise UnresolvedError("names a file that does not exist")
+        try:
+            return self._open(name)
+        except FileNotFoundError:
+            raise UnresolvedError("names a file that does not exist") from None
+
+    def _identified(self, base: str, address: str) -> Node | None:
+        schemas = self._open(base).descendants_with("$id")
+        return next((node for node in schemas if node.text("$id") == address), None)
+
+    def _remote(self, url: str) -> Node:
+        if not is_url(url):
+            raise UnresolvedError("is neither a relative path nor an HTTP address")
+        if not self._remote_refs and url not in self.documents:
+            raise NotFetchedError
+        return self._open(url)
+
+    def _open(self, name: str) -> Node:
+        if name not in self.documents:
+            self.documents[name] = parse_document(name, self._read(name))
+        return Node(self.documents[name].data, Clause(name))
+
+
+def _normal(path: str) -> str:
+    return Path(os.path.normpath(path)).as_posix()
+
+
+def _descend(root: Node, fragment: str) -> Node:
+    if fragment and not fragment.startswith("/"):
+        for node in root.descendants_with("$anchor"):
+            if node.text("$anchor") == fragment:
+                return node
+        raise UnresolvedError("names an anchor that does not exist")
+    node = root
+    for token in fragment.split("/")[1:]:
+        key = token.replace("~1", "/").replace("~0", "~")
+        elements = {str(item.clause.steps[-1]): item for item in node.elements()}
+        if not (node.has(key) or key in elements):
+            raise UnresolvedError("points at nothing")
+        node = elements.get(key) or node.get(key)
+    return node

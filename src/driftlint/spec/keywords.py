@@ -1,0 +1,100 @@
+"""The keywords that constrain a value by themselves, read into their JSON Schema 2020-12 form.
+
+A keyword that is malformed constrains nothing, so it is left out.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cache
+from typing import NamedTuple
+
+import jsonschema_rs
+
+from driftlint.core.places import Clause
+from driftlint.core.values import JSON_TYPES, Json, is_number
+from driftlint.spec.node import Node
+
+Version = tuple[int, int]
+
+LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
+UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
+
+
+class Constraint(NamedTuple):
+    value: Json
+    clause: Clause
+
+
+def build_validator(schema: Json) -> jsonschema_rs.Validator:
+    """The only place that builds one: the library's default is to fetch remote `$ref`s."""
+    return jsonschema_rs.validator_for(schema, offline=True, validate_formats=False)
+
+
+@cache
+def pattern_test(pattern: str) -> Callable[[Json], bool] | None:
+    """An ECMA-262 matcher, if it is one. Python's `re` differs, and `^(a+)+$` hangs it."""
+    try:
+        return build_validator({"pattern": pattern}).is_valid
+    except ValueError:
+        return None
+
+
+def _is_finite(value: Json) -> bool:
+    return type(value) is int or (type(value) is float and math.isfinite(value))
+
+
+def _is_size(value: Json) -> bool:
+    return _is_finite(value) and 0 <= value < 2**63 and value == int(value)
+
+
+def _is_names(value: Json) -> bool:
+    return type(value) is list and all(type(name) is str for name in value)
+
+
+_WELL_FORMED: dict[str, Callable[[Json], bool]] = {
+    **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), _is_finite),
+    **dict.fromkeys(("minLength", "maxLength", "minItems", "maxItems"), _is_size),
+    **dict.fromkeys(("minProperties", "maxProperties", "minContains", "maxContains"), _is_size),
+    **dict.fromkeys(("uniqueItems", "readOnly", "writeOnly"), lambda value: value is True),
+    **dict.fromkeys(("default", "example", "const"), lambda value: True),
+    **dict.fromkeys(("format", "title"), lambda value: type(value) is str),
+    **dict.fromkeys(("enum", "required", "examples"), lambda value: type(value) is list),
+    "multipleOf": lambda value: _is_finite(value) and value > 0,
+    "pattern": lambda value: type(value) is str and pattern_test(value) is not None,
+    "dependentRequired": lambda value: type(value) is dict and all(map(_is_names, value.values())),
+}
+
+
+def read_keywords(node: Node, version: Version) -> dict[str, Constraint]:
+    """`const` becomes an `enum` of one, `x-nullable` is `nullable`, and `type` is a set."""
+    if type(node.value) is not dict:
+        return {}
+    written = node.value
+    found = {
+        keyword: Constraint(value, node.clause.child(keyword))
+        for keyword, value in written.items()
+        if keyword in _WELL_FORMED and _WELL_FORMED[keyword](value)
+    }
+    if types := _types(written.get("type")):
+        found["type"] = Constraint(types, node.clause.child("type"))
+    if const := found.pop("const", None):
+        found["enum"] = Constraint([const.value], const.clause)
+    for spelling in ("x-nullable", "nullable"):
+        if written.get(spelling) is True:
+            found["nullable"] = Constraint(True, node.clause.child(spelling))
+    if version < (3, 1):
+        for bound, flag in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
+            if written.get(flag) is True and is_number(written.get(bound)) and bound in found:
+                found[flag] = found.pop(bound)
+        if "enum" in found and not found["enum"].value:
+            del found["enum"]
+    return found
+
+
+def _types(written: Json) -> frozenset[str]:
+    """Every number type includes the integers, so that sets of types can be intersected."""
+    # An unquoted `null` in a YAML list of types is no string, but its meaning is plain.
+    names = [name or "null" for name in written] if type(written) is list else [written]
+    if not all(name in JSON_TYPES.values() for name in names):
+        return frozenset()
+    return frozenset([*names, "integer"] if "number" in names else names)

@@ -1,0 +1,169 @@
+"""Operations, read into one form from Swagger 2.0 and every OpenAPI 3."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from driftlint.core.places import Part, Site
+from driftlint.spec.field import Field
+from driftlint.spec.node import Node
+from driftlint.spec.shape import Shapes
+
+_METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
+_PARTS: dict[str | None, Part] = {
+    "query": "query",
+    "header": "header",
+    "path": "path",
+    "cookie": "cookie",
+    "formData": "body",
+}
+# Swagger's `collectionFormat` as a style and its `explode`.
+_COLLECTION_FORMATS = {
+    "csv": ("form", False),
+    "ssv": ("spaceDelimited", False),
+    "tsv": ("tabDelimited", False),
+    "pipes": ("pipeDelimited", False),
+    "multi": ("form", True),
+}
+# OpenAPI says that parameters with these names are ignored.
+_RESERVED_HEADERS = ("accept", "content-type", "authorization")
+
+
+@dataclass(frozen=True, eq=False)
+class Parameter:
+    name: str
+    part: Part  # "body" for Swagger's form fields
+    is_required: bool
+    style: str  # an OpenAPI style, "tabDelimited", or "json" for one that has `content`
+    explode: bool
+    field: Field
+    node: Node
+
+
+@dataclass(frozen=True, eq=False)
+class Media:
+    type: str  # in lower case, without parameters
+    field: Field | None
+    item: Field | None  # OpenAPI 3.2's `itemSchema`
+    node: Node
+
+
+class Operation:
+    def __init__(self, method: str, path: str, node: Node, path_item: Node, shapes: Shapes) -> None:
+        self.method = method
+        self.path = path
+        self.name = f"{method} {path}"
+        self.node = node
+        self.path_item = path_item
+        self._shapes = shapes
+        self._files = shapes.schemas.files
+        self._is_swagger = shapes.schemas.version < (3, 0)
+
+    @cached_property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return tuple(
+            self._parameter(name, _PARTS[place], node)
+            for (place, name), node in self._parameter_nodes.items()
+            if place in _PARTS and not (place == "header" and name.lower() in _RESERVED_HEADERS)
+        )
+
+    @cached_property
+    def body_node(self) -> Node:
+        """The request body object or, in Swagger, the body parameter."""
+        bodies = (node for (place, _), node in self._parameter_nodes.items() if place == "body")
+        return next(bodies, self._files.follow(self.node.get("requestBody")))
+
+    @property
+    def requires_body(self) -> bool:
+        return self.body_node.get("required").value is True
+
+    @cached_property
+    def request_media(self) -> tuple[Media, ...]:
+        return self._content(self.body_node, "body", "consumes")
+
+    @cached_property
+    def responses(self) -> dict[str, tuple[Media, ...]]:
+        """By status as written, in upper case: "200", "2XX", "DEFAULT"."""
+        return {
+            status.upper(): self._content(self._files.follow(node), "response", "produces")
+            for status, node in self.node.get("responses").entries()
+            if not status.startswith("x-")
+        }
+
+    def response_key(self, status: int) -> str | None:
+        keys = (str(status), f"{status // 100}XX", "DEFAULT")
+        return next((key for key in keys if key in self.responses), None)
+
+    @property
+    def success_media(self) -> tuple[Media, ...]:
+        keys = [key for key in self.responses if key.startswith("2")] or ["DEFAULT"]
+        return tuple(media for key in keys for media in self.responses.get(key, ()))
+
+    def roots(self) -> Iterator[Field]:
+        """The top of every schema of the request and of its successful responses."""
+        yield from (parameter.field for parameter in self.parameters)
+        for media in (*self.request_media, *self.success_media):
+            yield from filter(None, (media.field, media.item))
+
+    @cached_property
+    def _parameter_nodes(self) -> dict[tuple[str | None, str], Node]:
+        written = (
+            *self.path_item.get("parameters").elements(),
+            *self.node.get("parameters").elements(),
+        )
+        return {
+            (node.text("in"), name): node
+            for node in map(self._files.follow, written)
+            if (name := node.text("name")) is not None
+        }
+
+    def _parameter(self, name: str, part: Part, node: Node) -> Parameter:
+        schema = node.get("schema")
+        style = node.text("style") or ("simple" if part in ("path", "header") else "form")
+        explode = node.get("explode").value is True if node.has("explode") else style == "form"
+        if self._is_swagger:
+            schema = node
+            style, explode = _COLLECTION_FORMATS.get(
+                node.text("collectionFormat") or "", ("form", False)
+            )
+        for media_type, media in node.get("content").entries():
+            schema, style = media.get("schema"), "json" if "json" in media_type else style
+        is_required = node.get("required").value is True
+        return Parameter(
+            name, part, is_required, style, explode, self._field(schema, part, name), node
+        )
+
+    def _content(self, holder: Node, part: Part, swagger_key: str) -> tuple[Media, ...]:
+        if self._is_swagger:
+            owner = self.node if self.node.has(swagger_key) else self._files.root
+            types = [str(node.value) for node in owner.get(swagger_key).elements()]
+            content = dict.fromkeys(types or ["application/json"], holder)
+            content = content if holder.has("schema") else {}
+        else:
+            content = {
+                key: self._files.follow(node) for key, node in holder.get("content").entries()
+            }
+        return tuple(
+            Media(
+                media_type.partition(";")[0].strip().lower(),
+                self._field(node.get("schema"), part) if node.has("schema") else None,
+                self._field(node.get("itemSchema"), part) if node.has("itemSchema") else None,
+                node,
+            )
+            for media_type, node in content.items()
+        )
+
+    def _field(self, schema: Node, part: Part, name: str = "") -> Field:
+        shape = self._shapes.of([self._shapes.schemas.at(schema)])
+        return Field(shape, Site(self.name, part, name))
+
+
+def read_operations(shapes: Shapes) -> Iterator[Operation]:
+    files = shapes.schemas.files
+    for path, written in files.root.get("paths").entries():
+        if path.startswith("x-"):
+            continue
+        item = files.follow(written)
+        standard = [(key, node) for key, node in item.entries() if key.lower() in _METHODS]
+        for method, node in (*standard, *item.get("additionalOperations").entries()):
+            yield Operation(method.upper(), path, files.follow(node), item, shapes)

@@ -1,0 +1,115 @@
+"""One schema object, as it is written."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+from driftlint.core.places import Clause
+from driftlint.spec.files import SpecFiles
+from driftlint.spec.keywords import Constraint, Version, read_keywords
+from driftlint.spec.node import Node
+
+
+class Union(NamedTuple):
+    """`oneOf` reads as `anyOf`: authors write it over branches that overlap."""
+
+    clause: Clause
+    members: tuple["Schema", ...]
+    owner: "Schema"
+
+
+class Schemas:
+    """Gives each schema object of a spec one identity, so that cycles end."""
+
+    def __init__(self, files: SpecFiles, version: Version) -> None:
+        self.files = files
+        self.version = version
+        self._known: dict[Clause, Schema] = {}
+
+    def at(self, node: Node) -> "Schema":
+        if node.clause not in self._known:
+            self._known[node.clause] = Schema(node, self)
+        return self._known[node.clause]
+
+
+class Schema:
+    def __init__(self, node: Node, schemas: Schemas) -> None:
+        self._schemas = schemas
+        self._reference = node.get("$ref") if node.text("$ref") is not None else None
+        if self._reference and schemas.version < (3, 1):
+            honoured = {key: node.value[key] for key in node.value if key.endswith("nullable")}
+            node = Node(honoured, node.clause)
+        self.node = node
+        self.clause = node.clause
+        self.keywords: dict[str, Constraint] = read_keywords(node, schemas.version)
+        self.is_false = node.value is False
+        self._written = node.value if type(node.value) is dict else {}
+
+    @cached_property
+    def target(self) -> "Schema | None":
+        node = self._reference and self._schemas.files.target(self._reference)
+        return self._schemas.at(node) if node else None
+
+    @property
+    def dangles(self) -> bool:
+        return self._reference is not None and self.target is None
+
+    @cached_property
+    def closure(self) -> tuple["Schema", ...]:
+        """This schema and all that `$ref` and `allOf` join to it, outermost first."""
+        found: dict[Schema, None] = {}
+        pending = [self]
+        while pending:
+            if (schema := pending.pop()) not in found:
+                found[schema] = None
+                pending += reversed(schema.listed("allOf"))
+                pending += [schema.target] if schema.target else []
+        # A bare `$ref` adds nothing, and without it all uses of a schema share one shape.
+        telling = (s for s in found if not s.target or s._written.keys() - {"$ref"})
+        return tuple(telling) or (self,)
+
+    def one(self, keyword: str) -> "Schema | None":
+        if type(self._written.get(keyword)) not in (dict, bool):
+            return None
+        return self._schemas.at(self.node.get(keyword))
+
+    def listed(self, keyword: str) -> tuple["Schema", ...]:
+        if keyword not in self._written:
+            return ()
+        return tuple(map(self._schemas.at, self.node.get(keyword).elements()))
+
+    def named(self, keyword: str) -> dict[str, "Schema"]:
+        if keyword not in self._written:
+            return {}
+        return {name: self._schemas.at(node) for name, node in self.node.get(keyword).entries()}
+
+    @cached_property
+    def properties(self) -> dict[str, "Schema"]:
+        return self.named("properties")
+
+    @cached_property
+    def unions(self) -> tuple[Union, ...]:
+        unions = tuple(
+            Union(self.clause.child(keyword), members, self)
+            for keyword in ("oneOf", "anyOf")
+            if (members := self.listed(keyword))
+        )
+        if not unions and "discriminator" in self._written and self.tag_mapping:
+            # A base schema whose discriminator lists the schemas that extend it.
+            members = tuple(dict.fromkeys(self.tag_mapping.values()))
+            return (Union(self.clause.child("discriminator", "mapping"), members, self),)
+        return unions
+
+    @property
+    def tag_name(self) -> str | None:
+        return self.node.get("discriminator").text("propertyName")
+
+    @cached_property
+    def tag_mapping(self) -> dict[str, "Schema"]:
+        mapping = {}
+        for tag, entry in self.node.get("discriminator").get("mapping").entries():
+            if type(entry.value) is str:
+                by_name = Node(f"#/components/schemas/{entry.value}", entry.clause)
+                files = self._schemas.files
+                if node := files.target(by_name) or files.target(entry):
+                    mapping[tag] = self._schemas.at(node)
+        return mapping

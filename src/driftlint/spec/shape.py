@@ -1,0 +1,267 @@
+"""Everything that applies to one value: the schemas that `$ref` and `allOf` join.
+
+Nothing is inlined or flattened, so each constraint keeps the clause that it is written in.
+"""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from driftlint.core.places import Clause
+from driftlint.core.values import Json, distinct, without
+from driftlint.spec.keywords import LOWER_BOUNDS, UPPER_BOUNDS, Constraint, pattern_test
+from driftlint.spec.schema import Schema, Schemas, Union
+
+# Unions joined by `allOf` multiply. Past this count, an alternative keeps its own alternatives.
+MAX_ALTERNATIVES = 512
+
+
+class Tag(NamedTuple):
+    """The values by which a discriminator names a branch that does not state them itself."""
+
+    name: str
+    values: tuple[str, ...]
+    clause: Clause
+
+
+class Shapes:
+    """Gives equal shapes one identity, so that what is derived from them is derived once."""
+
+    def __init__(self, schemas: Schemas) -> None:
+        self.schemas = schemas
+        self._known: dict[object, Shape] = {}
+
+    def of(
+        self, schemas: Iterable[Schema], chosen: tuple[Clause, ...] = (), tag: Tag | None = None
+    ) -> "Shape":
+        parts = tuple(dict.fromkeys(part for schema in schemas for part in schema.closure))
+        key = parts, chosen, tag
+        if key not in self._known:
+            self._known[key] = Shape(self, parts, chosen, tag)
+        return self._known[key]
+
+
+class Shape:
+    """Where `alternatives` is not empty, a value must fit one, and each repeats these parts."""
+
+    def __init__(
+        self, shapes: Shapes, parts: tuple[Schema, ...], chosen: tuple[Clause, ...], tag: Tag | None
+    ) -> None:
+        self.shapes = shapes
+        self.parts = parts
+        self.tag = tag
+        self.clause = parts[0].clause
+        self._chosen = chosen  # the unions that have been narrowed to one member
+        self.keywords: dict[str, list[Constraint]] = {}
+        for part in parts:
+            for keyword, constraint in part.keywords.items():
+                self.keywords.setdefault(keyword, []).append(constraint)
+
+    def get(self, keyword: str) -> Constraint | None:
+        """The strictest of several bounds; of any other keyword, the outermost."""
+        found = self.keywords.get(keyword)
+        if not found:
+            return None
+        if keyword in LOWER_BOUNDS or keyword in UPPER_BOUNDS:
+            strictest = max if keyword in LOWER_BOUNDS else min
+            return strictest(found, key=lambda constraint: constraint.value)
+        return found[0]
+
+    @cached_property
+    def types(self) -> frozenset[str] | None:
+        """The JSON types that `type` allows, `nullable` aside. None: any."""
+        sets = [constraint.value for constraint in self.keywords.get("type", ())]
+        return frozenset.intersection(*sets) if sets else None
+
+    @cached_property
+    def enum(self) -> Constraint | None:
+        """The values that every `enum` and `const` lists, at the narrowest one."""
+        if "enum" not in self.keywords:
+            return None
+        narrowest, *others = sorted(self.keywords["enum"], key=lambda enum: len(enum.value))
+        values = narrowest.value
+        for other in others:
+            values = without(values, without(values, other.value))
+        return Constraint(tuple(values), narrowest.clause)
+
+    @cached_property
+    def listed_values(self) -> tuple[Json, ...]:
+        """The values of its own enum or of its alternatives' enums, be the list open or closed."""
+        enums = (leaf.enum for leaf in self.leaves)
+        return distinct(value for enum in enums if enum for value in enum.value)
+
+    @cached_property
+    def is_false(self) -> bool:
+        return any(part.is_false for part in self.parts)
+
+    @cached_property
+    def is_unknown(self) -> bool:
+        """A `$ref` in it was not resolved, so it may define more than can be seen."""
+        return any(part.dangles for part in self.parts)
+
+    @cached_property
+    def admits_null(self) -> bool:
+        """As the author meant it: `nullable` counts wherever it is written."""
+        if self.alternatives:
+            return any(alternative.admits_null for alternative in self.alternatives)
+        return "nullable" in self.keywords or self._plainly_admits_null
+
+    @cached_property
+    def idle_nullable(self) -> Clause | None:
+        """A `nullable` that validators ignore, where nothing else lets a null through."""
+        version = self.shapes.schemas.version
+        marks = [mark for leaf in self.leaves if (mark := leaf.get("nullable"))]
+        if not marks or version < (3, 0) or any(leaf._plainly_admits_null for leaf in self.leaves):
+            return None
+        has_effect = version < (3, 1) and any(
+            "nullable" in leaf.keywords and (not leaf.enum or None in leaf.enum.value)
+            for leaf in self.leaves
+        )
+        return None if has_effect else marks[0].clause
+
+    @property
+    def _plainly_admits_null(self) -> bool:
+        by_type = self.types is None or "null" in self.types
+        return by_type and not self.is_false and (not self.enum or None in self.enum.value)
+
+    @cached_property
+    def properties(self) -> dict[str, "Shape"]:
+        names = dict.fromkeys(name for part in self.parts for name in part.properties)
+        return {name: shape for name in names if (shape := self.member(name))}
+
+    def member(self, name: str) -> "Shape | None":
+        """What applies to a property, be it by name, by pattern or as an additional one."""
+        schemas = []
+        for part in self.parts:
+            own = _defining(part, name)
+            other = None if own else part.one("additionalProperties")
+            schemas += [other] if other and type(other.node.value) is dict else own
+        return self.shapes.of(schemas) if schemas else None
+
+    def forbidding(self, name: str) -> Clause | None:
+        """The `additionalProperties: false`, or its like, that shuts a property out."""
+        for part in self.parts:
+            other = part.one("additionalProperties")
+            if other and other.is_false and not _defining(part, name):
+                return other.clause
+            other = part.one("unevaluatedProperties")
+            if other and other.is_false and name not in self.names and not self.member(name):
+                return other.clause
+        return None
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """The properties that it, one of its branches or one of its conditions defines."""
+        found: dict[Schema, None] = {}
+        pending = list(self.parts)
+        while pending:
+            if (part := pending.pop()) not in found:
+                found[part] = None
+                nested = [member for union in part.unions for member in union.members]
+                nested += filter(None, map(part.one, ("if", "then", "else")))
+                nested += part.named("dependentSchemas").values()
+                pending += (joined for schema in nested for joined in schema.closure)
+        return frozenset(name for part in found for name in part.properties)
+
+    @cached_property
+    def required(self) -> dict[str, Clause]:
+        """Each name with its entry in `required`, in either direction."""
+        names: dict[str, Clause] = {}
+        for constraint in self.keywords.get("required", ()):
+            for position, name in enumerate(constraint.value):
+                if type(name) is str:
+                    names.setdefault(name, constraint.clause.child(position))
+        return names
+
+    def required_in(self, *, response: bool) -> dict[str, Clause]:
+        """`readOnly` properties are not owed by requests, nor `writeOnly` ones by responses."""
+        exempting = "writeOnly" if response else "readOnly"
+        return {
+            name: clause
+            for name, clause in self.required.items()
+            if name not in self.properties or exempting not in self.properties[name].keywords
+        }
+
+    def nested(self, keyword: str) -> "Shape | None":
+        """The shape under a keyword that holds one schema, such as `additionalProperties`."""
+        schemas = [schema for part in self.parts if (schema := part.one(keyword))]
+        return self.shapes.of(schemas) if schemas else None
+
+    @cached_property
+    def items(self) -> "Shape | None":
+        """What applies to the items after the `prefix`."""
+        return self.nested("items")
+
+    @cached_property
+    def prefix(self) -> tuple["Shape", ...]:
+        """The positions of a tuple, in either spelling."""
+        tuples = [part.listed("prefixItems") or part.listed("items") for part in self.parts]
+        return tuple(
+            self.shapes.of(schemas[position] for schemas in tuples if position < len(schemas))
+            for position in range(max(map(len, tuples)))
+        )
+
+    @cached_property
+    def fixed_size(self) -> int | None:
+        least, most = self.get("minItems"), self.get("maxItems")
+        return int(least.value) if least and most and least.value == most.value else None
+
+    @cached_property
+    def union(self) -> Union | None:
+        """The first union that is still open. One whose member is a part already is met."""
+        for part in self.parts:
+            for union in part.unions:
+                is_met = any(set(member.closure) <= set(self.parts) for member in union.members)
+                if union.clause not in self._chosen and not is_met:
+                    return union
+        return None
+
+    @cached_property
+    def alternatives(self) -> tuple["Shape", ...]:
+        """The branches of its unions, with nested unions spread out."""
+        pending = list(reversed(self._branches))
+        found: list[Shape] = []
+        while pending:
+            branch = pending.pop()
+            if branch.union and len(found) + len(pending) < MAX_ALTERNATIVES:
+                pending += reversed(branch._branches)
+            else:
+                found.append(branch)
+        return tuple(dict.fromkeys(found))
+
+    @property
+    def leaves(self) -> tuple["Shape", ...]:
+        return self.alternatives or (self,)
+
+    @cached_property
+    def _branches(self) -> tuple["Shape", ...]:
+        if not (union := self.union):
+            return ()
+        chosen = (*self._chosen, union.clause)
+        return tuple(
+            self.shapes.of((*self.parts, member), chosen, self._tag(union, member) or self.tag)
+            for member in union.members
+        )
+
+    def _tag(self, union: Union, member: Schema) -> Tag | None:
+        if not (name := union.owner.tag_name):
+            return None
+        branch = self.shapes.of([member])
+        own_tag = branch.properties.get(name)
+        if branch.union or (own_tag and len(own_tag.listed_values) == 1):
+            return None
+        target = member.target or member
+        values = [tag for tag, schema in union.owner.tag_mapping.items() if schema is target]
+        # Unless it is mapped or lists its own tags, a branch goes by its component's name.
+        if not values and target.clause.steps[-2:-1] == ("schemas",):
+            values = [] if own_tag and own_tag.listed_values else [str(target.clause.steps[-1])]
+        clause = union.owner.clause.child("discriminator")
+        return Tag(name, tuple(values), clause) if values else None
+
+
+def _defining(part: Schema, name: str) -> list[Schema]:
+    schemas = [part.properties[name]] if name in part.properties else []
+    for pattern, schema in part.named("patternProperties").items():
+        if (matches := pattern_test(pattern)) and matches(name):
+            schemas.append(schema)
+    return schemas
