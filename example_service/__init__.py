@@ -1,0 +1,1 @@
+"""An inference service that keeps its contract, and can be told to break it."""

@@ -1,0 +1,92 @@
+"""Start the service: `python -m example_service --port 8000`."""
+
+import argparse
+import os
+import socket
+from contextlib import suppress
+from typing import TextIO
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from example_service.app import create_app
+from example_service.batching import Batcher
+from example_service.drift import INCIDENTS, Drift
+from example_service.runtime import NoCuda, load_models
+from example_service.traffic_log import logged
+
+HOST = "127.0.0.1"
+
+
+def main() -> None:
+    parser = _parser()
+    options = parser.parse_args()
+    if options.queue_size < 1:
+        parser.error("--queue-size must be 1 or more")
+    try:
+        models = load_models(options.device)
+    except NoCuda as reason:
+        parser.exit(2, f"Cannot use --device cuda: {reason}\nUse --device cpu to do without.\n")
+    drift = Drift(options.drift)
+    batchers = [
+        Batcher(drift.model(model), merges=options.batching, queue_size=options.queue_size)
+        for model in models
+    ]
+    app: ASGIApp = create_app(batchers, drift)
+    try:
+        listener = _listen(options.port)
+    except (OSError, OverflowError) as error:
+        parser.exit(2, f"Cannot listen on port {options.port}: {error}. Choose another --port.\n")
+    if options.log:
+        try:
+            app = logged(app, _open_log(options.log))
+        except OSError as error:
+            parser.exit(2, f"{options.log}: {error.strerror}. Choose another --log.\n")
+    providers = ", ".join(sorted({name for model in models for name in model.providers}))
+    print(f"Serving http://{HOST}:{listener.getsockname()[1]} with {providers}", flush=True)
+    config = uvicorn.Config(app, log_level="warning", lifespan="off", ws="none")
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "python -m example_service", description=f"Serve the example models on {HOST}."
+    )
+    add = parser.add_argument
+    add("--port", type=int, default=8000, metavar="N", help="0 picks a free one (default: 8000)")
+    add("--device", choices=("auto", "cuda", "cpu"), default="auto", help="default: auto")
+    add("--log", metavar="FILE", help="append a JSON record of each request")
+    add(
+        "--drift",
+        action="append",
+        default=[],
+        choices=INCIDENTS,
+        metavar="NAME",
+        help=f"plant an incident, or several: {', '.join(INCIDENTS)}",
+    )
+    add("--no-batching", dest="batching", action="store_false", help="one model run a request")
+    add(
+        "--queue-size",
+        type=int,
+        default=256,
+        metavar="N",
+        help="requests that may wait for a model before others get a 429 (default: 256)",
+    )
+    return parser
+
+
+def _listen(port: int) -> socket.socket:
+    listener = socket.create_server((HOST, port))
+    # Connections inherit this. Without it, each answer waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _open_log(path: str) -> TextIO:
+    """Readable by its owner alone, as it holds whole request bodies."""
+    return open(path, "a", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
+if __name__ == "__main__":
+    main()
