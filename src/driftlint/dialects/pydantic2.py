@@ -1,0 +1,144 @@
+"""pydantic 2, as FastAPI and BentoML send it: `{"type", "loc", "msg", "input", "ctx"}`."""
+
+import re
+from functools import lru_cache
+
+from driftlint.core.complaint import UNSTATED, Complaint
+from driftlint.core.places import Part, Steps
+from driftlint.core.values import Json
+from driftlint.dialects.literals import TYPES, read_choices, read_word
+from driftlint.dialects.paths import PARTS
+from driftlint.dialects.phrases import clip, read_rule
+from driftlint.dialects.prose import read_prose
+
+# An error's type: its keyword, and the key of `ctx` that holds the limit.
+_KEYWORDS = {
+    "missing": ("required", ""),
+    "missing_argument": ("required", ""),
+    "extra_forbidden": ("additionalProperties", ""),
+    "unexpected_keyword_argument": ("additionalProperties", ""),
+    "literal_error": ("enum", "expected"),
+    "enum": ("enum", "expected"),
+    "greater_than": ("exclusiveMinimum", "gt"),
+    "greater_than_equal": ("minimum", "ge"),
+    "less_than": ("exclusiveMaximum", "lt"),
+    "less_than_equal": ("maximum", "le"),
+    "multiple_of": ("multipleOf", "multiple_of"),
+    "string_too_short": ("minLength", "min_length"),
+    "string_too_long": ("maxLength", "max_length"),
+    "bytes_too_short": ("minLength", "min_length"),
+    "bytes_too_long": ("maxLength", "max_length"),
+    "too_short": ("minItems", "min_length"),
+    "too_long": ("maxItems", "max_length"),
+    "string_pattern_mismatch": ("pattern", "pattern"),
+}
+# For a dictionary, and for a string whose length is checked after a validator of its own.
+_SIZE_UNITS = {dict: "Properties", str: "Length"}
+_FORMATS = {"url": "uri", "uuid": "uuid", "datetime": "date-time", "date": "date", "time": "time"}
+_LABEL = re.compile(
+    r"str|int|float|bool|none|bytes|decimal|__root__|constrained-\w+|\[key\]|[a-z][a-z-]*\[.*\]"
+)
+_PLAIN_LABELS = ("str", "int", "float", "bool", "none", "bytes", "decimal")
+
+
+def read_entry(entry: dict[str, Json]) -> tuple[Complaint, ...] | None:
+    kind, loc = entry.get("type"), entry.get("loc")
+    if type(kind) is not str or type(loc) is not list or "." in kind:
+        return None
+    part, steps = read_loc(loc, kind in ("missing", "extra_forbidden"))
+    value, context = entry.get("input", UNSTATED), entry.get("ctx")
+    if type(context) is not dict:
+        context = {}
+    if kind not in _KEYWORDS:
+        return _read_other(kind, entry, context, Complaint(steps, None, part, UNSTATED, value))
+    keyword, key = _KEYWORDS[kind]
+    if not key:
+        return (
+            Complaint(steps, keyword, part, UNSTATED, UNSTATED if keyword == "required" else value),
+        )
+    limit = context.get(key, UNSTATED)
+    if limit is UNSTATED:
+        limit = _limit_in_message(keyword, entry.get("msg"))
+    elif type(limit) is str and keyword != "pattern":
+        limit = _choices(limit) if keyword == "enum" else read_word(limit)
+    if kind.startswith("too_"):
+        keyword = keyword[:3] + _SIZE_UNITS.get(type(value), "Items")
+    return (Complaint(steps, keyword, part, limit, value),)
+
+
+def read_loc(loc: list[Json], ends_in_key: bool) -> tuple[Part | None, Steps]:
+    try:
+        return _read_loc(tuple(loc), ends_in_key)
+    except TypeError:  # a list or an object among the steps
+        return None, ()
+
+
+@lru_cache(maxsize=1024)
+def _read_loc(loc: tuple[Json, ...], ends_in_key: bool) -> tuple[Part | None, Steps]:
+    part = PARTS.get(loc[0]) if loc and loc[0] != "params" else None
+    if part and part != "body" and len(loc) == 1:
+        part = None  # a field called `query`, in a report made without FastAPI
+    steps = [step for step in loc[bool(part) :] if type(step) in (str, int)]
+    # A key may be called `int` or `bytes` too, and is if it comes first or is the one missing.
+    keys = (0, len(steps) - 1) if ends_in_key else (0,)
+    return part, tuple(
+        step
+        for position, step in enumerate(steps)
+        if type(step) is int
+        or (position in keys and step in _PLAIN_LABELS)
+        or not _LABEL.fullmatch(step)
+    )
+
+
+def _read_other(
+    kind: str, entry: dict[str, Json], context: dict[str, Json], at: Complaint
+) -> tuple[Complaint, ...]:
+    subject, _, failure = kind.partition("_")
+    if kind == "json_invalid":
+        if not at.steps or type(at.steps[-1]) is int:
+            return (Complaint((), "syntax", "body"),)
+        return (at._replace(keyword="format"),)  # a field that holds JSON as a string
+    if kind in ("union_tag_invalid", "union_tag_not_found"):
+        return (_read_tag(kind, context, at),)
+    if subject in _FORMATS and failure.endswith(("parsing", "type", "scheme", "version")):
+        if failure == "type":
+            return (at._replace(keyword="type", limit="string"),)
+        return (at._replace(keyword="format", limit=_FORMATS[subject]),)
+    if failure.endswith(("type", "parsing", "from_float")) or kind == "none_required":
+        return (at._replace(keyword="type", limit=TYPES.get(subject, UNSTATED)),)
+    return read_own_validator(entry.get("msg"), at)
+
+
+def read_own_validator(message: Json, at: Complaint) -> tuple[Complaint, ...]:
+    """The prose of a validator that the server's authors wrote, on a field or a whole model."""
+    is_on_model = type(at.value) is dict or not at.steps
+    if is_on_model and type(message) is str and (guesses := read_prose(message)):
+        return tuple(each._replace(steps=at.steps + each.steps, part=at.part) for each in guesses)
+    return tuple(
+        rule._replace(
+            steps=at.steps, part=at.part, value=rule.value if at.value is UNSTATED else at.value
+        )
+        for rule in read_rule(message)
+    )
+
+
+def _read_tag(kind: str, context: dict[str, Json], at: Complaint) -> Complaint:
+    # The discriminator is `'name'`, `'name' | 'alias'`, or a function's name with no quotes.
+    names = re.findall(r"'([^']+)'", clip(str(context.get("discriminator", ""))))
+    if not names:
+        return at._replace(keyword="anyOf")
+    steps = (*at.steps, names[-1])
+    if kind == "union_tag_not_found":
+        return Complaint(steps, "required", at.part)
+    tag = context.get("tag", UNSTATED)
+    value = at.value.get(names[-1], tag) if type(at.value) is dict else tag
+    return Complaint(steps, "enum", at.part, _choices(str(context.get("expected_tags", ""))), value)
+
+
+def _limit_in_message(keyword: str, message: Json) -> Json:
+    if keyword == "enum" and type(message) is str and message.startswith("Input should be "):
+        return _choices(message.removeprefix("Input should be "))
+    return read_rule(message)[0].limit
+
+
+_choices = lru_cache(maxsize=256)(read_choices)
