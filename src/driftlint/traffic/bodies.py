@@ -8,8 +8,8 @@ from driftlint.core.values import Json
 from driftlint.traffic.json_text import TooDeep, parse, parse_start
 
 _PLACEHOLDER = re.compile(
-    r"-?|[\[<(*]*(?:redacted|filtered|omitted|truncated|hidden|not logged|binary(?: data)?"
-    r"|object(?: Object)?|undefined|none)[\]>)*]*|\*+",
+    r"-?|null|none|undefined|\*+|[\[<(*]*(?:redacted|filtered|omitted|truncated|hidden"
+    r"|not logged|binary(?: data)?|object(?: Object)?)[\]>)*]*",
     re.IGNORECASE,
 )
 _OPENS_LIKE_JSON = re.compile(r'\{\s*(?:"|$)|\[\s*(?:[\[{"]|-?\d|true|false|null|NaN|$)')
@@ -26,16 +26,13 @@ def decode_body(raw: Json, content_type: str | None) -> Body:
         return NoBody.NOT_LOGGED if raw is None else raw
     text = raw.lstrip("\ufeff \t\r\n")
     media = (content_type or "").lower()
-    if _PLACEHOLDER.fullmatch(text):
+    if len(text) < 40 and _PLACEHOLDER.fullmatch(text):
         return NoBody.NOT_LOGGED
     if _OPENS_LIKE_SSE.match(text) or ("event-stream" in media and text[0] not in "{["):
         return Stream(tuple(_server_sent_events(text)), is_sse=True)
     if _JSON_LINES_TYPE.search(media) and (stream := _json_lines(text)):
         return stream
-    try:
-        return _json_or_text(text, media)
-    except TooDeep:
-        return Cut({} if text[0] == "{" else [])
+    return _json_or_text(text, media)
 
 
 def _json_or_text(text: str, media: str) -> Body:
@@ -43,6 +40,8 @@ def _json_or_text(text: str, media: str) -> Body:
         return Text(text)  # "0.93" as text/csv is no JSON number
     try:
         return parse(text)
+    except TooDeep:
+        return Cut({} if text[0] == "{" else [])
     except ValueError:
         if not _OPENS_LIKE_JSON.match(text):
             return Text(text)

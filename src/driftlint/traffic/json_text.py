@@ -11,7 +11,12 @@ from driftlint.core.values import Json
 MAX_DEPTH = 128
 
 _decode = msgspec.json.Decoder().decode
-_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{},]', re.DOTALL)
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_TOKEN = re.compile(
+    r'"(?:[^"\\]++|\\.)*+"?|(?P<ellipsis>\[?(?:\.\.\.|…|truncated))|[\[\]{},]',
+    re.DOTALL | re.IGNORECASE,
+)
 _CLOSERS = {"{": "}", "[": "]"}
 
 
@@ -24,30 +29,42 @@ def _integer(digits: str) -> int | float:
     return int(digits) if len(digits) <= 4000 else float(digits)
 
 
-LENIENT = json.JSONDecoder(parse_int=_integer, strict=False)
+_LENIENT = json.JSONDecoder(parse_int=_integer, strict=False)
 
 
 def parse(text: str) -> Json:
     """Raises ValueError, which is TooDeep past the nesting limit."""
     try:
-        try:
-            value = _decode(text)
-        except ValueError:
-            value = LENIENT.decode(text)  # NaN, lone surrogates and raw control characters
-    except RecursionError:
-        raise TooDeep from None
+        value = _decode(text)
+    except (ValueError, RecursionError):
+        value, end = parse_at(text, len(text) - len(text.lstrip()))
+        if text[end:].strip():
+            raise ValueError("more text follows the value") from None
+        return value
     if len(text) > 2 * MAX_DEPTH and is_too_deep(value):
         raise TooDeep
     return value
 
 
+def parse_at(text: str, start: int) -> tuple[Json, int]:
+    """A value and its end. Takes NaN and raw control characters, and mends lone surrogates."""
+    try:
+        value, end = _LENIENT.raw_decode(text, start)
+    except RecursionError:
+        raise TooDeep from None
+    if is_too_deep(value):
+        raise TooDeep
+    if _SURROGATE_ESCAPE.search(text, start, end):
+        value = _LENIENT.decode(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+    return value, end
+
+
 def is_too_deep(value: Json) -> bool:
     """The collector lists the members of a whole level in one call, at the speed of C."""
-    level = [value]
-    for _ in range(MAX_DEPTH + 1):
-        if not (level := gc.get_referents(*level)):
-            return False
-    return True
+    level, depth = [value], 0
+    while level and depth <= MAX_DEPTH:
+        level, depth = gc.get_referents(*level), depth + 1
+    return bool(level)
 
 
 def parse_start(text: str) -> Json:
@@ -55,18 +72,16 @@ def parse_start(text: str) -> Json:
     closers, end, closers_at_end = "", 0, ""
     for token in _TOKEN.finditer(text):
         mark = token[0]
-        if mark in _CLOSERS and not text.startswith(("[TRUNC", "[trunc", "[..."), token.start()):
-            closers = _CLOSERS[mark] + closers
-        elif mark in ("]", "}"):
-            closers = closers[1:]
-        elif mark[0] == '"':
-            continue
-        elif mark != ",":
+        if token["ellipsis"]:
             break
+        if mark[0] == '"':
+            continue
+        if mark != ",":
+            closers = _CLOSERS[mark] + closers if mark in _CLOSERS else closers[1:]
         if not closers:
             return None
         if len(closers) > MAX_DEPTH:
-            raise TooDeep
+            break
         end, closers_at_end = token.end() - (mark == ","), closers
     try:
         return parse(text[:end] + closers_at_end)

@@ -1,0 +1,49 @@
+"""JSON documents that hold many records, and where in them the records are."""
+
+from collections.abc import Iterator
+
+from driftlint.core.values import Json
+
+EACH = "*"
+
+Route = tuple[str, ...]
+
+_ROUTES: dict[str, Route] = {
+    route.partition(".")[0]: tuple(route.split("."))
+    for route in (
+        "log.entries.*",  # HAR
+        "interactions.*",  # VCR cassettes
+        "http_interactions.*",
+        "resourceSpans.*.scopeSpans.*.spans.*",  # OTLP
+        "events.*",  # CloudWatch: an export, a subscription, Logs Insights
+        "logEvents.*",
+        "results.*",
+        "entries.*",  # Google Cloud Logging
+        "hits.hits.*",  # Elasticsearch
+        "data.result.*.values.*",  # Loki: a query, a push
+        "streams.*.values.*",
+        "records.*",
+    )
+}
+_MARKS_OF_ONE_RECORD = ("kind", "method", "path", "level", "specversion")
+
+
+def route_to_records(document: Json) -> Route | None:
+    if type(document) is list:
+        return (EACH,)
+    if type(document) is not dict or any(mark in document for mark in _MARKS_OF_ONE_RECORD):
+        return None
+    for route in filter(None, map(_ROUTES.get, document)):
+        if type(next(follow(document, route[: route.index(EACH)]), None)) is list:
+            return route
+    return None
+
+
+def follow(value: Json, route: Route) -> Iterator[Json]:
+    if not route:
+        yield value
+    elif route[0] == EACH and type(value) is list:
+        for item in value:
+            yield from follow(item, route[1:])
+    elif type(value) is dict and route[0] in value:
+        yield from follow(value[route[0]], route[1:])

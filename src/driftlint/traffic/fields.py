@@ -1,0 +1,156 @@
+"""An object with a site's own names, as a record with ours."""
+
+from functools import lru_cache
+
+import msgspec
+
+from driftlint.config import LogFields
+from driftlint.core.values import Json
+from driftlint.traffic import values
+from driftlint.traffic.names import ENVELOPES, FIELDS, GROUPS, MESSAGES, METADATA, plain_name
+from driftlint.traffic.records import Record
+
+Members = dict[str, Json]  # by plain name
+
+_KNOWN = frozenset(name for names in (*FIELDS.values(), MESSAGES) for name in names)
+_SIDES = ("request", "response")
+_STAND_INS = {
+    "whole_request": "request_body",
+    "whole_response": "response_body",
+    "duration_s": "duration_ms",
+    "duration_ns": "duration_ms",
+    "duration": "duration_ms",
+}
+_TIME_NAMES = ("timestamp", "time", "date", "asctime", "datetime")
+
+
+class Fields:
+    """The table of names, with the user's `[log-fields]` ahead of it."""
+
+    def __init__(self, configured: LogFields) -> None:
+        named = msgspec.structs.asdict(configured).items()
+        self.configured: dict[str, str] = {field: name for field, name in named if name}
+
+    def knows(self, column: str) -> bool:
+        name = plain_name(column)
+        return name in _KNOWN or name in map(plain_name, self.configured.values())
+
+    def read(self, source: dict[str, Json]) -> tuple[Record, str | None]:
+        """The fields that `source` has, and the log line that it wraps."""
+        members = _members(source, "", {})
+        record = _by_name(members)
+        for field, name in self.configured.items():
+            self._override(record, field, _look_up(source, plain_name(name)))
+        _settle_target(record, members)
+        for stand_in in _STAND_INS.keys() & record.keys():
+            record.setdefault(_STAND_INS[stand_in], record.pop(stand_in))
+        _note_what_is_unset(record, members)
+        lines = (members.get(name) for name in MESSAGES)
+        return record, next((line for line in lines if type(line) is str and line), None)
+
+    def _override(self, record: Record, field: str, logged: Json) -> None:
+        if logged is None:
+            return
+        record.pop(field, None)
+        reads_as = "request_line" if field == "path" else field
+        if (value := values.READERS.get(reads_as, values.word)(logged)) is not None:
+            record[reads_as] = value
+        if field == "path":
+            record["is_mapped"] = True
+
+
+def _members(source: dict[str, Json], prefix: str, members: Members) -> Members:
+    for key, value in source.items():
+        name = prefix + plain_name(key)
+        if type(value) is not dict:
+            if members.get(name) is None:
+                members[name] = value
+        elif name in GROUPS or (name in _SIDES and _describes(value, members)):
+            _members(value, name, members)
+        elif name in ENVELOPES and not (name == "result" and "method" in source):
+            members.update(_members(value, "", {}) | members)
+        else:
+            members[name] = value
+    return members
+
+
+def _describes(side: dict[str, Json], members: Members) -> bool:
+    """Whether a `request` or `response` object tells of the message, or is its body."""
+    names = set(map(plain_name, side))
+    if names <= METADATA or "headers" in names or values.method(side.get("method")):
+        return True
+    return "requestmethod" in members and not names.isdisjoint(("status", "statuscode"))
+
+
+@lru_cache(maxsize=256)
+def _candidates(names: tuple[str, ...]) -> list[tuple[str, str]]:
+    return [(field, name) for field in FIELDS for name in FIELDS[field] if name in names]
+
+
+def _by_name(members: Members) -> Record:
+    record: Record = {}
+    for field, name in _candidates(tuple(filter(_KNOWN.__contains__, members))):
+        if field not in record:
+            value = values.READERS.get(field, values.word)(members[name])
+            if value is not None:
+                record[field] = value
+                if field == "method":
+                    record["writer"] = name
+    if "responseflags" in members and "duration" in members:  # Envoy counts in milliseconds
+        record.setdefault("duration_ms", values.READERS["duration_ms"](members["duration"]))
+    return record
+
+
+def _look_up(source: Json, name: str) -> Json:
+    for key, value in source.items() if type(source) is dict else ():
+        step = plain_name(key)
+        if step == name:
+            return value
+        if name.startswith(step) or step in ENVELOPES:
+            found = _look_up(values.parsed(value), name.removeprefix(step))
+            if found is not None:
+                return found
+    return None
+
+
+def _settle_target(record: Record, members: Members) -> None:
+    route = record.pop("route", None)
+    line = record.pop("request_line", None)
+    for method, path in filter(None, (line, route)):
+        record.setdefault("path", path)
+        if method:
+            record.setdefault("method", method)
+    if not (path := record.get("path")):
+        return
+    if "?" not in path and "query" not in record:  # another field may have the path with its query
+        others = [line and line[1], *(values.target(members.get(n)) for n in _FULL_TARGETS)]
+        path = next((other for other in others if other and other.startswith(f"{path}?")), path)
+    is_from_api_gateway = "resourcepath" in members or "routekey" in members or "stage" in record
+    if is_from_api_gateway:
+        path = _without_stage(path, record.get("stage"), route and route[1])
+    record["path"] = path
+
+
+_FULL_TARGETS = ("url", "httpurl", "urlfull", "uri", "requrl", "requesturl", "httptarget")
+
+
+def _without_stage(path: str, stage: str | None, route: str | None) -> str:
+    first, slash, rest = path[1:].partition("/")
+    if route and "+}" not in route:
+        is_staged = path.partition("?")[0].count("/") == route.count("/") + 1
+    else:
+        is_staged = first == stage
+    return slash + rest if is_staged and slash else path
+
+
+def _note_what_is_unset(record: Record, members: Members) -> None:
+    """A field that is there without a usable value still tells what kind of line this is."""
+    if "status" not in record and not members.keys().isdisjoint(FIELDS["status"]):
+        record["has_ended"] = True
+    if "path" not in record:
+        if not members.keys().isdisjoint(("method", "requestmethod", "requesturi", "remoteaddr")):
+            record["is_noise"] = True
+        elif all(side in members for side in _SIDES):
+            record["is_capture"] = True
+    if "timestamp" not in record and any(values.word(members.get(name)) for name in _TIME_NAMES):
+        record["has_unread_time"] = True

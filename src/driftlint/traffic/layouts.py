@@ -1,0 +1,99 @@
+"""One file's records. Its layout is told by its content, never by its name."""
+
+import codecs
+import json
+from collections.abc import Iterator
+from itertools import chain
+
+from driftlint.core.errors import UnusableInput
+from driftlint.core.exchange import Exchange
+from driftlint.traffic.account import Account, Unreadable
+from driftlint.traffic.archives import BLOCK, Blocks, peek, unpacked
+from driftlint.traffic.echoes import without_echoes
+from driftlint.traffic.fields import Fields
+from driftlint.traffic.joining import Part, exchanges_and_parts
+from driftlint.traffic.json_stream import document_records, document_route
+from driftlint.traffic.lines import numbered_lines
+from driftlint.traffic.plain import plain_exchanges
+from driftlint.traffic.recordings import OPENS_A_CASSETTE, cassette_records
+from driftlint.traffic.records import Record
+from driftlint.traffic.refusals import no_request_found
+from driftlint.traffic.tables import csv_header, csv_rows, parquet_rows
+from driftlint.traffic.wrappers import Peeler
+
+Entries = Iterator[Exchange | Record]
+
+
+def read_file(
+    name: str, blocks: Blocks, fields: Fields, account: Account, seekable: str | None = None
+) -> Iterator[Exchange | Part]:
+    """Raises Unreadable if there is no record. `seekable` is a path with the same bytes."""
+    file = _File(name, fields, account)
+    cautions, skipped = len(account.cautions), account.skipped.copy()
+    entries = exchanges_and_parts(without_echoes(file.entries(blocks, seekable), account), name)
+    if (first := next(entries, None)) is None:
+        damage, reasons = account.cautions[cautions:], account.skipped - skipped
+        raise Unreadable(no_request_found(name, file.peeler.first_unknown, reasons, damage))
+    return chain([first], entries)
+
+
+class _File:
+    def __init__(self, name: str, fields: Fields, account: Account) -> None:
+        self._name, self._fields, self._account = name, fields, account
+        self.peeler = Peeler(fields, account)
+
+    def entries(self, blocks: Blocks, seekable: str | None) -> Entries:
+        packed, blocks = peek(blocks, 4)
+        head, blocks = peek(unpacked(blocks, self._name, self._account), BLOCK)
+        self._refuse_what_is_no_log(head)
+        if head.startswith(b"PAR1"):
+            source = seekable if seekable and packed.startswith(b"PAR1") else blocks
+            rows = parquet_rows(source, self._name)
+            return self._peeled(rows, is_sparse=True)
+        if (encoding := json.detect_encoding(head)) != "utf-8" and head[0] > 127:  # a BOM
+            blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
+            head, blocks = peek(blocks, BLOCK)
+        return self._text_entries(head[: 4 * BLOCK].decode(errors="replace"), blocks)
+
+    def _text_entries(self, head: str, blocks: Blocks) -> Entries:
+        name, account = self._name, self._account
+        if route := document_route(head):
+            return self._peeled(document_records(blocks, route, name, account))
+        if OPENS_A_CASSETTE.search(head, 0, 1000):
+            records = cassette_records(blocks, name)
+            return chain.from_iterable(self.peeler.offer(r, {"line": n}, None) for n, r in records)
+        if header := csv_header(head, self._fields.knows):
+            return self._peeled(csv_rows(blocks, header, account))
+        lines = numbered_lines(blocks, account)
+        if self._fields.configured:
+            entries: Entries = chain.from_iterable(self._line(*line) for line in lines)
+        else:
+            entries = plain_exchanges(lines, name, self._line)
+        return chain(entries, self.peeler.finish())
+
+    def _line(self, number: int, line: bytes) -> Iterator[Record]:
+        try:
+            text = line.decode()
+        except UnicodeDecodeError:
+            self._account.caution(f"bytes in {self._name} that are not UTF-8")
+            text = line.decode(errors="replace")
+        return self._with_cautions(self.peeler.text(text.removesuffix("\r"), {"line": number}))
+
+    def _peeled(self, values: Iterator[tuple[int, object]], **outer: bool) -> Iterator[Record]:
+        for number, value in values:
+            yield from self._with_cautions(self.peeler.value(value, {"line": number, **outer}))
+        yield from self.peeler.finish()
+
+    def _with_cautions(self, records: Iterator[Record]) -> Iterator[Record]:
+        for record in records:
+            if "has_unread_time" in record and "timestamp" not in record:
+                problem = "whose format is unknown or ambiguous (use ISO 8601)"
+                self._account.caution(f"times in {self._name}, {problem}")
+            yield record
+
+    def _refuse_what_is_no_log(self, head: bytes) -> None:
+        if head.startswith(b"version https://git-lfs"):
+            raise UnusableInput(f"{self._name}: a Git LFS pointer, not a log. Run `git lfs pull`.")
+        if head.startswith(b"PK\x03\x04") or head[257:262] == b"ustar":
+            remedy = "Unpack it and give the folder; save a workbook as CSV"
+            raise Unreadable(f"{self._name}: a zip or tar archive. {remedy}.")

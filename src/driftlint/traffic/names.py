@@ -1,0 +1,95 @@
+"""The names that logs give to the parts of a request.
+
+A name is compared without case or punctuation, and with the names of the objects around it in
+front: `httpMethod`, `HTTP Method`, `http.method` and `{"http": {"method": ...}}` are one name.
+"""
+
+import re
+from functools import lru_cache
+
+
+@lru_cache(maxsize=4096)
+def plain_name(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.lower())
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(map(plain_name, text.split()))
+
+
+# The first name that has a usable value wins.
+_FIELDS = {
+    "method": """method http.method request.method http.request.method req.method verb
+        httpRequest.requestMethod""",
+    "path": """request_uri originalUrl req.originalUrl url.original path http.target url.path
+        request.path req.path http.path http.request.path rawPath req.url request.url url http.url
+        url.full httpRequest.requestUrl uri req.uri x-envoy-original-path http.url_details.path
+        endpoint request""",
+    "request_line": "request request_line http.request",
+    "route": "resourcePath routeKey http.route route",
+    "stage": "stage",
+    "query": """query_string url.query args query query_params queryStringParameters request.query
+        request.querystring req.query http.query rawQueryString""",
+    "status": """status status_code http.status http.status_code response.status
+        response.status_code http.response.status_code res.statusCode res.status response_code
+        httpRequest.status resp_status err.statusCode response""",
+    "request_body": """request_body req_body http.request.body.content http.request.body
+        request.body.content request_payload request_json request_data req_payload post_data""",
+    "response_body": """response_body res_body resp_body http.response.body.content
+        http.response.body response.body.content response_payload response_json response_data
+        response_text res_payload""",
+    "whole_request": "request",
+    "whole_response": "response",
+    "body": "body payload",
+    "error": """err.validation validation_errors errors detail error_detail error_body issues
+        err.errors err.issues error err.message error.message""",
+    "request_headers": "request_headers req_headers http.request.headers headers",
+    "response_headers": "response_headers res_headers resp_headers http.response.headers",
+    "idempotency-key": """idempotency_key http_idempotency_key x-idempotency-key
+        http_x_idempotency_key http.request.header.idempotency-key""",
+    "amz-sdk-invocation-id": "amz-sdk-invocation-id http_amz_sdk_invocation_id invocation_id",
+    "timestamp": """timestamp msec requestTimeEpoch timestamp_ms time ts asctime time_iso8601
+        time_local start_time started_at StartUTC request_time event_time logging_time datetime
+        date created_at time.timestamp""",
+    "client": """client client_id client_name requester caller consumer.username x-forwarded-for
+        http_x_forwarded_for client_ip client.address client_addr client_host http.client_ip
+        remote_addr remote_ip remoteAddress req.remoteAddress req.ip request.client_ip
+        request.remote_ip httpRequest.remoteIp ip source.ip identity.sourceIp network.client.ip
+        net.peer.ip network.peer.address downstream_remote_address user_agent http_user_agent""",
+    "request_id": """request_id reqId x-request-id http_x_request_id http.request.id
+        correlation_id trace trace_id""",
+    "hostname": "hostname",
+    "pid": "pid",
+    "duration_ms": """duration_ms latency_ms elapsed_ms response_time_ms request_time_ms
+        process_time_ms took_ms total_ms time_ms responseTime responseLatency latencies.request
+        execution_duration_ms execution_time_ms""",
+    "duration_s": """request_time duration_s duration_seconds duration_sec latency_s
+        latency_seconds elapsed_s elapsed_seconds""",
+    "duration_ns": "event.duration duration_ns",
+    "duration": "httpRequest.latency duration latency elapsed",  # only with a unit in the value
+    "validation_ms": """validation_ms validate_ms validation_time_ms validation_duration_ms
+        validation_latency_ms""",
+    "stages": """server_timing upstream_http_server_timing sent_http_server_timing timings timing
+        timings_ms timing_ms stages stages_ms stage_ms stage_timings durations durations_ms""",
+}
+FIELDS = {field: _names(names) for field, names in _FIELDS.items()}
+
+# Fields that hold another log line.
+MESSAGES = _names("_raw log message content textPayload line msg event")
+
+# Objects whose members count as the record's own, and those whose name goes in front.
+ENVELOPES = frozenset(
+    _names("""_source jsonPayload attributes fields extra context record properties labels result
+        message msg log meta requestContext""")
+)
+GROUPS = frozenset(
+    _names("""req res http http.request http.response http.request.body http.response.body url
+        httpRequest client source network network.client net net.peer identity err event consumer
+        latencies http.url_details time""")
+)
+
+# `request` and `response` are bodies in some logs, and describe the request in others.
+METADATA = frozenset(
+    _names("""method url uri path query querystring headers body size bytes length id status
+        status_code host ip remote_ip protocol content_type content_length time duration_ms""")
+)

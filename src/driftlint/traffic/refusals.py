@@ -1,0 +1,57 @@
+"""Why a file gave no request. Keys and shapes are shown, and values never."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from driftlint.core.privacy import may_keep
+from driftlint.core.values import Json, json_type
+from driftlint.core.wording import listed
+from driftlint.traffic import values
+from driftlint.traffic.names import FIELDS, plain_name
+
+_MAPPED = {"method": values.method, "path": values.request_line, "status": values.status}
+
+
+def no_request_found(name: str, unknown: Json, skipped: Counter[str], damage: list[str]) -> str:
+    if damage and not skipped:
+        return f"{name}: no request was read before {damage[0]}. Fetch or export the log again."
+    if not skipped:
+        return f"{name}: the log is empty. Check the path, and the time range of the export."
+    reasons = ", ".join(f"{reason}: {count:,}" for reason, count in skipped.most_common())
+    opening = f"{name}: no request was found ({reasons})."
+    if type(unknown) is dict:
+        keys = dict(_keys(unknown, ""))
+        found = listed((f"{key} ({json_type(value)})" for key, value in keys.items()), 24)
+        return f"{opening} The keys are: {found or 'none'}.\n{_configuration(keys)}"
+    if type(unknown) is str:
+        shape = re.sub(r"[^ -/:-@\[-`{-~]+", _run_shape, unknown[:400])[:100]
+        opening += f" Its first line has this shape: {shape}"
+    return f"{opening}\nLog each request as JSON, or in a layout of docs/logs.md."
+
+
+def _run_shape(run: re.Match[str]) -> str:
+    return "9" if run[0].isdigit() else "a"
+
+
+def _keys(source: dict[str, Json], prefix: str) -> Iterator[tuple[str, Json]]:
+    for key, value in source.items():
+        if may_keep(key) and '"' not in key and "\\" not in key:
+            yield prefix + key, value
+            if type(value) is dict and not prefix:
+                yield from _keys(value, f"{key}.")
+
+
+def _configuration(keys: dict[str, Json]) -> str:
+    """A guess at each field, by what its value looks like or else by its name."""
+    lines = ["Name the fields in driftlint.toml (see docs/logs.md):", "", "[log-fields]"]
+    for field in (*_MAPPED, "request_body", "response_body"):
+        fits = _MAPPED.get(field)
+        guesses = (
+            key
+            for key, value in keys.items()
+            if (fits(value) if fits else get_close_matches(plain_name(key), FIELDS[field][:2]))
+        )
+        lines.append(f'{field} = "{next(guesses, "...")}"')
+    return "\n".join(lines)

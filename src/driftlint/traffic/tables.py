@@ -1,0 +1,121 @@
+"""The rows of CSV and Parquet files."""
+
+import csv
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from tempfile import TemporaryFile
+
+import msgspec
+
+from driftlint.core.values import Json
+from driftlint.traffic.account import TOO_LONG, Account, Unreadable
+from driftlint.traffic.archives import BLOCK, Blocks
+from driftlint.traffic.lines import MAX_LINE, numbered_lines
+from driftlint.traffic.names import MESSAGES, plain_name
+
+Rows = Iterator[tuple[int, dict[str, Json]]]
+
+_MAX_TITLE_LINES = 20
+_COLUMN_NAME = re.compile(r"(?:[^\W\d]|[@$#])[\w .:()\[\]@/-]{0,99}|")
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int
+    delimiter: str
+    columns: list[str]
+
+
+def csv_header(head: str, is_known: Callable[[str], bool]) -> Header | None:
+    """The first line that names columns of a log. What is above it is a title."""
+    for number, line in enumerate(head.split("\n")[:_MAX_TITLE_LINES], 1):
+        if line.lstrip().startswith("{"):
+            break
+        for delimiter in sorted(",;\t|", key=line.count, reverse=True)[:1]:
+            cells = csv.reader([line.strip("\r").replace("\r", " ")[:BLOCK]], delimiter=delimiter)
+            columns = [cell.strip(' "') for cell in next(cells, [])]
+            if not all(map(_COLUMN_NAME.fullmatch, columns)):
+                continue
+            has_lines = any(plain_name(column) in MESSAGES for column in columns)
+            if has_lines or sum(map(is_known, columns)) >= 2:
+                return Header(number, delimiter, columns)
+    return None
+
+
+def csv_rows(blocks: Blocks, header: Header, account: Account) -> Rows:
+    first = 0
+
+    def lines() -> Iterator[str]:
+        nonlocal first
+        previous = header.line
+        for number, line in numbered_lines(blocks, account):
+            if number > header.line:
+                # Empty lines matter inside a cell: they end the events of a stream.
+                blanks = "\n" if first and number > previous + 1 else ""
+                first, previous = first or number, number
+                yield blanks + line.decode(errors="replace") + "\n"
+
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    rows = csv.reader(lines(), delimiter=header.delimiter, skipinitialspace=True)
+    while True:
+        first = 0
+        try:
+            cells = [cell.strip(" ") for cell in next(rows)]
+        except StopIteration:
+            return
+        except csv.Error:
+            account.skipped[TOO_LONG] += 1
+            continue
+        if any(cells) and cells != header.columns:
+            yield first, dict(zip(header.columns, cells, strict=False))
+
+
+def parquet_rows(source: str | Blocks, name: str) -> Rows:
+    """Numbered from 1. Parquet is read from its end, so a pipe is copied to a file first."""
+    try:
+        import pyarrow
+    except ImportError:
+        remedy = "Install the extra: pip install 'driftlint[parquet]'"
+        raise Unreadable(f"{name}: reading Parquet needs pyarrow. {remedy}.") from None
+    try:
+        if isinstance(source, str):
+            yield from enumerate(_parquet_rows(source), 1)
+            return
+        with TemporaryFile() as copy:
+            copy.writelines(source)
+            yield from enumerate(_parquet_rows(copy), 1)
+    except (pyarrow.ArrowException, OSError, ValueError, OverflowError):
+        raise Unreadable(f"{name}: a truncated or damaged Parquet file. Export it again.") from None
+
+
+def _parquet_rows(source: Json) -> Iterator[dict[str, Json]]:
+    import pyarrow.parquet
+
+    with pyarrow.parquet.ParquetFile(source, buffer_size=BLOCK, pre_buffer=False) as file:
+        for batch in file.iter_batches(batch_size=256, use_threads=False):
+            for cells in zip(*map(_column_values, batch.columns), strict=True):
+                yield dict(zip(batch.schema.names, cells, strict=True))
+
+
+def _column_values(column: Json) -> Json:
+    import pyarrow
+
+    if pyarrow.types.is_timestamp(column.type):  # Python has no nanoseconds
+        column = column.cast(pyarrow.timestamp("us"), safe=False)
+    values = column.to_pylist()
+    if pyarrow.types.is_map(column.type):
+        values = [pairs and dict(pairs) for pairs in values]
+    return [
+        value.decode(errors="replace") if type(value) is bytes else _as_json(value)
+        for value in values
+    ]
+
+
+def _as_json(value: Json) -> Json:
+    if value is None or type(value) in (str, int, float):
+        return value
+    return msgspec.json.decode(_encode(value))
+
+
+_encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode

@@ -1,0 +1,98 @@
+"""Moments and durations, however they are spelled."""
+
+import re
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from driftlint.core.values import Json, is_number
+
+EARLIEST, LATEST = 1e8, 1e10  # 1973 and 2286: what lies outside is a duration or a placeholder
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_CLOCK = re.compile(
+    r"(?P<date>.{6,32}?)[T\s:,@_]+(?P<hour>\d\d?):(?P<minute>\d\d)(?P<second>:\d\d(?:[.,]\d+)?)?"
+    r"\s*(?P<half>[AP]M)?\s*(?:Z|UTC|GMT)?(?:(?P<offset>[-+]\d\d(?::?\d\d)?)(?: [A-Z]+)?)?"
+    r"(?: (?P<year>\d{4}))?",
+    re.IGNORECASE,
+)
+_DURATION = re.compile(r"(\d+(?:[.,]\d+)?(?:e-?\d+)?)\s*(ns|us|µs|ms|s)?")
+_MILLISECONDS = {"ns": 1e-6, "us": 1e-3, "µs": 1e-3, "ms": 1.0, "s": 1e3}
+_TIMING = re.compile(r'([\w.-]+)(?:;(?:"[^"]*"|[^,"])*?)?;\s*dur="?(\d+(?:\.\d+)?)')
+_VALIDATION = re.compile(r"(?<!in)valid", re.IGNORECASE)
+_UNIT_OF_A_NAME = re.compile(r"(?:_(ns|us|s)|_?(s)ec(?:ond)?s?)$", re.IGNORECASE)
+
+
+def epoch_seconds(value: Json) -> float | None:
+    """A time without a zone is UTC. None if it is no time, or day and month could be swapped."""
+    if type(value) is str:
+        return _from_text(value.strip("[] ")) if len(value) < 64 else None
+    if not is_number(value) or not EARLIEST < value < LATEST * 1e9:
+        return None
+    seconds = next(value / unit for unit in (1, 10**3, 10**6, 10**9) if value < LATEST * unit)
+    return float(seconds) if seconds > EARLIEST else None
+
+
+def milliseconds(value: Json, unit: str | None = "ms") -> float | None:
+    """`unit` is that of a bare number, which means nothing if it is None."""
+    if type(value) is str and (match := _DURATION.fullmatch(value.strip())):
+        value, unit = float(match[1].replace(",", ".")), match[2] or unit
+    if unit is None or not is_number(value) or not 0 <= value < EARLIEST / _MILLISECONDS[unit]:
+        return None
+    return float(value * _MILLISECONDS[unit])
+
+
+def stage_times(stages: Json) -> tuple[float | None, float | None]:
+    """Validation and total, from a Server-Timing header or an object of stages."""
+    if type(stages) is str:
+        stages = dict(_TIMING.findall(stages[:2000]))
+    validation = total = None
+    for name, value in stages.items():
+        suffix = _UNIT_OF_A_NAME.search(name)
+        spent = milliseconds(value, (suffix[1] or suffix[2]).lower() if suffix else "ms")
+        if spent is not None and _VALIDATION.search(name):
+            validation = (validation or 0) + spent
+        elif name.lower().startswith("total"):
+            total = spent
+    return validation, total
+
+
+@lru_cache(maxsize=256)
+def _from_text(text: str) -> float | None:
+    try:
+        if text.replace(".", "", 1).isdigit():
+            return epoch_seconds(float(text))
+        try:
+            moment = datetime.fromisoformat(text)
+        except ValueError:
+            moment = datetime.fromisoformat(_as_iso(text))
+    except ValueError:
+        return None
+    seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return seconds if EARLIEST < seconds < LATEST else None
+
+
+def _as_iso(text: str) -> str:
+    if not (clock := _CLOCK.fullmatch(text)):
+        raise ValueError(text)
+    year, month, day = _date(f"{clock['date']} {clock['year'] or ''}")
+    hour = int(clock["hour"])
+    if clock["half"]:
+        hour = hour % 12 + 12 * (clock["half"].upper() == "PM")
+    time = f"{hour:02}:{clock['minute']}{clock['second'] or ''}{clock['offset'] or ''}"
+    return f"{year:04}-{month:02}-{day:02}T{time}"
+
+
+def _date(text: str) -> tuple[int, int, int]:
+    numbers = [int(digits) for digits in re.findall(r"\d+", text)]
+    words = [word[:3] for word in re.findall("[a-z]+", text.lower())]
+    if months := [_MONTHS.index(word) + 1 for word in words if word in _MONTHS]:
+        day, year = sorted(numbers)
+        return year, months[0], day
+    first, second, third = numbers
+    if first > 31:
+        return first, second, third
+    if first > 12 or first == second or "." in text:
+        return third, second, first
+    if second > 12:
+        return third, first, second
+    raise ValueError(text)

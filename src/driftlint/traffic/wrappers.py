@@ -1,0 +1,164 @@
+"""Peels containers, exports and prefixes off a line until a request appears."""
+
+import re
+from collections.abc import Iterator
+
+from driftlint.core.values import Json
+from driftlint.traffic import captures, recordings, text_lines, values
+from driftlint.traffic.account import NOT_A_REQUEST, TOO_DEEP, TORN, Account
+from driftlint.traffic.batches import follow, route_to_records
+from driftlint.traffic.fields import Fields
+from driftlint.traffic.json_text import TooDeep, parse
+from driftlint.traffic.pieces import Pieces
+from driftlint.traffic.records import Record, is_request
+from driftlint.traffic.times import epoch_seconds
+
+_MAX_WRAPPERS = 8
+_DOCKER_PIECE = 16_000  # bytes; Docker splits at 16 KiB, less a character that it would break
+
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_CONTAINER_PREFIX = re.compile(
+    r"(?:(?P<source>\[[^\s\]]+/[^\s\]]+\]|[\w.-]+ +\|) )?"  # kubectl --prefix, docker compose
+    r"(?:(?P<time>\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[-+]\d\d:\d\d))"  # kubectl --timestamps
+    r"(?: (?P<stream>stdout|stderr) (?P<tag>[FP])(?::\S*)?)?(?: |$))?"  # CRI
+)
+_OBJECT_START = re.compile(r'\{\s*"')
+_WORTH_JOINING = frozenset(
+    ("path", "query", "status", "request_body", "response_body", "body", "error", "stages"),
+) | {"request_headers", "response_headers", "validation_ms"}
+_LAYOUTS = (
+    recordings.har_entry,
+    recordings.json_interaction,
+    captures.sagemaker_capture,
+    captures.inference_event,
+    captures.vertex_row,
+)
+
+Records = Iterator[Record]
+
+
+class Peeler:
+    """Reads one file. `outer` is what the wrappers around a line have said, with its number."""
+
+    def __init__(self, fields: Fields, account: Account) -> None:
+        self._fields = fields
+        self._account = account
+        self._pieces = Pieces(account)
+        self._docker_ends_lines = False
+        self.first_unknown: Json = None  # to show what was found, should nothing be read
+
+    def text(self, line: str, outer: Record, depth: int = 0) -> Records:
+        line, source = line.lstrip("\ufeff\x00\x1e"), ""
+        if not line.startswith('{"'):
+            prefix = _CONTAINER_PREFIX.match(line := _COLOUR.sub("", line))
+            if prefix and prefix[0]:
+                line, source = line[prefix.end() :], prefix["source"] or ""
+                outer = outer | captures.present(timestamp=epoch_seconds(prefix["time"]))
+                if prefix["tag"]:
+                    stream, is_last = source + prefix["stream"], prefix["tag"] == "F"
+                    line, outer = self._pieces.split_line(stream, line, outer, is_last)
+        line, outer = self._pieces.indented_object(source, line, outer)
+        if line := line.strip():
+            yield from self._whole_line(line, outer, depth)
+
+    def value(self, value: Json, outer: Record, depth: int = 0) -> Records:
+        if depth > _MAX_WRAPPERS:
+            self._account.skipped[TOO_DEEP] += 1
+        elif type(value) is str:
+            yield from self.text(value, outer, depth + 1)
+        elif (row := _as_object(value)) is not None:
+            yield from self._object(row, outer, depth + 1)
+        elif route := route_to_records(value):
+            for item in follow(value, route):
+                yield from self.value(item, outer, depth + 1)
+        else:
+            yield from self.offer({}, outer, value)
+
+    def finish(self) -> Records:
+        """A last line may lack its end."""
+        for line, outer in self._pieces.unfinished():
+            yield from self._whole_line(line.strip(), outer, 0)
+
+    def offer(self, record: Record, outer: Record, source: Json) -> Records:
+        """The record with what its wrappers add, if that is a request or a part of one."""
+        record = outer | record
+        if is_request(record) or ("request_id" in record and not _WORTH_JOINING.isdisjoint(record)):
+            yield record
+            return
+        self._account.skipped[NOT_A_REQUEST] += 1
+        if _tells_more(source, self.first_unknown):
+            self.first_unknown = source
+
+    def _whole_line(self, line: str, outer: Record, depth: int) -> Records:
+        start = 0
+        if not line.startswith(("{", "[{", '[["', '"{')):
+            record = text_lines.execution_step(line) or text_lines.access_line(line)
+            opening = _OBJECT_START.search(line) if record is None else None
+            if not opening or line[opening.start() - 1] in "=\"'":
+                yield from self.offer(record or self._pairs(line), outer, line)
+                return
+            start = opening.start()
+            outer = outer | self._pairs(line[:start])
+        try:
+            value = _parse_logged(line[start:])
+        except ValueError as error:
+            if is_request(outer):
+                yield outer
+            else:
+                self._account.skipped[TOO_DEEP if type(error) is TooDeep else TORN] += 1
+            return
+        yield from self.value(value, outer, depth)
+
+    def _pairs(self, line: str) -> Record:
+        pairs = text_lines.key_value_pairs(line) if "=" in line else {}
+        return text_lines.time_in(line) | (self._fields.read(pairs)[0] if pairs else {})
+
+    def _object(self, source: dict[str, Json], outer: Record, depth: int) -> Records:
+        known = (layout(source) for layout in _LAYOUTS)
+        record = next((found for found in known if found is not None), None)
+        if record is None:
+            record = captures.server_span(source, self._fields)
+        if record is not None:
+            yield from self.offer(record, outer, source)
+            return
+        record, line = self._fields.read(source)
+        if line is None or (is_request(record) and '{"' not in line):
+            yield from self.offer(record, outer, source)
+            return
+        outer = outer | record
+        if "stream" in source and line == source.get("log"):
+            self._docker_ends_lines |= (is_last := line.endswith("\n"))
+            is_last |= not self._docker_ends_lines and len(line.encode()) < _DOCKER_PIECE
+            line, outer = self._pieces.split_line(str(source["stream"]), line, outer, is_last)
+        elif _tells_more(source, self.first_unknown) and not line.startswith("{"):
+            self.first_unknown = source
+        yield from self.value(line, outer, depth)
+
+
+def _parse_logged(text: str) -> Json:
+    try:
+        return parse(text)
+    except ValueError:
+        if "\\x" not in text:
+            raise
+    return parse(text_lines.without_byte_escapes(text))
+
+
+def _as_object(value: Json) -> dict[str, Json] | None:
+    """Loki and CloudWatch Logs Insights write a record as a list."""
+    if type(value) is dict:
+        return None if route_to_records(value) else value
+    if type(value) is not list or not value:
+        return None
+    if len(value) in (2, 3) and values.word(value[0]) and type(value[1]) is str:
+        return {"timestamp": value[0], "line": value[1]} if epoch_seconds(value[0]) else None
+    if all(type(cell) is dict and cell.keys() == {"field", "value"} for cell in value):
+        return {str(cell["field"]): cell["value"] for cell in value}
+    return None
+
+
+def _tells_more(source: Json, other: Json) -> bool:
+    """Of the lines that were not understood, the object with the most keys is the best guess."""
+    if type(source) is dict:
+        return type(other) is not dict or len(source) > len(other)
+    return other is None
