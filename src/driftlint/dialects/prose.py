@@ -38,8 +38,8 @@ _PLACES = (
     rf"(?=`|[a-z]+_[a-z]){_NAME}",
 )
 # Words that stand where a name would, and are none unless they are quoted.
-_ORDINARY = frozenset(
-    """a an the this that it there you we they i and or but of in is are was be not no one all
+_ORDINARY_WORDS = """
+    a an the this that it there you we they i and or but of in is are was be not no one all
     any some each both either which what something nothing input value values request
     requests body payload json data field fields parameter parameters param property properties key
     argument string number integer array list object type item items element length size error
@@ -47,8 +47,9 @@ _ORDINARY = frozenset(
     warning note detail details message reason got given allowed permitted server service method
     resource route endpoint access token credentials authentication authorization permission limit
     quota rate format syntax entity found supported unsupported too ensure must should cannot
-    may can does provided maximum minimum only""".split()
-)
+    may can does provided maximum minimum only
+"""
+_ORDINARY = frozenset(_ORDINARY_WORDS.split())
 _NOT_ABOUT_INPUT = (
     r"overloaded|(?:currently|still) loading|not ready|timed? ?out\b(?! must)|try again later"
     r"|rate limit|too many requests|out of memory|api key|^\s*<|traceback \(most"
@@ -94,11 +95,11 @@ def _read_clause(sentence: str) -> tuple[Complaint, ...]:
 def _guess_names(sentence: str, rule: Complaint) -> list[str]:
     for pattern in _PLACES:
         start = 0
-        while match := search(pattern, sentence[start:]):
+        while match := search(pattern, sentence, start):
             if name := _field_name(match, rule):
                 is_list = rule.keyword in ("required", "additionalProperties")
-                return [name, *(_more_names(sentence, start + match.end()) if is_list else ())]
-            start += match.end("name")
+                return [name, *(_more_names(sentence, match.end()) if is_list else ())]
+            start = match.end("name")
     return []
 
 

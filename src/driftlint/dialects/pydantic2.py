@@ -8,7 +8,7 @@ from driftlint.core.places import Part, Steps
 from driftlint.core.values import Json
 from driftlint.dialects.literals import TYPES, read_choices, read_word
 from driftlint.dialects.paths import PARTS
-from driftlint.dialects.phrases import clip, read_rule
+from driftlint.dialects.phrases import clip, read_rule, read_rule_at
 from driftlint.dialects.prose import read_prose
 
 # An error's type: its keyword, and the key of `ctx` that holds the limit.
@@ -33,7 +33,7 @@ _KEYWORDS = {
     "string_pattern_mismatch": ("pattern", "pattern"),
 }
 # For a dictionary, and for a string whose length is checked after a validator of its own.
-_SIZE_UNITS = {dict: "Properties", str: "Length"}
+_SIZE_UNITS: dict[object, str] = {dict: "Properties", str: "Length"}
 _FORMATS = {"url": "uri", "uuid": "uuid", "datetime": "date-time", "date": "date", "time": "time"}
 _LABEL = re.compile(
     r"str|int|float|bool|none|bytes|decimal|__root__|constrained-\w+|\[key\]|[a-z][a-z-]*\[.*\]"
@@ -111,15 +111,18 @@ def _read_other(
 
 def read_own_validator(message: Json, at: Complaint) -> tuple[Complaint, ...]:
     """The prose of a validator that the server's authors wrote, on a field or a whole model."""
-    is_on_model = type(at.value) is dict or not at.steps
-    if is_on_model and type(message) is str and (guesses := read_prose(message)):
-        return tuple(each._replace(steps=at.steps + each.steps, part=at.part) for each in guesses)
-    return tuple(
-        rule._replace(
-            steps=at.steps, part=at.part, value=rule.value if at.value is UNSTATED else at.value
-        )
-        for rule in read_rule(message)
-    )
+    if type(message) is str and (type(at.value) is dict or not at.steps):
+        guesses = [
+            each._replace(steps=at.steps + each.steps, part=at.part)
+            for each in read_prose(message)
+            if each.steps and each.steps[-1:] != at.steps[-1:]
+        ]
+        if guesses:
+            return tuple(guesses)
+    rules = read_rule_at(message, at)
+    if rules[0].keyword == "syntax" and at.steps:
+        return (at._replace(keyword="format"),)
+    return rules
 
 
 def _read_tag(kind: str, context: dict[str, Json], at: Complaint) -> Complaint:

@@ -1,0 +1,66 @@
+"""ajv's errors, and the forms that Fastify and express-openapi-validator give them."""
+
+import re
+
+from driftlint.core.complaint import UNSTATED, Complaint
+from driftlint.core.values import Json
+from driftlint.dialects.paths import in_likely_part, in_part, read_path
+from driftlint.dialects.phrases import read_rule, read_rule_at
+
+_RENAMED = {
+    "const": "enum",
+    "oneOf": "anyOf",
+    "unevaluatedProperties": "additionalProperties",
+    "dependentRequired": "required",
+    "dependencies": "required",
+}
+_PROPERTIES = ("missingProperty", "additionalProperty", "unevaluatedProperty")
+_LIMITS = ("allowedValues", "limit", "type", "pattern", "format", "multipleOf")
+_PATH = r"(?:request/)?(?:body|querystring|query|params|headers)(?:[/.\[]\S{0,300})?"
+_SENTENCE = re.compile(rf"(?:^|, )({_PATH}) (?=(?:must|should) )")
+_MISSING = re.compile(r"required property '\.?([^']+)'")
+
+
+def read_entry(entry: dict[str, Json]) -> tuple[Complaint, ...] | None:
+    keyword, params = entry.get("keyword"), entry.get("params")
+    if type(keyword) is not str or type(params) is not dict:
+        return None
+    if keyword == "if":  # it repeats the failure of its `then`
+        return ()
+    steps = read_path(entry.get("instancePath", entry.get("dataPath")))
+    names = tuple(params[key] for key in _PROPERTIES if type(params.get(key)) is str)
+    limit = next((params[key] for key in _LIMITS if key in params), UNSTATED)
+    complaint = Complaint(
+        steps + names,
+        _RENAMED.get(keyword, keyword),
+        limit=[params["allowedValue"]] if "allowedValue" in params else limit,
+        value=UNSTATED if names else entry.get("data", UNSTATED),
+        is_conditional=keyword.startswith("dependen"),
+    )
+    return (in_likely_part(complaint),)
+
+
+def read_express_entry(entry: dict[str, Json]) -> tuple[Complaint, ...] | None:
+    code = entry.get("errorCode")
+    if type(code) is not str or not code.endswith(".openapi.validation"):
+        return None
+    keyword = code.partition(".")[0]
+    rule = read_rule(entry.get("message"))[0]
+    steps = read_path(entry.get("path"))
+    return (in_part(rule._replace(steps=steps, keyword=_RENAMED.get(keyword, keyword))),)
+
+
+def read_fastify_message(message: str) -> tuple[Complaint, ...] | None:
+    before, *pieces = _SENTENCE.split(message)
+    if before or not pieces:
+        return None
+    complaints: list[Complaint] = []
+    for path, words in zip(pieces[::2], pieces[1::2], strict=True):
+        steps = read_path(path)
+        if missing := _MISSING.search(words[:400]):
+            complaints.append(Complaint((*steps, missing[1]), "required"))
+        elif len(steps) > 1 or re.match(r"(?:must|should) (?:NOT|match|be (?:obj|arr))", words):
+            complaints += read_rule_at(words, Complaint(steps))
+        else:
+            return None  # "query must not be empty" is about a field called `query`
+    return tuple(map(in_part, complaints))

@@ -1,0 +1,37 @@
+"""OpenAI and the servers that copy its errors: `{"message", "param", "code"}`."""
+
+from driftlint.core.complaint import UNSTATED, Complaint
+from driftlint.core.values import Json
+from driftlint.dialects.paths import read_path
+from driftlint.dialects.phrases import clip, read_rule, search
+
+_KEYWORDS = {
+    "missing_required_parameter": "required",
+    "unknown_parameter": "additionalProperties",
+    "unsupported_parameter": "additionalProperties",
+    "unsupported_value": "enum",
+    "invalid_type": "type",
+    "empty_array": "minItems",
+    "array_below_min_length": "minItems",
+    "array_above_max_length": "maxItems",
+    "empty_string": "minLength",
+    "string_below_min_length": "minLength",
+    "string_above_max_length": "maxLength",
+    "model_not_found": None,
+    "context_length_exceeded": None,
+}
+
+
+def read_entry(entry: dict[str, Json]) -> tuple[Complaint, ...] | None:
+    """Only the codes that say more than the message; `param` alone is read as any field is."""
+    code, message = entry.get("code"), entry.get("message")
+    if type(code) is not str or code not in _KEYWORDS or type(message) is not str:
+        return None
+    steps = ("model",) if code == "model_not_found" else read_path(entry.get("param"))
+    if not steps:
+        return None
+    keyword, rule = _KEYWORDS[code], read_rule(message)[0]
+    limit = rule.limit if rule.keyword == keyword else UNSTATED
+    if code == "unsupported_value" and search(r"only the default", clip(message)):
+        rule = rule._replace(is_conditional=True)
+    return (rule._replace(steps=steps, keyword=keyword, limit=limit),)

@@ -1,0 +1,26 @@
+"""Spring Boot's binding errors: `{"field", "code", "defaultMessage", "rejectedValue"}`."""
+
+from driftlint.core.complaint import UNSTATED, Complaint
+from driftlint.core.values import Json
+from driftlint.dialects.paths import read_path
+from driftlint.dialects.phrases import read_rule_at
+
+# The message is in the caller's language; the code is not.
+_KEYWORDS = {"Max": "maximum", "Min": "minimum", "Pattern": "pattern", "Email": "format"}
+_PRESENCE = ("NotNull", "NotBlank", "NotEmpty")
+
+
+def read_entry(entry: dict[str, Json]) -> tuple[Complaint, ...] | None:
+    if "field" not in entry or not ("rejectedValue" in entry or "defaultMessage" in entry):
+        return None
+    code, value = str(entry.get("code")), entry.get("rejectedValue", UNSTATED)
+    at = Complaint(read_path(entry["field"]), value=value)
+    if code in _PRESENCE and value in (None, UNSTATED):  # Java sees an absent field as null
+        return (Complaint(at.steps, "required"),)
+    rules = read_rule_at(entry.get("defaultMessage", entry.get("message")), at)
+    if code == "Size" or code in _PRESENCE:
+        unit = "Items" if type(value) is list else "Length"
+        return tuple(
+            rule._replace(keyword=rule.keyword and rule.keyword[:3] + unit) for rule in rules
+        )
+    return tuple(rule._replace(keyword=_KEYWORDS.get(code, rule.keyword)) for rule in rules)
