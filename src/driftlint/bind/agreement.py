@@ -1,0 +1,93 @@
+"""Where several schemas or several models may take a request, a claim must hold for them all."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from driftlint.bind.names import folded
+from driftlint.bind.outcome import Link, Outcome
+from driftlint.bind.slots import Scope
+from driftlint.core.claim import Claim, Stance, Vocabulary
+from driftlint.core.declaration import Model
+from driftlint.core.values import without
+
+_VERSION_SUFFIX = re.compile(r"([-_.@ ]*(v?\d+|old|new|prev(ious)?|latest))+$", re.IGNORECASE)
+_SELECTORS = ("model", "modelname", "modelid", "version", "modelversion")
+# One version's limit is no fault of a spec that also serves a version without it.
+_NEED_ALL_VERSIONS = (
+    Stance.ADMITS_ABSENCE,
+    Stance.REFUSES_ABSENCE,
+    Stance.ADMITS_BEYOND,
+    Stance.REFUSES_WITHIN,
+    Stance.REFUSES_NULL,
+)
+
+
+def are_versions(one: Model, other: Model, scope: Scope) -> bool:
+    """Whether a request goes to one of the two models, and not to both."""
+
+    def stem(model: Model) -> str:
+        return folded(_VERSION_SUFFIX.sub("", model.name))
+
+    def interface(model: Model) -> object:
+        names = [variable.name for variable in (*model.inputs, *model.outputs)]
+        return model.format, names, [labels.classes.values for labels in model.labels]
+
+    is_selected = bool(scope.request.named(*_SELECTORS))
+    return is_selected or stem(one) == stem(other) or interface(one) == interface(other)
+
+
+def agreed_by_branches(branches: Sequence[Sequence[Outcome]]) -> Iterator[Outcome]:
+    """The outcomes for one fact in each branch of a union that has its field."""
+    for outcomes in branches:
+        others = [other for other in branches if other is not outcomes]
+        for outcome in outcomes:
+            if not isinstance(outcome, Claim):
+                yield outcome
+            elif claim := _agreed(outcome, others):
+                yield claim
+
+
+def agreed_by_models(
+    own: Sequence[Outcome],
+    versions: Sequence[Sequence[Outcome]],
+    strangers: Sequence[Sequence[Outcome]],
+) -> Iterator[Outcome]:
+    """One model's outcomes, given those of the other models behind its operation."""
+    for outcome in own:
+        if not isinstance(outcome, Claim):
+            yield outcome
+        elif outcome.stance is Stance.REFUSES_VALUE:
+            # An answer may come from any of the models.
+            peers = [*versions, *strangers] if outcome.site.part == "response" else versions
+            known = (o for peer in peers for o in peer if isinstance(o, Vocabulary))
+            values = [value for o in known if o.site == outcome.site for value in o.values]
+            if unknown := without(outcome.values, values):
+                yield replace(outcome, values=unknown)
+        elif outcome.stance in _NEED_ALL_VERSIONS:
+            is_release = outcome.stance is Stance.ADMITS_ABSENCE
+            peers = [p for p in strangers if is_release and _binds(p, outcome)]
+            peers += (p for p in versions if _binds(p, outcome) or not is_release)
+            yield from filter(None, [_agreed(outcome, peers)])
+        else:
+            yield outcome
+
+
+def _binds(outcomes: Sequence[Outcome], claim: Claim) -> bool:
+    return any(isinstance(link, Link) and link.site == claim.site for link in outcomes)
+
+
+def _agreed(claim: Claim, others: Sequence[Sequence[Outcome]]) -> Claim | None:
+    values = claim.values
+    for outcomes in others:
+        alike = [
+            other
+            for other in outcomes
+            if isinstance(other, Claim)
+            and (other.stance, other.site, other.keyword)
+            == (claim.stance, claim.site, claim.keyword)
+        ]
+        if not alike:
+            return None
+        values = without(values, without(values, (v for other in alike for v in other.values)))
+    return replace(claim, values=values) if values or not claim.values else None

@@ -1,0 +1,133 @@
+"""The values that a field lists, held against those that a model knows."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from driftlint.bind.layout import NUMBERS, solid_leaves, types_of
+from driftlint.bind.outcome import Outcome, Witness
+from driftlint.bind.slots import Slot
+from driftlint.core.claim import Stance, Vocabulary
+from driftlint.core.declaration import ValueSet
+from driftlint.core.places import Clause, Site
+from driftlint.core.values import Json, distinct, is_number, value_key, without
+from driftlint.core.wording import listed_values
+from driftlint.spec import Constraint, Field
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The alternatives of one field, with or without enums."""
+
+    site: Site
+    leaves: tuple[Field, ...]
+
+    @cached_property
+    def enums(self) -> list[Constraint]:
+        return [leaf.shape.enum for leaf in self.leaves if leaf.shape.enum]
+
+    @cached_property
+    def values(self) -> tuple[Json, ...]:
+        return distinct(value for enum in self.enums for value in enum.value if value is not None)
+
+    @cached_property
+    def types(self) -> frozenset[str]:
+        """Of its listed values, if it has any."""
+        listing = [leaf for leaf in self.leaves if leaf.shape.enum] or self.leaves
+        return frozenset().union(*map(types_of, listing))
+
+    @property
+    def is_open(self) -> bool:
+        plain = (types_of(leaf) for leaf in self.leaves if not leaf.shape.enum)
+        return not self.enums or any(not types or types & self.types for types in plain)
+
+    @property
+    def clause(self) -> Clause:
+        """Where a value would be added: the longest enum, or the union of constants."""
+        longest = max(self.enums, key=lambda enum: len(enum.value))
+        union = self.leaves[0].parent
+        if len(self.enums) > 1 and len(longest.value) == 1 and union and union.shape.union:
+            return union.shape.union.clause
+        return longest.clause
+
+    def spelled(self, values: tuple[Json, ...]) -> tuple[Json, ...]:
+        """A model's values in this field's JSON type, where that changes only their spelling."""
+        return distinct(_spelled(value, self) for value in values)
+
+    def could_hold(self, values: tuple[Json, ...]) -> bool:
+        """False where the server must be translating, as from names to numbers."""
+        kinds = {_kind(value) for value in self.spelled(values)}
+        return not self.types or any(kind & self.types for kind in kinds)
+
+    def shared_with(self, values: tuple[Json, ...]) -> int:
+        return len(self.values) - len(without(self.values, self.spelled(values)))
+
+    @cached_property
+    def has_words(self) -> bool:
+        """It lists text, none of which is a number or a truth value."""
+        texts = [value for value in self.values if type(value) is str]
+        return bool(texts) and all(type(_parsed(text)) is str for text in texts)
+
+
+def choices_of(slot: Slot) -> Choices:
+    """Those of the field itself or, for an array, of its items."""
+    elements = [e for layout in slot.layouts if not layout.is_tuple for e in layout.elements]
+    site = next((e.site for e in elements if e.shape.enum), elements[0].site if elements else None)
+    if site is None or site == slot.site:
+        return Choices(slot.site, () if slot.is_only_named else tuple(solid_leaves(slot.field)))
+    return Choices(site, tuple(element for element in elements if element.site == site))
+
+
+def compare_values(known: ValueSet, choices: Choices, witness: Witness) -> Iterator[Outcome]:
+    if not choices.could_hold(known.values):
+        return
+    witness, site = witness.stated(known.at), choices.site
+    fillers = choices.spelled(known.fillers)
+    values = without(choices.spelled(known.values), fillers)
+    says = f"lists {listed_values(values)}"
+    if witness.confidence != "possible":
+        usable = (*values, *without(fillers, without(fillers, choices.values)))
+        yield Vocabulary(
+            site, usable, known.is_complete, witness.confidence, witness.evidence(says)
+        )
+    if not choices.is_open and (unlisted := without(values, choices.values)):
+        yield witness.claim(Stance.ADMITS_VALUE, site, choices.clause, says, values=unlisted)
+    for enum in choices.enums if known.is_complete else ():
+        if unknown := without(enum.value, (*values, *fillers, None)):
+            yield witness.claim(Stance.REFUSES_VALUE, site, enum.clause, says, values=unknown)
+
+
+def _spelled(value: Json, choices: Choices) -> Json:
+    types = choices.types
+    value = int(value) if type(value) is float and value.is_integer() else value
+    if not types or _kind(value) & types:
+        return value
+    if "string" in types:
+        return value if choices.has_words else value_key(value)
+    parsed = _parsed(value) if type(value) is str else value
+    if types == {"boolean"} and parsed in (0, 1):
+        return bool(parsed)
+    return int(parsed) if type(parsed) is bool and types & NUMBERS else parsed
+
+
+def _parsed(text: str) -> Json:
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    with suppress(ValueError):
+        if re.fullmatch(r"-?\d{1,18}(\.\d+)?", text):
+            return (
+                int(float(text))
+                if text.endswith(".0")
+                else float(text)
+                if "." in text
+                else int(text)
+            )
+    return text
+
+
+def _kind(value: Json) -> frozenset[str]:
+    if is_number(value):
+        return NUMBERS
+    return frozenset({"boolean" if type(value) is bool else "string"})

@@ -1,0 +1,75 @@
+"""Hold models and declared values against a spec."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from driftlint.bind.agreement import agreed_by_models, are_versions
+from driftlint.bind.configured import compare_declared, read_pins
+from driftlint.bind.facts import facts_of
+from driftlint.bind.listing import compare_listings
+from driftlint.bind.operations import Wiring, wire_models
+from driftlint.bind.outcome import Link, Outcome
+from driftlint.bind.slots import Scope
+from driftlint.bind.testimony import testify
+from driftlint.bind.unbound import unbound_details, unbound_phrases
+from driftlint.config import Api
+from driftlint.core.claim import Claim, Vocabulary
+from driftlint.core.declaration import Model
+from driftlint.spec import Contract
+
+
+@dataclass(frozen=True)
+class Comparison:
+    claims: tuple[Claim, ...] = ()
+    vocabularies: tuple[Vocabulary, ...] = ()  # every bound value set, be the spec right or wrong
+    links: tuple[Link, ...] = ()  # guesses among them
+    not_checked: tuple[str, ...] = ()  # phrases for the report's last line
+    details: tuple[str, ...] = ()  # sentences, with the configuration that would bind a fact
+
+    @property
+    def bound(self) -> int:
+        """The facts that were compared with a field."""
+        return sum(link.basis != "guess" for link in self.links)
+
+
+def hold_against(contract: Contract, models: Sequence[Model], api: Api) -> Comparison:
+    scopes = [Scope(operation) for operation in contract.operations.values()]
+    described = [(model, list(facts_of(model))) for model in models if not model.offers]
+    wirings = wire_models(described, scopes, read_pins(api.bind, described, scopes))
+    said = {wiring: list(testify(wiring)) for wiring in wirings}
+    outcomes = [outcome for wiring in said for outcome in _agreed(wiring, said)]
+    not_checked, details = list[str](), list[str]()
+    for model, facts in described:
+        links = [o for w in said if w.model is model for o in said[w] if isinstance(o, Link)]
+        if links or not model.is_internal:
+            not_checked += unbound_phrases(model, facts, links)
+            details += unbound_details(model, facts, links)
+    if listings := [model for model in models if model.offers]:
+        outcomes += (offered := list(compare_listings(listings, scopes)))
+        for listing in () if offered else listings:
+            not_checked.append(f"the list of models in {listing.source} matches no field")
+            details.append(f"{listing.source} lists models, and no request has a `model` field.")
+    outcomes += (o for declared in api.values for o in compare_declared(declared, scopes))
+    return Comparison(
+        _distinct([outcome for outcome in outcomes if isinstance(outcome, Claim)]),
+        tuple(outcome for outcome in outcomes if isinstance(outcome, Vocabulary)),
+        tuple(dict.fromkeys(outcome for outcome in outcomes if isinstance(outcome, Link))),
+        tuple(dict.fromkeys(not_checked)),
+        tuple(details),
+    )
+
+
+def _agreed(wiring: Wiring, said: dict[Wiring, list[Outcome]]) -> Iterator[Outcome]:
+    others = [w for w in said if w.scope is wiring.scope and w is not wiring and not w.is_guess]
+    versions = [w for w in others if are_versions(wiring.model, w.model, wiring.scope)]
+    strangers = [said[w] for w in others if w not in versions]
+    return agreed_by_models(said[wiring], [said[w] for w in versions], strangers)
+
+
+def _distinct(claims: list[Claim]) -> tuple[Claim, ...]:
+    """An output and its labels, or two inputs in one batch, may find the same fault."""
+    found: dict[object, Claim] = {}
+    for claim in claims:
+        about = claim.stance, claim.site, claim.clause, claim.keyword, claim.confidence
+        found.setdefault((about, repr((claim.values, claim.limit))), claim)
+    return tuple(found.values())

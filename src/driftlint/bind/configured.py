@@ -1,0 +1,93 @@
+"""What the configuration says: which field carries a fact, and which values a field has."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from driftlint.bind.agreement import agreed_by_branches
+from driftlint.bind.choices import choices_of, compare_values
+from driftlint.bind.facts import Fact, Pair
+from driftlint.bind.outcome import Link, Outcome, Witness
+from driftlint.bind.slots import Scope, Slot
+from driftlint.config import Binding, DeclaredValues, suggestion
+from driftlint.core.declaration import Model
+from driftlint.core.errors import UnusableInput
+from driftlint.models import read_declared_values
+
+
+def read_pins(
+    bindings: Sequence[Binding], models: Sequence[tuple[Model, list[Fact]]], scopes: Sequence[Scope]
+) -> dict[tuple[int, str], list[Pair]]:
+    """The configured pairs, by the model's position and the operation's name."""
+    pins: dict[tuple[int, str], list[Pair]] = {}
+    for binding in bindings if models else ():
+        own = [n for n, (model, _) in enumerate(models) if _is_called(model, binding.model)]
+        if not own:
+            hint = suggestion(binding.model or "", (model.name for model, _ in models))
+            raise UnusableInput(f"[[api.bind]]: no model is called `{binding.model}`. {hint}")
+        facts = [(n, fact) for n in own for fact in models[n][1] if fact.name == binding.name]
+        if not facts:
+            hint = suggestion(binding.name, (fact.name for n in own for fact in models[n][1]))
+            raise UnusableInput(f"[[api.bind]]: no model declares `{binding.name}`. {hint}")
+        sides = {fact.is_answered for _, fact in facts}
+        for slot in _slots_at(binding, scopes, sides, "[[api.bind]]"):
+            for number, fact in facts:
+                if len(sides) == 1 or fact.is_answered == slot.field.is_response:
+                    pair = Pair(fact, slot, "configuration")
+                    pins.setdefault((number, slot.site.operation), []).append(pair)
+    return pins
+
+
+def compare_declared(declared: DeclaredValues, scopes: Sequence[Scope]) -> Iterator[Outcome]:
+    known = read_declared_values(declared)
+    slots = _slots_at(declared, scopes, {False, True}, "[[api.values]]")
+    for site in dict.fromkeys(slot.site for slot in slots):
+        branches = [choices_of(slot) for slot in slots if slot.site == site]
+        if not all(choices.could_hold(known.values) for choices in branches):
+            raise UnusableInput(
+                f"{known.at}: its values are of another type than `{declared.field}` in "
+                f"{site.operation}. Check the file, or narrow [[api.values]] with `operation`."
+            )
+        clause = next(slot.field.shape.clause for slot in slots if slot.site == site)
+        yield Link(declared.file, "values", declared.field, site, clause, "configuration")
+        witness = Witness(known.at, "proven")
+        yield from agreed_by_branches([list(compare_values(known, c, witness)) for c in branches])
+
+
+def _is_called(model: Model, name: str | None) -> bool:
+    path = Path(model.source)
+    return (
+        name is None
+        or name == model.name
+        or path.parts[-len(Path(name).parts) :] == Path(name).parts
+    )
+
+
+def _slots_at(
+    place: Binding | DeclaredValues, scopes: Sequence[Scope], answered: set[bool], table: str
+) -> list[Slot]:
+    if place.operation:
+        method, _, path = place.operation.strip().partition(" ")
+        names = {scope.name: scope for scope in scopes}
+        if (wanted := f"{method.upper()} {path.strip()}") not in names:
+            hint = suggestion(place.operation, names)
+            raise UnusableInput(f"{table}: the spec has no operation `{place.operation}`. {hint}")
+        scopes = [names[wanted]]
+    answered = {place.part == "response"} if place.part else answered
+    sides = (
+        s.response if is_answer else s.request for s in scopes for is_answer in sorted(answered)
+    )
+    slots = [slot for side in sides for slot in side.slots if place.part in (None, slot.site.part)]
+    slots = [slot for slot in slots if slot.position is None and not slot.is_only_named]
+    if found := [slot for slot in slots if slot.site.field == place.field.rstrip("[]")]:
+        return found
+    fields = {slot.site.field for slot in slots if slot.site.field}
+    nested = sorted(field for field in fields if field.endswith(f".{place.field}"))
+    hint = f"Did you mean `{nested[0]}`?" if nested else suggestion(place.field, fields)
+    where = (
+        "no request"
+        if answered == {False}
+        else "no response"
+        if answered == {True}
+        else "no operation"
+    )
+    raise UnusableInput(f"{table}: {where} has a field `{place.field}`. {hint}")

@@ -1,0 +1,142 @@
+"""Bodies of the Open Inference Protocol (v2), where a tensor is `{name, datatype, shape, data}`."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from driftlint.bind.choices import Choices, compare_values
+from driftlint.bind.facts import Fact, Pair, of_kind
+from driftlint.bind.layout import size_of, solid_leaves
+from driftlint.bind.outcome import CONFIDENCE, Outcome, Witness
+from driftlint.bind.shapes import clause_of, compare_shape, described, size_clause
+from driftlint.bind.slots import Container, Scope, Side, Slot
+from driftlint.bind.types import compare_bound, compare_type
+from driftlint.core.claim import Claim, Stance
+from driftlint.core.declaration import Axes, ValueSet, Variable
+from driftlint.core.wording import counted
+from driftlint.spec import Field
+
+
+def speaks_protocol(scope: Scope) -> bool:
+    tensors = _tensors(scope.request, "inputs")
+    return any(tensor.field.properties.keys() & {"datatype", "shape"} for tensor in tensors)
+
+
+def pair_tensors(facts: list[Fact], scope: Scope, *, is_sure: bool) -> Iterator[Pair]:
+    """Each fact with the `name` of the tensor schemas that may carry it."""
+    for fact in facts:
+        side, key = (scope.response, "outputs") if fact.is_answered else (scope.request, "inputs")
+        is_sole = len(fact.model.outputs if fact.is_answered else fact.model.inputs) == 1
+        for tensor in _tensors(side, key):
+            [slot, *_] = tensor.find("name")
+            names = slot.field.shape.listed_values
+            if fact.variable.name in names:
+                yield Pair(fact, slot, "name")
+            elif is_sure and is_sole and len(_tensors(side, key)) == 1 and len(names) < 2:
+                yield Pair(fact, slot, "elimination")
+
+
+def compare_tensor_names(facts: list[Fact], scope: Scope, is_guess: bool) -> Iterator[Outcome]:
+    lists = (
+        (scope.request, "inputs", of_kind(facts, "input")),
+        (scope.request, "outputs", of_kind(facts, "output")),
+        (scope.response, "outputs", of_kind(facts, "output")),
+    )
+    for side, key, own in lists:
+        slots = [slot for tensor in _tensors(side, key) for slot in tensor.find("name")]
+        leaves = tuple(leaf for slot in slots for leaf in solid_leaves(slot.field))
+        if not leaves or not own or not all(fact.variable.name for fact in own):
+            continue
+        choices = Choices(leaves[0].site, leaves)
+        # An ONNX file lists its weights among its optional inputs.
+        weights = [
+            f.name for f in own if f.model.format == "onnx" and f.variable.is_required is False
+        ]
+        known = ValueSet(tuple(fact.name for fact in own), fillers=tuple(weights))
+        pair = Pair(own[0], slots[0], "guess" if is_guess else "name")
+        if choices.values:
+            yield from (Pair(fact, slots[0], pair.basis).link for fact in own if key == "inputs")
+            yield from compare_values(
+                known, choices, Witness(own[0].model.source, CONFIDENCE[pair.basis])
+            )
+
+
+def compare_tensor(pair: Pair, limits: Sequence[Fact]) -> Iterator[Outcome]:
+    assert pair.slot.holder
+    variable, parts, witness = pair.fact.variable, pair.slot.holder.properties, pair.witness
+    says = f"{'gives' if pair.fact.is_answered else 'takes'} {described(variable)}"
+    # Several datatypes are the protocol's own list, and say nothing about this model.
+    claimed = parts["datatype"].shape.listed_values if "datatype" in parts else ()
+    if len(claimed) == 1 and variable.datatype not in (None, claimed[0]):
+        field, values = parts["datatype"], (variable.datatype,)
+        clause = clause_of(field, "enum")
+        yield witness.claim(Stance.HAS_OTHER_TYPE, field.site, clause, says, values=values)
+    for array in solid_leaves(parts["shape"])[:1] if "shape" in parts else ():
+        if variable.shape is not None:
+            yield from _compare_sizes(_trusted(pair), array, witness, says)
+        for limit in limits if array.prefix and not pair.fact.is_answered else ():
+            yield from _compare_rows(Pair(limit, Slot("", array.prefix[0]), pair.basis))
+    if "data" in parts:
+        yield from _compare_data(variable, Slot("data", parts["data"]), witness, says)
+
+
+def _tensors(side: Side, key: str) -> list[Container]:
+    objects = (
+        c for c in side.containers if c.kind == "object" and c.field.site.field == f"{key}[]"
+    )
+    # A tuple's objects are reached both through the array and through its positions.
+    return list({c.field: c for c in objects if c.find("name")}.values())
+
+
+def _trusted(pair: Pair) -> Axes:
+    shape = pair.fact.variable.shape or ()
+    is_doubtful = pair.fact.is_answered and pair.fact.model.format == "onnx" and shape[:1] == (1,)
+    return (None, *shape[1:]) if is_doubtful else shape
+
+
+def _compare_sizes(shape: Axes, array: Field, witness: Witness, says: str) -> Iterator[Claim]:
+    stance, whole = Stance.HAS_OTHER_SHAPE, array.shape.listed_values
+    if whole:
+        if not any(_admits(shape, sizes) for sizes in whole):
+            yield witness.claim(stance, array.site, clause_of(array, "enum"), says)
+    elif size_of(array) not in (None, len(shape)):
+        yield witness.claim(stance, array.site, size_clause(array), says)
+    else:
+        for size, axis in zip(shape, array.prefix, strict=False):
+            listed = axis.shape.listed_values
+            if size is not None and len(listed) == 1 and listed[0] != size:
+                yield witness.claim(
+                    stance, axis.site, clause_of(axis, "enum"), says, values=(size,)
+                )
+
+
+def _admits(shape: Axes, sizes: object) -> bool:
+    if not isinstance(sizes, list) or len(sizes) != len(shape):
+        return False
+    return all(own in (None, size) for own, size in zip(shape, sizes, strict=True))
+
+
+def _compare_rows(pair: Pair) -> Iterator[Outcome]:
+    rows, axis = int(pair.fact.variable.maximum or 0), pair.slot.field
+    says = f"takes at most {counted(rows, 'row')} in one request"
+    yield pair.link
+    if not (enum := axis.shape.enum):
+        yield from compare_bound(axis, "maximum", rows, pair.witness, says)
+    elif beyond := tuple(size for size in enum.value if type(size) is int and size > rows):
+        yield pair.witness.claim(Stance.REFUSES_VALUE, axis.site, enum.clause, says, values=beyond)
+
+
+def _compare_data(variable: Variable, data: Slot, witness: Witness, says: str) -> Iterator[Claim]:
+    """`data` may be flattened, and one schema for it may serve tensors of several types."""
+    leaves = [element for layout in data.layouts for element in layout.elements]
+    if (
+        not any("number" in (leaf.shape.types or ()) for leaf in leaves)
+        or variable.type == "string"
+    ):
+        yield from compare_type(variable, leaves, witness, is_direct=True)
+    if len(data.layouts) != 1 or not data.layouts[0].axes or not variable.shape:
+        return
+    array, *nested = data.layouts[0].axes
+    if nested:
+        yield from compare_shape(variable, data, witness, is_exact=False, doubts_rank=True)
+    elif (size_of(array) or 0) % math.prod(size or 1 for size in variable.shape):
+        yield witness.claim(Stance.HAS_OTHER_SHAPE, array.site, size_clause(array), says)

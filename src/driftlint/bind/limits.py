@@ -1,0 +1,100 @@
+"""How much one request may hold: rows, tokens and text."""
+
+from collections.abc import Iterator, Sequence
+
+from driftlint.bind.facts import Fact, Pair
+from driftlint.bind.layout import NUMBERS, solid_leaves, types_of
+from driftlint.bind.names import folded
+from driftlint.bind.outcome import Basis, Outcome, Witness
+from driftlint.bind.shapes import batch_of
+from driftlint.bind.slots import Scope, Slot
+from driftlint.bind.types import compare_bound
+from driftlint.core.claim import Claim, Stance
+from driftlint.core.declaration import Model
+from driftlint.core.wording import counted
+from driftlint.spec import Field
+
+# `maxLength` counts characters, so no text field is ever held against a number of tokens.
+_TOKEN_COUNTS = (
+    "maxlength",
+    "maxtokens",
+    "maxnewtokens",
+    "maxcompletiontokens",
+    "maxoutputtokens",
+    "maxseqlength",
+)
+_TOKEN_ARRAYS = ("inputids", "tokenids", "tokens", "prompttokenids")
+_BATCHES = ("instances", "dataframe_records", "dataframe_split.data")
+_TEXTS = ("text", "texts", "prompt", "input", "inputs", "document", "documents", "sentences")
+
+
+def token_slots(scope: Scope) -> list[Slot]:
+    def holds_numbers(slot: Slot, in_array: bool) -> bool:
+        return any(x.types & NUMBERS and bool(x.axes) == in_array for x in slot.layouts)
+
+    counts = [slot for slot in scope.request.named(*_TOKEN_COUNTS) if holds_numbers(slot, False)]
+    return counts + [s for s in scope.request.named(*_TOKEN_ARRAYS) if holds_numbers(s, True)]
+
+
+def compare_tokens(slot: Slot, limit: int, witness: Witness, says: str) -> Iterator[Claim]:
+    """A lower cap is never drift: the prompt and the answer share the same room."""
+    for layout in (layout for layout in slot.layouts if layout.types & NUMBERS):
+        leaf, keyword = (
+            (layout.axes[-1], "maxItems") if layout.axes else (layout.elements[0], "maximum")
+        )
+        if not leaf.shape.enum:
+            yield from compare_bound(leaf, keyword, limit, witness, says, may_be_tight=False)
+        elif beyond := tuple(v for v in leaf.shape.enum.value if type(v) is int and v > limit):
+            clause = leaf.shape.enum.clause
+            yield witness.claim(Stance.REFUSES_VALUE, leaf.site, clause, says, values=beyond)
+
+
+def compare_batches(
+    model: Model, limit: Fact | None, pairs: Sequence[Pair], scope: Scope, is_guess: bool
+) -> Iterator[Outcome]:
+    for array, basis in _batches(pairs, scope).items():
+        basis = "guess" if is_guess else basis
+        if limit and limit.variable.maximum:
+            pair, rows = Pair(limit, Slot("", array), basis), limit.variable.maximum
+            says = f"takes at most {counted(int(rows), 'row')} in one request"
+            yield pair.link
+            yield from compare_bound(array, "maxItems", rows, pair.witness, says)
+        elif not is_guess and not array.shape.get("maxItems") and not array.prefix:
+            witness, says = Witness(model.source, "likely"), "is given every row in one call"
+            stance = Stance.HAS_NO_LIMIT
+            yield witness.claim(stance, array.site, array.shape.clause, says, keyword="maxItems")
+
+
+def claim_unbounded_text(model: Model, pairs: Sequence[Pair], scope: Scope) -> Iterator[Claim]:
+    reads_text = model.token_limit or any(folded(v.name) in _TOKEN_ARRAYS for v in model.inputs)
+    fed = [p.slot for p in pairs if p.fact.kind == "input" and p.fact.variable.type == "string"]
+    for slot in scope.request.named(*_TEXTS):
+        leaves = (e for layout in slot.layouts for e in layout.elements)
+        for leaf in leaves if reads_text or slot in fed else ():
+            is_bounded = leaf.shape.keywords.keys() & {"maxLength", "enum", "format", "pattern"}
+            if types_of(leaf) == {"string"} and not is_bounded:
+                witness, says = Witness(model.source, "likely"), "is given this text"
+                stance = Stance.HAS_NO_LIMIT
+                yield witness.claim(stance, leaf.site, leaf.shape.clause, says, keyword="maxLength")
+
+
+def _batches(pairs: Sequence[Pair], scope: Scope) -> dict[Field, Basis]:
+    pinned = [pair.slot for pair in pairs if pair.fact.kind == "batch size"]
+    if pinned:
+        return {x.axes[0]: "configuration" for slot in pinned for x in slot.layouts if x.axes}
+    found: dict[Field, Basis] = {}
+    for pair in pairs:
+        if pair.fact.kind in ("input", "column", "row") and (
+            array := batch_of(pair.fact.variable, pair.slot)
+        ):
+            found.setdefault(array, pair.basis)
+    if found or any(pair.fact.kind in ("input", "row") for pair in pairs):
+        return found
+    # No input says which array is the batch. The server may also split what it is sent.
+    tops = [slot for slot in scope.request.slots if slot.site.part == "body" and not slot.batch]
+    arrays = [
+        leaf for slot in tops for leaf in solid_leaves(slot.field) if "array" in types_of(leaf)
+    ]
+    known = [array for array in arrays if array.site.field in _BATCHES]
+    texts = [array for array in arrays if folded(array.site.field) in _TEXTS]
+    return dict.fromkeys(known, "elimination") or dict.fromkeys(texts, "guess")

@@ -1,0 +1,84 @@
+"""Order. Only a position that the spec gives a name is a claim; an enum's order is none."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from driftlint.bind.choices import Choices, compare_values
+from driftlint.bind.facts import Pair
+from driftlint.bind.layout import size_of
+from driftlint.bind.names import folded
+from driftlint.bind.outcome import Outcome, Witness
+from driftlint.bind.shapes import order_clause, size_clause
+from driftlint.bind.slots import Container, Scope, sole_text, title_of
+from driftlint.core.claim import Claim, Stance
+from driftlint.core.declaration import ValueSet
+from driftlint.core.values import Json
+from driftlint.core.wording import counted, listed_values
+from driftlint.spec import Field
+
+_NAME_LISTS = ("x-enum-varnames", "x-enumNames")
+
+
+def names_by_position(array: Field) -> dict[int, str]:
+    names = (sole_text(field) or title_of(field) for field in array.prefix)
+    return {position: name for position, name in enumerate(names) if name}
+
+
+def names_by_number(choices: Choices) -> dict[int, str]:
+    """From `x-enum-varnames`, or from a union of constants with titles."""
+    names: dict[int, str] = {}
+    for leaf in choices.leaves:
+        for part in leaf.shape.parts:
+            numbers = part.keywords["enum"].value if "enum" in part.keywords else ()
+            written = (part.node.get(key).value for key in _NAME_LISTS)
+            titles = [part.node.text("title")] if len(numbers) == 1 else []
+            found = next((value for value in written if type(value) is list), titles)
+            pairs = zip(numbers, found, strict=False)
+            names |= {n: name for n, name in pairs if type(n) is int and type(name) is str}
+    return names
+
+
+def names_the_same(names: Mapping[int, str], values: Sequence[Json]) -> bool:
+    shared = {folded(name) for name in names.values()} & {folded(str(value)) for value in values}
+    return bool(shared) and 2 * len(shared) >= min(len(names), len(values))
+
+
+def is_misplaced(names: Mapping[int, str], values: Sequence[Json]) -> bool:
+    """Whether a name that the model knows stands where the model has another."""
+    own = dict(enumerate(folded(str(value)) for value in values))
+    known = set(own.values())
+    return any(folded(name) in known and own.get(n) != folded(name) for n, name in names.items())
+
+
+def compare_numbered(known: ValueSet, choices: Choices, witness: Witness) -> Iterator[Outcome]:
+    """For a field that carries a class or a category as its number."""
+    witness, names = witness.stated(known.at), names_by_number(choices)
+    if is_misplaced(names, known.values):
+        says = f"numbers them {listed_values(known.values)}, from 0"
+        stance = Stance.HAS_OTHER_LABEL_ORDER
+        yield witness.claim(stance, choices.site, choices.clause, says, values=known.values)
+    fillers = tuple(n for n, value in enumerate(known.values) if value in known.fillers)
+    numbers = ValueSet(tuple(range(len(known.values))), known.is_complete, fillers)
+    # Numbers without names may be codes of the team's own.
+    is_from_zero = 0 in choices.values or names_the_same(names, known.values)
+    yield from compare_values(numbers, choices, witness.doubting(not is_from_zero))
+
+
+def compare_feature_order(pairs: Sequence[Pair], scope: Scope) -> Iterator[Claim]:
+    for row in (container for container in scope.request.containers if container.kind == "tuple"):
+        placed = [p for p in pairs if p.slot in row.slots and p.fact.kind in ("input", "column")]
+        if placed and placed[0].fact.position is not None:
+            yield from _compare_row(row, placed)
+
+
+def _compare_row(row: Container, placed: list[Pair]) -> Iterator[Claim]:
+    model, array = placed[0].fact.model, row.field
+    names = tuple(column.name for column in model.inputs) if model.is_positional else ()
+    if moved := next((pair for pair in placed if pair.fact.position != pair.slot.position), None):
+        says = f"takes its columns in the order {listed_values(names)}"
+        if not any(names):
+            names, says = (), f"reads `{moved.slot.name}` at position {moved.fact.position}"
+        stance = Stance.HAS_OTHER_FEATURE_ORDER
+        yield moved.witness.claim(stance, array.site, order_clause(array), says, values=names)
+    if model.is_positional and size_of(array) not in (None, width := len(model.inputs)):
+        says, clause = f"takes {counted(width, 'column')}", size_clause(array)
+        yield placed[0].witness.claim(Stance.HAS_OTHER_SHAPE, array.site, clause, says, limit=width)

@@ -1,0 +1,56 @@
+"""What comparing yields: claims, vocabularies, and the links that they rest on."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from driftlint.core.claim import CONFIDENCES, Claim, Confidence, Evidence, Stance, Vocabulary
+from driftlint.core.places import Clause, Site
+
+# Why a field is taken to carry a fact. A guess binds nothing, and what follows from it is a note.
+Basis = Literal["configuration", "name", "values", "elimination", "guess"]
+
+CONFIDENCE: dict[Basis, Confidence] = {
+    "configuration": "proven",
+    "name": "proven",
+    "values": "likely",
+    "elimination": "likely",
+    "guess": "possible",
+}
+
+
+@dataclass(frozen=True)
+class Link:
+    """A model's fact, and the field that it was compared with."""
+
+    model: str
+    kind: str
+    name: str  # as `name` under `[[api.bind]]` spells it
+    site: Site
+    clause: Clause
+    basis: Basis
+
+
+Outcome = Claim | Vocabulary | Link
+
+
+@dataclass(frozen=True)
+class Witness:
+    """Where a model states a fact, and how sure we are that the fact is about this field."""
+
+    at: str
+    confidence: Confidence
+
+    def stated(self, at: str) -> "Witness":
+        return replace(self, at=at or self.at)
+
+    def at_most(self, confidence: Confidence) -> "Witness":
+        return replace(self, confidence=max(self.confidence, confidence, key=CONFIDENCES.index))
+
+    def doubting(self, is_doubtful: bool = True) -> "Witness":
+        return self.at_most("possible") if is_doubtful else self
+
+    def evidence(self, says: str) -> Evidence:
+        return Evidence("model", self.at, f"{self.at} {says}")
+
+    def claim(self, stance: Stance, site: Site, clause: Clause, says: str, **facts: Any) -> Claim:
+        return Claim(stance, site, clause, self.confidence, self.evidence(says), **facts)

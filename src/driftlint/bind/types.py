@@ -1,0 +1,94 @@
+"""A variable's type and range, held against those of a field."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from driftlint.bind.layout import NUMBERS, types_of
+from driftlint.bind.outcome import Witness
+from driftlint.bind.shapes import clause_of, described
+from driftlint.core.claim import Claim, Stance
+from driftlint.core.declaration import Variable
+from driftlint.core.values import is_number
+from driftlint.spec import Constraint, Field
+
+_EXCLUSIVE = {"minimum": "exclusiveMinimum", "maximum": "exclusiveMaximum"}
+
+
+def compare_type(
+    variable: Variable, leaves: Sequence[Field], witness: Witness, is_direct: bool
+) -> Iterator[Claim]:
+    if not variable.type or not leaves or any(_fits(variable.type, leaf) for leaf in leaves):
+        return
+    leaf, types = leaves[0], types_of(leaves[0])
+    # A server of the team's own may encode text, flags and objects, or parse them.
+    is_plain = types <= NUMBERS and variable.type != "boolean"
+    is_nested = variable.type in ("array", "object") and "string" not in types
+    witness = witness.doubting(not (is_direct or is_plain or is_nested))
+    says = f"{'gives' if leaf.is_response else 'takes'} {described(variable)}"
+    clause = clause_of(leaf, "type", "enum")
+    yield witness.claim(Stance.HAS_OTHER_TYPE, leaf.site, clause, says, limit=variable.type)
+
+
+def compare_range(variable: Variable, leaf: Field, witness: Witness) -> Iterator[Claim]:
+    """For a field of numbers in a request."""
+    low, high = variable.minimum, variable.maximum
+    if enum := leaf.shape.enum:
+        least, most = -math.inf if low is None else low, math.inf if high is None else high
+        if outside := tuple(v for v in enum.value if is_number(v) and not least <= v <= most):
+            says = f"takes `{variable.name}` from {least} to {most}"
+            yield witness.claim(Stance.REFUSES_VALUE, leaf.site, enum.clause, says, values=outside)
+        return
+    for keyword, limit, wraps in zip(_EXCLUSIVE, (low, high), _width(variable), strict=True):
+        if limit is not None:
+            says = f"gives `{variable.name}` a {keyword} of {limit}"
+            yield from compare_bound(leaf, keyword, limit, witness, says)
+        elif wraps is not None and _written(leaf, keyword):
+            says = f"takes {described(variable)}, which ends at {wraps}"
+            yield from compare_bound(leaf, keyword, wraps, witness, says, may_be_tight=False)
+
+
+def compare_bound(
+    leaf: Field, keyword: str, limit: float, witness: Witness, says: str, may_be_tight: bool = True
+) -> Iterator[Claim]:
+    """A limit that the model states, and the spec's: looser or missing, or else stricter."""
+    bound = _written(leaf, keyword)
+    if bound is None:
+        stance, clause = Stance.REFUSES_WITHIN, leaf.shape.clause
+    elif bound.value == limit or (
+        type(limit) is float and math.isclose(bound.value, limit, rel_tol=1e-6)
+    ):
+        return
+    else:
+        is_loose = (bound.value > limit) == keyword.startswith("max")
+        stance, clause = Stance.REFUSES_WITHIN if is_loose else Stance.ADMITS_BEYOND, bound.clause
+    if may_be_tight or stance is Stance.REFUSES_WITHIN:
+        yield witness.claim(stance, leaf.site, clause, says, keyword=keyword, limit=limit)
+
+
+def _written(leaf: Field, keyword: str) -> Constraint | None:
+    """The strictest bound, as the last value that it lets through."""
+    is_upper = keyword.startswith("max")
+    bounds = list(filter(None, [leaf.shape.get(keyword)]))
+    if exclusive := leaf.shape.get(_EXCLUSIVE.get(keyword, "")):
+        inward = math.ceil(exclusive.value) - 1 if is_upper else math.floor(exclusive.value) + 1
+        value = inward if types_of(leaf) == {"integer"} else exclusive.value
+        bounds.append(Constraint(value, exclusive.clause))
+    return (min if is_upper else max)(bounds, key=lambda bound: bound.value, default=None)
+
+
+def _width(variable: Variable) -> tuple[int | None, int | None]:
+    """What a narrow integer can hold. A larger value wraps around without an error."""
+    sign, _, bits = (variable.datatype or "").partition("INT")
+    if bits not in ("8", "16", "32"):
+        return None, None
+    return (0, 2 ** int(bits) - 1) if sign else (-(2 ** (int(bits) - 1)), 2 ** (int(bits) - 1) - 1)
+
+
+def _fits(wanted: str, leaf: Field) -> bool:
+    types = types_of(leaf)
+    if wanted == "integer" and "number" in types:
+        step = leaf.shape.get("multipleOf")
+        return leaf.is_response or bool(step and step.value % 1 == 0)
+    # TF Serving takes bytes as {"b64": "..."}.
+    is_bytes = wanted == "string" and "b64" in leaf.shape.properties
+    return not types or wanted in types or is_bytes or (wanted == "number" and "integer" in types)

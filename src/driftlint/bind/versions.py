@@ -1,0 +1,40 @@
+"""A model's versions, and the field or parameter that asks for one."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from driftlint.bind.choices import choices_of, compare_values
+from driftlint.bind.facts import Fact, Pair
+from driftlint.bind.names import folded
+from driftlint.bind.outcome import Outcome
+from driftlint.bind.slots import Slot
+
+_NAMES = ("modelversion", "xmodelversion")
+
+
+def pair_version(fact: Fact, sent: list[Slot], answered: list[Slot]) -> Iterator[Pair]:
+    explicit = [slot for slot in sent if folded(slot.name) in _NAMES]
+    # Deeper in a body, `version` is that of something else, such as `client.version`.
+    bare = [slot for slot in sent if folded(slot.site.field) in ("version", "modelspecversion")]
+    yield from (Pair(fact, slot, "name") for slot in explicit or bare)
+    for slot in answered:
+        if folded(slot.name) in _NAMES and choices_of(slot).values:
+            yield Pair(fact, slot, "name")
+
+
+def compare_version(pair: Pair) -> Iterator[Outcome]:
+    versions, choices = pair.fact.variable.categories, choices_of(pair.slot)
+    assert versions
+    texts = [value for value in choices.values if type(value) is str]
+    aliases = tuple(text for text in texts if not re.search(r"\d", text))  # such as "latest"
+    numbered = [text for text in texts if text not in aliases]
+    values = tuple(map(str, versions.values))
+    if choices.values and all(re.match(r"v\d", text) for text in numbered) and numbered:
+        values = tuple(re.sub(r"^(?=\d)", "v", value) for value in values)
+    elif choices.values and not any(re.match(r"v\d", text) for text in numbered):
+        values = tuple(re.sub(r"^v(?=\d)", "", value) for value in values)
+    aliases = tuple(alias for alias in aliases if alias not in values)
+    # Triton and TF Serving take -1 for the latest.
+    known = replace(versions, values=values, fillers=(*aliases, "-1"))
+    yield from compare_values(known, choices, pair.witness)

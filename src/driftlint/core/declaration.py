@@ -1,0 +1,104 @@
+"""What a model says that it takes and gives, in one form for every format.
+
+`None` and `()` mean that the format does not say, which is never the same as "no". A fact's `at`
+is the `file:line` or file that states it; where it is empty, that is the model's `source`.
+Snapshots store these fields by name, so a field may be added and never renamed.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from driftlint.core.values import Json
+
+JsonType = Literal["string", "integer", "number", "boolean", "array", "object"]
+Axes = tuple[int | None, ...]  # None: an axis of any size
+
+# By the Open Inference Protocol's name for a tensor's elements.
+DATATYPES: dict[str, JsonType] = {
+    "BOOL": "boolean",
+    "BYTES": "string",
+    **{f"{sign}INT{bits}": "integer" for sign in ("", "U") for bits in (8, 16, 32, 64)},
+    **dict.fromkeys(("FP16", "BF16", "FP32", "FP64"), "number"),
+}
+
+
+@dataclass(frozen=True)
+class ValueSet:
+    """Categories, labels or versions, in the model's own order. Labels may repeat."""
+
+    values: tuple[Json, ...]
+    is_complete: bool = True  # the model knows no others
+    fillers: tuple[Json, ...] = ()  # a spec may list these or not: an imputer's fill, "N/A"
+    at: str = ""
+
+
+@dataclass(frozen=True)
+class Limit:
+    value: int
+    at: str = ""
+
+
+@dataclass(frozen=True)
+class Column:
+    """A position on a tensor's last axis that has categories of its own."""
+
+    position: int
+    categories: ValueSet
+
+
+@dataclass(frozen=True)
+class Variable:
+    """An input, an output or a parameter: a tensor, a table's column or a part of one."""
+
+    name: str  # empty if it has none
+    type: JsonType | None = None  # of a tensor's elements
+    datatype: str | None = None  # a key of DATATYPES
+    shape: Axes | None = None  # with the batch axis, so a table's column is (None,)
+    is_required: bool | None = None
+    default: Json = None
+    refuses_null: bool = False
+    is_imputed: bool = False  # the model fills in a missing value, though it needs the tensor
+    categories: ValueSet | None = None
+    is_encoded: bool = False  # the server turns a category into an index or a one-hot row
+    columns: tuple[Column, ...] = ()
+    minimum: int | float | None = None
+    maximum: int | float | None = None
+    min_items: int | None = None  # of a list whose length varies
+    max_items: int | None = None
+    members: "tuple[Variable, ...]" = ()  # an object's properties; it takes no others
+    item: "Variable | None" = None  # an array's items, or a map's values
+    at: str = ""
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The classes that a model tells apart, in column order."""
+
+    classes: ValueSet
+    output: str = ""  # the output that holds or scores them, if known
+
+
+@dataclass(frozen=True)
+class Offer:
+    """An entry of a server's list of models."""
+
+    id: str
+    token_limit: int | None = None
+    parent: str | None = None  # the model that an adapter adapts
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    format: str  # such as "onnx", "triton" or "mlflow"
+    source: str = ""  # the file, folder or URL that it was read from
+    inputs: tuple[Variable, ...] = ()
+    outputs: tuple[Variable, ...] = ()
+    params: tuple[Variable, ...] = ()  # settings of a whole request, such as `temperature`
+    is_positional: bool = False  # the inputs are the columns of a row, and go by position
+    labels: tuple[Labels, ...] = ()
+    versions: ValueSet | None = None
+    max_batch_size: Limit | None = None  # rows in one request
+    token_limit: Limit | None = None
+    offers: tuple[Offer, ...] = ()  # all that a server offers, if this is its listing
+    is_internal: bool = False  # a step of an ensemble, which clients do not call

@@ -1,0 +1,81 @@
+"""What the readers share: a file's text, a model's name, and the refusal of a foreign file."""
+
+import json
+import re
+from pathlib import Path
+
+from driftlint.core.errors import UnusableInput
+from driftlint.core.values import Json
+from driftlint.documents import read_bytes
+from driftlint.documents.document import MAX_BYTES
+
+FORMATS = (
+    "ONNX, Triton (config.pbtxt, config JSON or a repository), Open Inference Protocol metadata, "
+    "MLServer settings, MLflow (MLmodel), Hugging Face and sentence-transformers folders, "
+    "TF Serving metadata, saved_model.pb, TFDV schemas, TorchServe .mar, /v1/models listings, "
+    "XGBoost JSON, LightGBM text, and snapshots from `driftlint inspect`"
+)
+
+_GENERIC_NAME = re.compile(r"models?|metadata|schema|config|saved_model|onnx|artifacts|v?\d+")
+
+
+def unreadable(source: str | Path, cause: str) -> UnusableInput:
+    return UnusableInput(f"{source}: {cause}. The formats that are understood: {FORMATS}.")
+
+
+def refuse_pointer(source: str | Path, head: bytes) -> None:
+    if head.startswith(b"version https://git-lfs."):
+        raise UnusableInput(
+            f"{source}: a Git LFS pointer, not the file itself. Run `git lfs pull`, or commit "
+            "the output of `driftlint inspect MODEL --format json` and check against that."
+        )
+    if re.search(rb"^outs:\s*^\s*- ", head, re.MULTILINE):
+        raise dvc_pointer(source)
+
+
+def dvc_pointer(source: str | Path) -> UnusableInput:
+    return UnusableInput(
+        f"{source}: a DVC pointer, not the model itself. Run `dvc pull` and give the model's path, "
+        "or commit the output of `driftlint inspect MODEL --format json` and check against that."
+    )
+
+
+def read_text(path: Path) -> str:
+    content = read_bytes(path)
+    if len(content) > MAX_BYTES:
+        raise unreadable(path, f"over the limit of {MAX_BYTES >> 20} MiB for a text file")
+    refuse_pointer(path, content[:200])
+    return decoded(content, path)
+
+
+def decoded(content: bytes, source: str | Path) -> str:
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError:
+        raise UnusableInput(f"{source}: not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def parse_json(text: str, source: str | Path) -> Json:
+    """A booster's trees are dropped as they are met: they are nearly all of its file."""
+    try:
+        return json.loads(text, object_hook=lambda node: None if "left_children" in node else node)
+    except json.JSONDecodeError as error:
+        raise unreadable(f"{source}:{error.lineno}", "cut short, or not valid JSON") from None
+
+
+def read_json(path: Path) -> Json:
+    return parse_json(read_text(path), path)
+
+
+def line_of(path: Path, text: str, pattern: str) -> str:
+    """`file:line` of the pattern's first match, or else the file alone."""
+    found = re.search(pattern, text, re.MULTILINE)
+    return f"{path}:{text.count(chr(10), 0, found.start()) + 1}" if found else str(path)
+
+
+def name_from(path: str | Path) -> str:
+    """The file's or folder's name or, where that says nothing, the nearest folder's that does."""
+    path = Path(path)
+    own = path.resolve().name if path.is_dir() else path.stem
+    names = [own, *(folder.name for folder in path.parents[:2] if folder.name.strip("."))]
+    return next((name for name in names if not _GENERIC_NAME.fullmatch(name)), own)

@@ -1,0 +1,78 @@
+"""The formats that are one JSON document, told apart by their keys."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from driftlint.core.declaration import Model
+from driftlint.core.values import Json
+from driftlint.models import snapshot
+from driftlint.models.boosters import read_xgboost
+from driftlint.models.files import unreadable
+from driftlint.models.listing import read_listing
+from driftlint.models.open_inference import read_metadata, read_settings
+from driftlint.models.tensorflow import read_serving_metadata
+from driftlint.models.triton import triton_from_json
+
+
+def _lists(data: Json, key: str, member: str) -> bool:
+    entries = data.get(key)
+    return type(entries) is list and any(type(e) is dict and member in e for e in entries)
+
+
+def _is_listing(data: Json) -> bool:
+    if not _lists(data, "data", "id") or type(first := data["data"][0]) is not dict:
+        return False
+    kind = first.get("object") or first.get("type")
+    return kind == "model" or (not kind and (data.get("object") == "list" or len(data) == 1))
+
+
+def _is_triton(data: Json) -> bool:
+    has_tensors = _lists(data, "input", "dims") or _lists(data, "output", "dims")
+    return has_tensors or ("max_batch_size" in data and bool(data.keys() & {"backend", "platform"}))
+
+
+def _is_metadata(data: Json) -> bool:
+    has_tensors = _lists(data, "inputs", "datatype") or _lists(data, "outputs", "datatype")
+    return "name" in data and (has_tensors or {"platform", "inputs"} <= data.keys())
+
+
+_FORMATS: tuple[tuple[Callable[[Json], bool], Callable[[Json, str], Model]], ...] = (
+    (lambda data: "learner_model_param" in (data.get("learner") or ()), read_xgboost),
+    (lambda data: "signature_def" in (data.get("metadata") or ()), read_serving_metadata),
+    (lambda data: "implementation" in data and "name" in data, read_settings),
+    (_is_listing, read_listing),
+    (_is_metadata, read_metadata),
+    (_is_triton, triton_from_json),
+)
+
+
+def models_from_json(data: Json, source: str) -> tuple[Model, ...]:
+    """Empty if the data is in no known format."""
+    if type(data) is not dict:
+        return ()
+    if snapshot.KEY in data:
+        return snapshot.read_snapshot(data, source)
+    with refusing_damage(source):
+        if source.endswith("model-settings.json"):
+            return well_typed([read_settings(data, source)])
+        reader = next((read for is_format, read in _FORMATS if is_format(data)), None)
+        return well_typed([reader(data, source)] if reader else [])
+
+
+@contextmanager
+def refusing_damage(source: str | Path) -> Iterator[None]:
+    """Readers take a format's layout for granted. A file that breaks it is refused here."""
+    try:
+        yield
+    except OSError as error:
+        raise unreadable(error.filename or source, error.strerror or "cannot be read") from None
+    except (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError):
+        raise unreadable(source, "cut short, or not laid out as its format demands") from None
+
+
+def well_typed(models: list[Model]) -> tuple[Model, ...]:
+    """Raises ValueError if a value was copied from a file that had the wrong type there."""
+    return msgspec.convert(msgspec.to_builtins(models), tuple[Model, ...])

@@ -1,0 +1,86 @@
+"""MLflow's `MLmodel` file, whose signature is JSON text inside YAML."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from driftlint.core.declaration import DATATYPES, Axes, Model, Variable
+from driftlint.core.values import Json
+from driftlint.documents import parse_document
+from driftlint.models.files import name_from, read_text, unreadable
+
+_COLUMN_TYPES = {
+    "boolean": "BOOL",
+    "integer": "INT32",
+    "long": "INT64",
+    "float": "FP32",
+    "double": "FP64",
+    "string": "BYTES",
+    "binary": "BYTES",
+}
+
+
+def read_mlflow(path: Path) -> Model:
+    document = parse_document(str(path), read_text(path).encode())
+    if type(document.data) is not dict or "flavors" not in document.data:
+        raise unreadable(path, "cut short, or not an MLflow model: it has no `flavors`")
+    signature = document.data.get("signature") or {}
+
+    def entries(key: str) -> list[tuple[Json, str]]:
+        at = str(document.locate(("signature", key)))
+        return [(entry, at) for entry in json.loads(signature.get(key) or "null") or ()]
+
+    inputs = tuple(_input(entry, at) for entry, at in entries("inputs"))
+    return Model(
+        name_from(path.parent),
+        "mlflow",
+        str(path),
+        inputs=inputs,
+        outputs=tuple(_column(entry, at, (None,)) for entry, at in entries("outputs")),
+        params=tuple(_param(entry, at) for entry, at in entries("params")),
+        is_positional=len(inputs) > 1 and not any(column.name for column in inputs),
+    )
+
+
+def _input(entry: Json, at: str) -> Variable:
+    column = _column(entry, at, (None,))
+    is_required = entry.get("required", not entry.get("optional", False))
+    # A null becomes NaN, which a column of whole numbers cannot hold.
+    refuses_null = is_required and column.type == "integer"
+    return replace(column, is_required=is_required, refuses_null=refuses_null)
+
+
+def _column(entry: Json, at: str, shape: Axes = ()) -> Variable:
+    name, kind = str(entry.get("name") or ""), entry.get("type")
+    if kind == "tensor":
+        return _tensor(name, entry["tensor-spec"], at)
+    if kind in ("array", "sparkml_vector"):
+        item = _column(entry.get("items", {"type": "double"}), at)
+        return Variable(name, "array", shape=shape, item=item, at=at)
+    if kind == "map":
+        return Variable(name, "object", shape=shape, item=_column(entry["values"], at), at=at)
+    if kind == "object":
+        members = tuple(
+            replace(_column(member, at), name=key, is_required=member.get("required", True))
+            for key, member in entry["properties"].items()
+        )
+        return Variable(name, "object", shape=shape, members=members, at=at)
+    if kind == "datetime":
+        return Variable(name, "string", shape=shape, at=at)
+    if datatype := _COLUMN_TYPES.get(kind):
+        return Variable(name, DATATYPES[datatype], datatype, shape, at=at)
+    return Variable(name, at=at)
+
+
+def _tensor(name: str, spec: Json, at: str) -> Variable:
+    dtype = spec["dtype"].upper().replace("FLOAT", "FP")
+    datatype = "BYTES" if dtype.startswith(("STR", "BYTES")) else dtype
+    shape = tuple(size if size >= 0 else None for size in spec["shape"])
+    known = datatype if datatype in DATATYPES else None
+    return Variable(name, DATATYPES.get(datatype), known, shape, at=at)
+
+
+def _param(entry: Json, at: str) -> Variable:
+    written = {"type": entry.get("dtype"), **entry}
+    shape = (None,) if entry.get("shape") else ()
+    return replace(_column(written, at, shape), is_required=False, default=entry.get("default"))

@@ -1,0 +1,111 @@
+"""Triton's model configuration: `config.pbtxt` in a repository, or the server's JSON."""
+
+import re
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from driftlint.core.declaration import DATATYPES, Labels, Limit, Model, ValueSet, Variable
+from driftlint.core.values import Json
+from driftlint.models.declared import lines_of
+from driftlint.models.files import line_of, read_text, unreadable
+
+_MESSAGES = {
+    "Config": "name:string=1 platform:string=2 version_policy:Policy=3 max_batch_size:int32=4 "
+    "input:Tensor[]=5 output:Tensor[]=6 ensemble_scheduling:Ensemble=15 backend:string=17",
+    "Tensor": "name:string=1 data_type:DataType=2 dims:int64[]=3 label_filename:string=4 "
+    "is_shape_tensor:bool=6 optional:bool=8",
+    "Policy": "latest:Latest=1 all:All=2 specific:Specific=3",
+    "Latest": "num_versions:uint32=1",
+    "All": "",
+    "Specific": "versions:int64[]=1",
+    "Ensemble": "step:Step[]=1",
+    "Step": "model_name:string=1",
+}
+
+
+def read_triton(path: Path) -> Model:
+    text = read_text(path)
+    config = _parse(text, path)
+    if not config and path.name != "config.pbtxt":
+        raise unreadable(path, "neither a Triton configuration nor a TFDV schema")
+    folder = path.parent
+    model = triton_from_json({"name": folder.resolve().name, **config}, str(path))
+
+    def located(variable: Variable) -> Variable:
+        name = rf"""^[^#\n]*\bname\s*:\s*["']{re.escape(variable.name)}["']"""
+        return replace(variable, at=line_of(path, text, name))
+
+    limit_at = line_of(path, text, r"^[^#\n]*\bmax_batch_size")
+    return replace(
+        model,
+        inputs=tuple(map(located, model.inputs)),
+        outputs=tuple(map(located, model.outputs)),
+        max_batch_size=model.max_batch_size and replace(model.max_batch_size, at=limit_at),
+        labels=tuple(filter(None, (_labels(folder, o) for o in config.get("output", ())))),
+        versions=_served_versions(folder, config.get("version_policy", {})) or model.versions,
+    )
+
+
+def step_names(path: Path) -> list[str]:
+    """The models that an ensemble calls."""
+    steps = _parse(read_text(path), path).get("ensemble_scheduling", {}).get("step", ())
+    return [step.get("model_name") for step in steps]
+
+
+def triton_from_json(config: Json, source: str) -> Model:
+    rows = int(config.get("max_batch_size") or 0)
+    specific = (config.get("version_policy") or {}).get("specific", {}).get("versions")
+    return Model(
+        config.get("name", ""),
+        "triton",
+        source,
+        inputs=tuple(
+            replace(_tensor(tensor, rows), is_required=not tensor.get("optional"))
+            for tensor in config.get("input", ())
+        ),
+        outputs=tuple(_tensor(tensor, rows) for tensor in config.get("output", ())),
+        versions=ValueSet(tuple(map(str, sorted(map(int, specific))))) if specific else None,
+        max_batch_size=Limit(rows) if rows > 0 else None,
+    )
+
+
+def _tensor(tensor: Json, rows: int) -> Variable:
+    written = tensor.get("data_type", "").removeprefix("TYPE_").replace("STRING", "BYTES")
+    sizes = tuple(size if size >= 0 else None for size in map(int, tensor.get("dims", ())))
+    batch = (None,) if rows > 0 and not tensor.get("is_shape_tensor") else ()
+    datatype = written if written in DATATYPES else None
+    shape = (*batch, *sizes) if sizes else None
+    return Variable(tensor.get("name", ""), DATATYPES.get(written), datatype, shape)
+
+
+def _labels(folder: Path, output: Json) -> Labels | None:
+    path = folder / output.get("label_filename", "")
+    if not path.is_file() or not path.resolve().is_relative_to(folder.resolve()):
+        return None
+    names = lines_of(read_text(path))
+    return Labels(ValueSet(names, at=str(path)), output.get("name", "")) if names else None
+
+
+def _served_versions(folder: Path, policy: Json) -> ValueSet | None:
+    names = (child.name for child in folder.iterdir() if child.is_dir())
+    present = sorted((name for name in names if re.fullmatch("[1-9][0-9]*", name)), key=int)
+    if "specific" in policy:
+        served = [name for name in present if name in policy["specific"].get("versions", ())]
+    elif "all" in policy:
+        served = present
+    else:
+        served = present[-(policy.get("latest", {}).get("num_versions") or 1) :]
+    return ValueSet(tuple(served), at=str(folder)) if served else None
+
+
+@cache
+def _parse(text: str, path: Path) -> Json:
+    from google.protobuf.json_format import MessageToDict
+
+    from driftlint.models.protos import message_class, parse_text
+
+    # The parser passes over an unknown field, but not over an enum's unknown member.
+    datatypes = sorted({"TYPE_INVALID", *re.findall(r"\bTYPE_\w+", text, re.ASCII)})
+    config = parse_text(message_class(_MESSAGES, {"DataType": datatypes}), text, str(path))
+    return MessageToDict(config, preserving_proto_field_name=True)
