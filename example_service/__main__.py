@@ -1,6 +1,7 @@
 """Start the service: `python -m example_service --port 8000`."""
 
 import argparse
+import gc
 import os
 import socket
 from contextlib import suppress
@@ -45,6 +46,7 @@ def main() -> None:
     providers = ", ".join(sorted({name for model in models for name in model.providers}))
     print(f"Serving http://{HOST}:{listener.getsockname()[1]} with {providers}", flush=True)
     config = uvicorn.Config(app, log_level="warning", lifespan="off", ws="none")
+    gc.freeze()  # or each full collection walks every imported object, which shows in the p99
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
 

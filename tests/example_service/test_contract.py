@@ -1,15 +1,21 @@
 """The healthy service takes exactly what its spec admits, and says why it refuses the rest."""
 
+import asyncio
 import json
 
+import httpx
 import jsonschema
 import pytest
 import yaml
 from openapi_spec_validator import validate
 from support.service import SPEC
 
+from example_service.app import create_app
+from example_service.batching import Batcher
 from example_service.bodies import LARGEST_BODY
 from example_service.client import SAMPLES, recommend
+from example_service.drift import Drift
+from example_service.runtime import load_models
 
 CONTRACT = yaml.safe_load(SPEC.read_text(encoding="utf-8"))
 JSON = {"content-type": "application/json"}
@@ -143,4 +149,13 @@ def test_only_json_is_read(healthy, media_type, status):
     body = json.dumps({"pixels": IMAGE})
     response = healthy.http.post("/v1/embed", content=body, headers={"content-type": media_type})
     assert response.status_code == status
+    assert_documented(response)
+
+
+def test_overload_is_a_documented_answer():
+    # In this process, as a queue with no room is the one way to be sure that it is full.
+    batchers = [Batcher(model, merges=True, queue_size=0) for model in load_models("cpu")]
+    http = httpx.AsyncClient(transport=httpx.ASGITransport(create_app(batchers, Drift())))
+    response = asyncio.run(http.post("http://127.0.0.1/v1/classify/stream", json=BATCH))
+    assert (response.status_code, response.headers["retry-after"]) == (429, "1")
     assert_documented(response)
