@@ -9,12 +9,13 @@ from driftlint.dialects.phrases import read_rule, read_rule_at
 
 _RENAMED = {
     "const": "enum",
+    "discriminator": "enum",
     "oneOf": "anyOf",
     "unevaluatedProperties": "additionalProperties",
     "dependentRequired": "required",
     "dependencies": "required",
 }
-_PROPERTIES = ("missingProperty", "additionalProperty", "unevaluatedProperty")
+_PROPERTIES = ("missingProperty", "additionalProperty", "unevaluatedProperty", "tag")
 _LIMITS = ("allowedValues", "limit", "type", "pattern", "format", "multipleOf")
 _PATH = r"(?:request/)?(?:body|querystring|query|params|headers)(?:[/.\[]\S{0,300})?"
 _SENTENCE = re.compile(rf"(?:^|, )({_PATH}) (?=(?:must|should) )")

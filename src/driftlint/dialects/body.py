@@ -97,14 +97,14 @@ def _read_object(error: dict[str, Json], depth: int) -> Complaints:
     elif type(report := error.get("detail")) is list:  # FastAPI's, by far the most common
         return _read(report, depth + 1)
     vague: Complaints = ()
-    if found := fields.read_entry(error):
+    if found := fields.read_entry(error, depth == 0):
         return _with_report(found, error, depth)
     for key in (*_REPORTS, *_SUMMARIES):
         if key in error:
             found = _read_member(key, error[key], depth + 1)
-            if any(complaint.steps for complaint in found):
+            if any(each.steps and (each.keyword or not each.is_guess) for each in found):
                 return found
-            vague = vague or found
+            vague = vague if any(each.steps for each in vague) else found or vague
     if all(type(item) in (list, dict) for item in error.values()):
         return (
             _naming(fields.read_map({k: v for k, v in error.items() if k not in _REPORTS})) or vague

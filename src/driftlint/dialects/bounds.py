@@ -25,14 +25,16 @@ _RANGE = re.compile(
     rf"\b(?:between|from|range|in|within|interval)(?: of)?:? ?(?P<open>[\[(])?(?P<low>{NUMBER})"
     rf"(?:, ?| and | to | ?- ?|\.\.=?)(?P<high>{NUMBER})(?P<close>\)| \(?exclusive)?"
 )
+_EXACTLY = re.compile(rf"(?:exactly|have length(?: of)?) {_LIMIT}(?! of)")
 _SIGNS = (
     (re.compile(r"non-?negative|(?:not|n't) be negative|positive or zero"), (True, False, 0)),
     (re.compile(r"(?<!not )(?:be|expected)(?: an?)?(?: strictly)? positive"), (True, True, 0)),
     (re.compile(r"(?:must|should) be(?: an?)?(?: strictly)? negative"), (False, True, 0)),
 )
 _NEGATED = re.compile(r"(?:not|n't|\bno|never) (?:be |have |contain )?$")
-_STATES_FAULT = re.compile(r"\b(?:is|are|was|has) (?:not )?$")
-_STATES_RULE = re.compile(r"\b(?:ensure|must|should|expected)\b")
+_STATES_RULE = re.compile(
+    r"\b(?:ensure|must|should|expect(?:s|ed)|be|needs?|requires?|only|use|have|contain|no)\b"
+)
 _UNITS = (
     (re.compile(r"\btokens?\b|\bcontext (?:length|window)|\d ?(?:bytes|[kmg]i?b)\b"), None),
     (re.compile(r"\bchar(?:acter)?s?\b|\bstring (?:too|to have|length)"), "Length"),
@@ -79,6 +81,8 @@ def _find_bounds(text: str) -> Iterator[Bound]:
         is_open = bool(match["close"]) and "exclusive" in match["close"]
         yield True, is_open or match["open"] == "(", read_number(match["low"])
         yield False, is_open or bool(match["open"] and match["close"]), read_number(match["high"])
+    if match := _EXACTLY.search(text):
+        yield from ((is_lower, False, _limit(match)) for is_lower in (True, False))
     compared = [_compare(match, text) for match in _COMPARISON.finditer(text)]
     yield from compared
     for pattern in () if compared and "at " not in text else (_INCLUSIVE, _OR_MORE):
@@ -88,10 +92,11 @@ def _find_bounds(text: str) -> Iterator[Bound]:
 
 
 def _compare(match: re.Match[str], text: str) -> Bound:
-    before = text[max(0, match.start() - 60) : match.start()]
+    before = text[max(0, match.start() - 200) : match.start()]
     is_lower, is_strict = bool(match["above"]), not match["equal"]
     # "is greater than 5" tells what is wrong, and "must be greater than 5" what is right.
-    states_fault = bool(_STATES_FAULT.search(before)) and not _STATES_RULE.search(before)
+    is_formula = match[0][0] in "<>" and not before.rstrip()[-1:].isdigit()
+    states_fault = not is_formula and not _STATES_RULE.search(before)
     if match["named"] or states_fault != bool(_NEGATED.search(before)):
         is_lower, is_strict = not is_lower, not is_strict
     return is_lower, is_strict, _limit(match)

@@ -13,8 +13,8 @@ _MESSAGE_KEYS = ("message", "msg", "detail", "description", "reason", "error", "
 _WHOLE_OBJECT = ("non_field_errors", "_schema", "__all__", "base", "_errors")
 
 
-def read_entry(entry: dict[str, Json]) -> tuple[Complaint, ...] | None:
-    steps = _named_field(entry)
+def read_entry(entry: dict[str, Json], is_top: bool) -> tuple[Complaint, ...] | None:
+    steps = _named_field(entry, is_top)
     if not steps:
         return None
     part = PARTS.get(str(entry.get("location", entry.get("in"))))
@@ -27,9 +27,10 @@ def read_entry(entry: dict[str, Json]) -> tuple[Complaint, ...] | None:
     return read_rule_at(next(telling, messages[0]), at)
 
 
-def _named_field(entry: dict[str, Json]) -> Steps:
+def _named_field(entry: dict[str, Json], is_top: bool) -> Steps:
     # At the top of an error, `path` is the URL's and `name` the exception's.
     is_whole_error = any(key in entry for key in ("status", "statusCode", "timestamp", "method"))
+    is_whole_error |= is_top and str(entry.get("path")).startswith("/")
     source = entry["source"] if type(entry.get("source")) is dict else entry  # JSON:API
     for key in _FIELD_KEYS[:-1] if is_whole_error else _FIELD_KEYS:
         if steps := read_path(source.get(key)):
@@ -54,5 +55,6 @@ def read_map(errors: Json, steps: Steps = (), is_listed: bool = False) -> tuple[
                 found += read_map(item, steps + below, is_listed)
     elif type(errors) is list:
         for position, item in enumerate(errors):
-            found += read_map(item, steps if type(item) is str else (*steps, position), True)
+            is_text = type(item) is str
+            found += read_map(item, steps if is_text else (*steps, position), is_listed or is_text)
     return tuple(found)

@@ -3,7 +3,7 @@
 from driftlint.core.complaint import UNSTATED, Complaint
 from driftlint.core.values import Json
 from driftlint.dialects.paths import read_path
-from driftlint.dialects.phrases import clip, read_rule, search
+from driftlint.dialects.phrases import read_rule
 
 _KEYWORDS = {
     "missing_required_parameter": "required",
@@ -32,6 +32,4 @@ def read_entry(entry: dict[str, Json]) -> tuple[Complaint, ...] | None:
         return None
     keyword, rule = _KEYWORDS[code], read_rule(message)[0]
     limit = rule.limit if rule.keyword == keyword else UNSTATED
-    if code == "unsupported_value" and search(r"only the default", clip(message)):
-        rule = rule._replace(is_conditional=True)
     return (rule._replace(steps=steps, keyword=keyword, limit=limit),)

@@ -20,7 +20,7 @@ _LIMITS: dict[str, Callable[[str], Json]] = {
     "format": lambda name: name.lower().replace("url", "uri").replace("datetime", "date-time"),
 }
 
-_ELSEWHERE = re.compile(r"[\w`] \+ [\w`]|(?:least|exactly|only) one of")
+_ELSEWHERE = re.compile(r"[\w`] \+ [\w`]|(?:least|exactly|only) one of|^either ", re.IGNORECASE)
 
 
 def clip(message: str) -> str:

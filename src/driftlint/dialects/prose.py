@@ -17,24 +17,27 @@ _NOUN = r"(?:field|param(?:eter)?|propert(?:y|ies)|key|arg(?:ument)?|attribute|c
 _NOUNS = rf"{_NOUN}(?:s|\(s\))?"
 _VERB = (
     r"(?:must|should|is|are|was|has|have|cannot|can't|can|may|does|needs|requires|exceeds?"
-    r"|contains|expects|not|too|out of|required|missing|only)\b"
+    r"|contains|expects|not|too|out of|required|missing|only|longer|shorter)\b"
 )
 _REFUSAL = r"(?:missing|invalid|unknown|unsupported|unexpected|unrecogni[sz]ed|bad|empty|extra)"
 
 # Where a field's name stands, surest first.
 _PLACES = (
+    rf"^(?:either|(?:at least|exactly|only) one of) {_NAME}",
     rf"\b(?:needs|requires) (?=\w+_|['\"`]){_NAME}\.?$",
     rf"\b{_NOUNS}(?: supplied| provided| named)?:? \[?{_QUOTED_NAME}",
     rf"\b(?:{_REFUSAL}|required) (?:\w+ )?{_NOUNS}(?: supplied)?:? \[?{_NAME}",
     rf"(?:^|[:,] )(?:the )?(?:(?:value|length|size|number) of |{_NOUN} )?{_NAME}"
-    rf"(?: {_NOUN}| value| length| size| list| array| tokens)?(?: \(.{{1,20}}\)|=\S{{1,20}})?"
-    rf" (?:{_VERB}|\+)",
+    rf"(?: {_NOUN}| value| length| size| list| array| tokens)?"
+    rf"(?: \(.{{1,20}}\)|=\S{{1,20}}| -?[\d.]{{1,20}})? (?:{_VERB}|\+)",
     rf"(?:^|: ){_NAME}: ",
     rf"\b(?:for|at|in|of) (?:the )?(?:{_NOUN} )?(?=['\"`]|\w+[_.]\w){_NAME}",
     rf"\b(?:value|type) for (?:the )?(?:{_NOUN} )?{_NAME}",
     rf"\b{_REFUSAL} (?:required )?{_NAME}(?: {_NOUN}| value| name| id)?(?:[:.,;]|$| ['\"`(\d-])",
+    rf"\b{_REFUSAL} {_QUOTED_NAME}",
     rf"\b(?:no|the(?: requested)?) {_NAME} (?:(?:is )?(?:called|named|provided)|['\"`])",
     rf"^{_NAME} ['\"`]",
+    rf"\b(?:too many|is not a valid) {_NAME}(?:[:.,]|$)",
     rf"(?=`|[a-z]+_[a-z]){_NAME}",
 )
 # Words that stand where a name would, and are none unless they are quoted.
@@ -46,17 +49,20 @@ _ORDINARY_WORDS = """
     errors exception failed failure invalid missing required unknown unexpected expected validation
     warning note detail details message reason got given allowed permitted server service method
     resource route endpoint access token credentials authentication authorization permission limit
-    quota rate format syntax entity found supported unsupported too ensure must should cannot
+    quota could would will did do syntax entity found
+    supported unsupported too ensure must should cannot
     may can does provided maximum minimum only
 """
 _ORDINARY = frozenset(_ORDINARY_WORDS.split())
+# Or unless they open a sentence in lower case, as a name in code does.
+_OFTEN_FIELDS = ("size", "limit", "type", "length", "message", "items", "method", "data", "key")
 _NOT_ABOUT_INPUT = (
     r"overloaded|(?:currently|still) loading|not ready|timed? ?out\b(?! must)|try again later"
     r"|rate limit|too many requests|out of memory|api key|^\s*<|traceback \(most"
 )
 _NEXT_CLAUSE = re.compile(rf"[;\n]\s*|(?:[,.]| and) (?=[\w.'\"`]{{1,80}} {_VERB})")
 _MORE_NAMES = re.compile(
-    rf"(?:, ?| and )['\"`]?({_PATH})['\"`]?(?=,| and |[.\])]?$)", re.IGNORECASE
+    rf"(?:, ?| and )['\"`]?({_PATH})['\"`]?(?=,| and | not |[.\])]?$)", re.IGNORECASE
 )
 
 
@@ -76,7 +82,7 @@ def _read_prose(message: str) -> tuple[Complaint, ...]:
 
 
 def _read_clause(sentence: str) -> tuple[Complaint, ...]:
-    if search(_NOT_ABOUT_INPUT, sentence):
+    if " " not in sentence or search(_NOT_ABOUT_INPUT, sentence):
         return ()
     rules = read_rule(sentence)
     if rules[0].keyword == "syntax":
@@ -107,7 +113,8 @@ def _field_name(match: re.Match[str], rule: Complaint) -> str | None:
     name = match["name"]
     if name == rule.value or (type(rule.limit) is list and name in rule.limit):
         return None
-    if match["quote"]:
+    is_subject = match.start("name") == 0 and bool(rule.keyword)
+    if match["quote"] or (is_subject and name in _OFTEN_FIELDS):
         return name
     if name.lower() in _ORDINARY or name.endswith(("Error", "Exception", "_error")):
         return None

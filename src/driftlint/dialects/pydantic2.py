@@ -38,6 +38,10 @@ _FORMATS = {"url": "uri", "uuid": "uuid", "datetime": "date-time", "date": "date
 _LABEL = re.compile(
     r"str|int|float|bool|none|bytes|decimal|__root__|constrained-\w+|\[key\]|[a-z][a-z-]*\[.*\]"
 )
+_TAG = re.compile(
+    r"(?:^Input tag '(?P<tag>.*)' found using|using discriminator) (?P<discriminator>'[^']+')"
+    r"(?:.* expected tags: (?P<expected_tags>.*))?"
+)
 _PLAIN_LABELS = ("str", "int", "float", "bool", "none", "bytes", "decimal")
 
 
@@ -99,7 +103,7 @@ def _read_other(
             return (Complaint((), "syntax", "body"),)
         return (at._replace(keyword="format"),)  # a field that holds JSON as a string
     if kind in ("union_tag_invalid", "union_tag_not_found"):
-        return (_read_tag(kind, context, at),)
+        return (_read_tag(kind, context or _tag_in_message(entry.get("msg")), at),)
     if subject in _FORMATS and failure.endswith(("parsing", "type", "scheme", "version")):
         if failure == "type":
             return (at._replace(keyword="type", limit="string"),)
@@ -136,6 +140,11 @@ def _read_tag(kind: str, context: dict[str, Json], at: Complaint) -> Complaint:
     tag = context.get("tag", UNSTATED)
     value = at.value.get(names[-1], tag) if type(at.value) is dict else tag
     return Complaint(steps, "enum", at.part, _choices(str(context.get("expected_tags", ""))), value)
+
+
+def _tag_in_message(message: Json) -> dict[str, Json]:
+    match = _TAG.search(clip(str(message)))
+    return {key: text for key, text in match.groupdict().items() if text} if match else {}
 
 
 def _limit_in_message(keyword: str, message: Json) -> Json:

@@ -33,11 +33,13 @@ BEFORE_BOUNDS = (
 AFTER_BOUNDS = (
     ("additionalProperties", rf"(?:{_UNKNOWN}|unexpected) (?:request |keyword |query )?{_NOUN}"),
     ("additionalProperties", rf"\b(?:extra|additional|unpermitted|unevaluated) (?:{_NOUN}|inputs)"),
+    ("additionalProperties", r"\bextra \w+ parameter"),
     ("additionalProperties", r"should not exist|^\S+\" is not allowed$"),
     ("type", r"(?:not|n't) be (?:null|none)|(?:none|null) is not (?:an )?allowed"),
     ("type", rf"a valid (?P<type>{_TYPE})\b"),
     ("minLength", EMPTY),
     ("required", r"\b(?:is|are|field) (?:a )?(?:required|mandatory)|\bmissing\b|^required\b"),
+    ("required", r"^\S+ required\.?$"),
     ("required", r"required (?:property|field|key)|must be (?:provided|specified|present|set$)"),
     ("required", r"not (?:provided|present)|\b(?:needs|requires) [`'\"\w]+\.?$|received undefined"),
     ("required", r"\bno \w+ (?:was )?(?:provided|given|specified)|must (?:provide|specify) "),
@@ -55,7 +57,9 @@ AFTER_BOUNDS = (
     ("minimum", r"too (?:small|low)"),
     ("enum", r"valid (?:choice|enum|option)|not included in the list|equal to constant"),
     ("enum", rf"\bno \w+ (?:is )?(?:called|named)|{_UNKNOWN} (?!error|media)"),
-    ("enum", r"not (?:an? )?(?:supported|known|recogni[sz]ed)|does not support ['\"`]"),
+    ("enum", r"\w ['\"`]\S*['\"`] (?:is )?not (?:supported|allowed)|does not support ['\"`\d]"),
+    ("enum", r"(?:not|be) an? (?:supported|known|recogni[sz]ed)"),
+    ("enum", r"(?:must|should) be (?P<choices>[\w.-]+(?:, [\w.-]+){0,99},? or [\w.-]+)\.?$"),
 )
 
 # Where the offending value stands.
@@ -64,6 +68,7 @@ ECHOES = (
     rf"\b(?:called|named|support|value:?|variant) (?P<value>{_WORD})(?!:| does| is not supported)",
     r"\b(?:called|named) (?P<value>[\w.-]{1,64}?)\.?$",
     rf"(?:^|: |\w )(?P<value>{_WORD}) (?:is not (?:one of|a valid|in)\b|does not exist)",
+    rf"(?<!field)(?<!parameter)(?<!:) (?P<value>{_WORD}) (?:is )?not (?:supported|allowed|found)",
     rf"\b(?:{_UNKNOWN}|invalid) (?!{_NOUN}|value|type)\w+:? (?P<value>{_WORD})(?!:)",
     rf"\b(?:{_UNKNOWN}|invalid) (?!{_NOUN}|input|request)\w+: (?P<value>[\w.-]{{1,64}}?)\.?$",
 )
