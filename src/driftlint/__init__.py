@@ -1,1 +1,30 @@
 """Keeps an ML inference API's OpenAPI spec true to its model, its traffic and its server."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from driftlint.api.check import check as check
+    from driftlint.api.explain import explain as explain
+    from driftlint.api.options import Options as Options
+    from driftlint.core.errors import UnusableInput as UnusableInput
+    from driftlint.core.report import Report as Report
+    from driftlint.report import render as render
+
+# Loaded on first use, so that each command pays only for its own imports.
+_HOMES = {
+    **{
+        name: f"api.{name}"
+        for name in ("check", "triage", "fuzz", "replay", "diff", "inspect", "init", "explain")
+    },
+    "Options": "api.options",
+    "Report": "core.report",
+    "UnusableInput": "core.errors",
+    "render": "report",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

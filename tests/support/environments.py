@@ -17,7 +17,7 @@ def environment(name):
         fcntl.flock(lock, fcntl.LOCK_EX)
         installed = folder / "installed.txt"
         if not installed.exists() or installed.read_text() != pins.read_text():
-            uv = [sys.executable, "-m", "uv", "--quiet", "--native-tls"]
+            uv = [sys.executable, "-m", "uv", "--quiet"]
             subprocess.run([*uv, "venv", "--clear", "-p", sys.executable, folder], check=True)
             subprocess.run([*uv, "pip", "install", "-p", folder, "-r", pins], check=True)
             installed.write_text(pins.read_text())

@@ -69,6 +69,13 @@ class Variable:
     item: "Variable | None" = None  # an array's items, or a map's values
     at: str = ""
 
+    @property
+    def signature(self) -> str:
+        """Such as `FP32 [any, 3]`. A table's column has a type alone."""
+        kind = self.datatype or self.type or "any type"
+        axes = ", ".join("any" if size is None else str(size) for size in self.shape or ())
+        return kind if axes in ("", "any") else f"{kind} [{axes}]"
+
 
 @dataclass(frozen=True)
 class Labels:

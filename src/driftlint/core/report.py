@@ -63,8 +63,8 @@ class Supplement(Protocol):
     def as_json(self) -> Mapping[str, Json]:
         """Keys to add at the top of the JSON report."""
 
-    def as_lines(self) -> list[str]:
-        """Plain text to print before the findings."""
+    def as_lines(self, verbose: bool) -> list[str]:
+        """Plain text, which a terminal shows in place of the findings."""
 
 
 @dataclass(frozen=True)

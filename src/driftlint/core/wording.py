@@ -1,11 +1,13 @@
 """The phrases that messages are built from."""
 
 import json
+import textwrap
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from driftlint.core.values import Json
 
+WIDTH = 80
 _LONGEST_VALUE = 60
 
 
@@ -16,6 +18,12 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 def quoted(value: Json) -> str:
     text = json.dumps(value, ensure_ascii=False)
     return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 3] + "..."
+
+
+def outlined(value: Json) -> str:
+    if isinstance(value, dict | list):
+        return "an object" if isinstance(value, dict) else "an array"
+    return quoted(value)
 
 
 def listed(phrases: Iterable[str], most: int = 6) -> str:
@@ -29,6 +37,12 @@ def listed_values(values: Iterable[Json], most: int = 6) -> str:
     return listed(map(quoted, values), most)
 
 
+def duration(milliseconds: float) -> str:
+    if milliseconds >= 995:
+        return f"{milliseconds / 1000:,.1f} s"
+    return f"{float(f'{milliseconds:.2g}'):g} ms"
+
+
 def moment(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
@@ -38,3 +52,15 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def wrap(text: str, first: str = "", rest: str = "", width: int = WIDTH) -> list[str]:
+    """Paths and names are never broken, so that they can be copied."""
+    return textwrap.wrap(
+        printable(text),
+        width,
+        initial_indent=first,
+        subsequent_indent=rest,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )

@@ -67,6 +67,10 @@ def _scalar(event: Json) -> Json:
     return int(text, 0) if number["based"] else float(number["float"] or text.replace(".", ""))
 
 
+def _end(event: Json) -> int:
+    return int(event.end_mark.index)
+
+
 class _Builder:
     def __init__(self, text: str, name: str) -> None:
         self._next: Callable[[], Json] = yaml.CSafeLoader(text).get_event
@@ -121,7 +125,7 @@ class _Builder:
             value, end = self._value(event, depth)
             offsets[len(items)] = (event.start_mark.index, event.start_mark.index, end)
             items.append(value)
-        return items, event.end_mark.index if opening.flow_style else end
+        return items, _end(event) if opening.flow_style else end
 
     def _mapping(self, opening: Json, depth: int) -> tuple[Json, int]:
         mapping: dict[str, Json] = {}
@@ -145,7 +149,7 @@ class _Builder:
             for key in source:
                 mapping.setdefault(key, source[key])
                 offsets.setdefault(key, self._tree.offsets[id(source)][key])
-        return mapping, key_event.end_mark.index if opening.flow_style else end
+        return mapping, _end(key_event) if opening.flow_style else end
 
     def _key(self, event: Json, depth: int) -> str:
         """Keys are text, as in JSON: `200` names the status "200"."""

@@ -1,9 +1,11 @@
 """A whole spec."""
 
 import re
+from functools import cached_property
 
 from driftlint.core.errors import UnusableInput
 from driftlint.core.places import Clause, Location
+from driftlint.spec.bundle import Bundle
 from driftlint.spec.files import Reader, SpecFiles
 from driftlint.spec.keywords import Version
 from driftlint.spec.node import Node
@@ -24,6 +26,10 @@ class Contract:
         self.operations: dict[str, Operation] = {
             operation.name: operation for operation in read_operations(self.shapes)
         }
+
+    @cached_property
+    def bundle(self) -> Bundle:
+        return Bundle(self.files)
 
     def locate(self, clause: Clause) -> Location:
         return self.files.documents[clause.file].locate(clause.steps)

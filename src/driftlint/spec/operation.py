@@ -67,6 +67,10 @@ class Operation:
             if place in _PARTS and not (place == "header" and name.lower() in _RESERVED_HEADERS)
         )
 
+    @property
+    def has_unknown_parameters(self) -> bool:
+        return any(node.value is None for node in self._written_parameters)
+
     @cached_property
     def body_node(self) -> Node:
         """The request body object or, in Swagger, the body parameter."""
@@ -87,12 +91,18 @@ class Operation:
         return {
             status.upper(): self._content(self._files.follow(node), "response", "produces")
             for status, node in self.node.get("responses").entries()
-            if not status.startswith("x-")
+            if status and not status.startswith("x-")
         }
 
     def response_key(self, status: int) -> str | None:
         keys = (str(status), f"{status // 100}XX", "DEFAULT")
         return next((key for key in keys if key in self.responses), None)
+
+    def response_media(self, status: int) -> tuple[Media, ...]:
+        """Beside a listed success, `default` describes errors and not another success."""
+        key = self.response_key(status)
+        is_error_shape = key == "DEFAULT" and any(other[0] == "2" for other in self.responses)
+        return self.responses[key] if key and not (status < 300 and is_error_shape) else ()
 
     @property
     def success_media(self) -> tuple[Media, ...]:
@@ -106,16 +116,15 @@ class Operation:
             yield from filter(None, (media.field, media.item))
 
     @cached_property
+    def _written_parameters(self) -> list[Node]:
+        lists = (self.path_item.get("parameters"), self.node.get("parameters"))
+        return [self._files.follow(node) for each in lists for node in each.elements()]
+
+    @cached_property
     def _parameter_nodes(self) -> dict[tuple[str | None, str], Node]:
-        written = (
-            *self.path_item.get("parameters").elements(),
-            *self.node.get("parameters").elements(),
-        )
-        return {
-            (node.text("in"), name): node
-            for node in map(self._files.follow, written)
-            if (name := node.text("name")) is not None
-        }
+        """The operation's own override those of its path."""
+        named = ((node, node.text("name")) for node in self._written_parameters)
+        return {(node.text("in"), name): node for node, name in named if name is not None}
 
     def _parameter(self, name: str, part: Part, node: Node) -> Parameter:
         schema = node.get("schema")

@@ -73,6 +73,9 @@ class Shape:
         sets = [constraint.value for constraint in self.keywords.get("type", ())]
         return frozenset.intersection(*sets) if sets else None
 
+    def is_only(self, type_name: str) -> bool:
+        return self.types == frozenset((type_name,))
+
     @cached_property
     def enum(self) -> Constraint | None:
         """The values that every `enum` and `const` lists, at the narrowest one."""
@@ -145,9 +148,24 @@ class Shape:
             if other and other.is_false and not _defining(part, name):
                 return other.clause
             other = part.one("unevaluatedProperties")
-            if other and other.is_false and name not in self.names and not self.member(name):
+            if other and other.is_false and self.evaluates_by_name and name not in self.names:
                 return other.clause
         return None
+
+    @cached_property
+    def evaluates_by_name(self) -> bool:
+        """Only `properties` says what its keys are: it is no map, and all of it can be seen."""
+        is_map = any(
+            part.named("patternProperties")
+            or ((other := part.one("additionalProperties")) and not other.is_false)
+            for part in self.parts
+        )
+        return not is_map and not self.is_unknown
+
+    @cached_property
+    def lists_its_properties(self) -> bool:
+        """Whether another key is worth a remark, which in a free-form object it is not."""
+        return bool(self.properties) and self.evaluates_by_name
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -190,7 +208,9 @@ class Shape:
     @cached_property
     def items(self) -> "Shape | None":
         """What applies to the items after the `prefix`."""
-        return self.nested("items")
+        may_be_evaluated = any(part.one("contains") for part in self.parts) or self.is_unknown
+        rest = None if may_be_evaluated else self.nested("unevaluatedItems")
+        return self.nested("items") or rest
 
     @cached_property
     def prefix(self) -> tuple["Shape", ...]:

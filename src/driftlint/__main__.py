@@ -1,0 +1,3 @@
+from driftlint.cli import main
+
+main()

@@ -1,0 +1,77 @@
+"""Says what a run did and did not check."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from driftlint.api.examine import Witnesses
+from driftlint.core.report import Coverage
+from driftlint.core.wording import counted, listed
+from driftlint.evidence.tally import Tally
+from driftlint.spec import Contract
+
+
+def coverage_of(
+    contract: Contract | None, heard: Witnesses, *, is_triage: bool = False
+) -> Coverage:
+    tally, comparison = heard.known.tally, heard.comparison
+    checked = [counted(len(contract.operations), "operation")] if contract else []
+    checked += [counted(heard.models, "model")] if heard.models else []
+    checked += [counted(tally.count(), "request")] if tally.records else []
+    not_checked = [
+        *_unread(heard),
+        *_unjudged(tally),
+        *(comparison.not_checked if comparison else ()),
+    ]
+    details = [*(comparison.details if comparison else ()), *_unmatched(tally)]
+    if contract and (unfetched := contract.bundle.unfetched):
+        not_checked.append(f"{counted(len(unfetched), 'remote `$ref`')} (fetch with --remote-refs)")
+    aside = tally.count() - tally.count("accepted") - tally.count("rejected")
+    if aside and not is_triage:  # which lists them by category
+        not_checked.append(f"{counted(aside, 'request')} whose status says nothing of fields")
+    if contract and tally.records and not is_triage:
+        seen = {name for name, outcome in tally.outcomes if outcome in ("accepted", "rejected")}
+        if idle := [name for name in contract.operations if name not in seen]:
+            not_checked.append(f"traffic of {counted(len(idle), 'operation')}, as the log has none")
+            details.append(f"No traffic for: {listed(idle, 20)}.")
+    skipped = dict(heard.account.skipped)
+    return Coverage(tuple(checked), tuple(not_checked), tuple(details), tally.records, skipped)
+
+
+def joined(coverages: Sequence[tuple[str, Coverage]]) -> Coverage:
+    """Of several specs, each under its name."""
+    if len(coverages) == 1:
+        return coverages[0][1]
+    return Coverage(
+        checked=tuple(f"{name} ({', '.join(each.checked)})" for name, each in coverages),
+        not_checked=tuple(
+            f"in {name}, {gap}" for name, each in coverages for gap in each.not_checked
+        ),
+        details=tuple(detail for _, each in coverages for detail in each.details),
+        records=sum(each.records for _, each in coverages),
+        skipped=sum((Counter(each.skipped) for _, each in coverages), Counter()),
+    )
+
+
+def _unread(heard: Witnesses) -> Iterator[str]:
+    for reason, count in sorted(heard.account.skipped.items()):
+        yield f"{counted(count, 'line')} ({reason})"
+    yield from heard.account.cautions
+
+
+def _unjudged(tally: Tally) -> Iterator[str]:
+    for gap, count in sorted(tally.gaps.items()):
+        plural = (
+            gap.replace("body", "bodies").replace("stream", "streams").replace("record", "records")
+        )
+        yield counted(count, gap, plural)
+    if unmatched := tally.records - tally.count():
+        yield f"{counted(unmatched, 'request')} for no operation of the spec"
+    if tally.attempts.ranked() and tally.attempts.rest:
+        yield "short retry storms, as only a sample of so many rejections is chained"
+
+
+def _unmatched(tally: Tally) -> Iterator[str]:
+    commonest = sorted(tally.unmatched.ranked(), key=lambda entry: -entry[1].count)
+    if commonest:
+        paths = (f"{name} ({seen.count:,})" for name, seen in commonest)
+        yield f"Not in the spec: {listed(paths, 10)}."

@@ -1,0 +1,106 @@
+"""Reads one API's spec, models and logs, and weighs them against each other."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+
+from driftlint.api.options import Options
+from driftlint.api.progress import reading_progress
+from driftlint.api.window import read_time
+from driftlint.bind import Comparison, hold_against
+from driftlint.config import Api, suggestion
+from driftlint.core.declaration import Model
+from driftlint.core.errors import UnusableInput
+from driftlint.core.values import value_key
+from driftlint.core.wording import counted, listed
+from driftlint.evidence.gather import Scope, gather
+from driftlint.evidence.knowledge import Knowledge
+from driftlint.evidence.tally import Tally
+from driftlint.spec import Contract, load_contract
+from driftlint.traffic import Account, read_traffic
+
+
+@dataclass(frozen=True)
+class Witnesses:
+    """What the models and the logs have to say."""
+
+    known: Knowledge
+    models: int
+    comparison: Comparison | None
+    account: Account
+
+
+def open_contract(api: Api, options: Options) -> Contract:
+    contract = load_contract(api.spec, remote_refs=options.remote_refs or api.remote_refs)
+    if not contract.operations:
+        remedy = "Give the file that has the `paths`, or --remote-refs if they are remote."
+        raise UnusableInput(
+            f"{contract.file}: has no operations, so nothing can be checked. {remedy}"
+        )
+    return contract
+
+
+def hear_witnesses(
+    contract: Contract | None, api: Api, options: Options, *, keeps_timeline: bool = False
+) -> Witnesses:
+    comparison = None
+    models: Sequence[Model] = ()
+    if contract and (api.models or api.values):
+        from driftlint.models import read_models
+
+        models = read_models(api.models)
+        comparison = hold_against(contract, models, api)
+    vocabularies = comparison.vocabularies if comparison else ()
+    tally, account = Tally(), Account()
+    if api.traffic:
+        scope = Scope(
+            since=read_time(options.since, "--since"),
+            until=read_time(options.until, "--until"),
+            operation=_operation_named(options.operation or api.operation, contract),
+            known_values=frozenset(value_key(v) for each in vocabularies for v in each.values),
+            keeps_timeline=keeps_timeline,
+        )
+        with reading_progress() if options.shows_progress else nullcontext() as progress:
+            exchanges = read_traffic(api.traffic, options.config.log_fields, account, progress)
+            tally = gather(exchanges, contract, scope)
+        _require_matches(tally, api, contract)
+    claims = comparison.claims if comparison else ()
+    known = Knowledge(tally, vocabularies, claims, shows_values=not options.no_values)
+    return Witnesses(known, len(models), comparison, account)
+
+
+def _operation_named(name: str | None, contract: Contract | None) -> str | None:
+    if name is None or contract is None:
+        return name
+    method, _, path = name.strip().partition(" ")
+    for operation in contract.operations.values():
+        if (
+            name == operation.node.text("operationId")
+            or operation.name == f"{method.upper()} {path.strip()}"
+        ):
+            return operation.name
+    raise UnusableInput(
+        f"{contract.file} has no operation `{name}`. {suggestion(name, contract.operations)}"
+    )
+
+
+def _require_matches(tally: Tally, api: Api, contract: Contract | None) -> None:
+    logs = listed(api.traffic, 3)
+    if not tally.records:
+        untimed = tally.gaps["record without a time"]
+        cause = f" ({untimed:,} have no time)" if untimed else ""
+        raise UnusableInput(
+            f"{logs}: no record lies between --since and --until{cause}. Widen them."
+        )
+    if not contract or tally.count():
+        return
+    operations = listed(contract.operations, 3)
+    if tally.unrouted:
+        remedy = f"Name theirs with --operation: {contract.file} has {operations}."
+        raise UnusableInput(f"{logs}: the records have no method or path. {remedy}")
+    commonest = sorted(tally.unmatched.ranked(), key=lambda entry: -entry[1].count)
+    raise UnusableInput(
+        f"{logs}: none of its {counted(tally.records, 'request')} matches {contract.file}. The log "
+        f"has {listed((name for name, _ in commonest), 3)}; the spec has {operations}. Give this "
+        "service's log or, if only a prefix differs, add that to the spec's `servers`."
+    )

@@ -1,0 +1,104 @@
+"""The settings that every command shares, and their effect on findings."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from msgspec import structs
+
+from driftlint import catalog
+from driftlint.config import Api, Config, load_config, suggestion
+from driftlint.core.errors import UnusableInput
+from driftlint.core.report import SEVERITIES, Finding
+from driftlint.core.wording import listed
+
+
+@dataclass(frozen=True)
+class Options:
+    config_file: str | None = None  # the nearest one, if none is named
+    select: Sequence[str] = ()  # rules, also separated by commas
+    ignore: Sequence[str] = ()
+    since: str | None = None  # a time, or an age such as "2h"
+    until: str | None = None
+    operation: str | None = None  # for logs that have no method or path
+    no_values: bool = False
+    remote_refs: bool = False
+    shows_progress: bool = False
+
+    @cached_property
+    def config(self) -> Config:
+        config = load_config(self.config_file)
+        _known_rules([*config.severity, *(ignore.rule for ignore in config.ignore)])
+        return config
+
+    def apis(
+        self, spec: str | Path | None, models: Sequence[str | Path], traffic: Sequence[str | Path]
+    ) -> list[Api]:
+        """The named spec or else all configured ones. Given models or logs replace theirs."""
+        apis = list(self.config.api)
+        if spec is not None:
+            same = [api for api in apis if Path(api.spec).resolve() == Path(spec).resolve()]
+            apis = [structs.replace(same[0], spec=str(spec)) if same else Api(str(spec))]
+        if not apis:
+            raise UnusableInput(
+                "No spec to check. Name one, or run `driftlint init` to configure it."
+            )
+        if len(apis) > 1 and (models or traffic):
+            specs = listed(api.spec for api in apis)
+            raise UnusableInput(
+                f"Several specs are configured ({specs}). Name the one that is meant."
+            )
+        return [
+            structs.replace(
+                api,
+                models=tuple(map(str, models)) or api.models,
+                traffic=tuple(map(str, traffic)) or api.traffic,
+            )
+            for api in apis
+        ]
+
+    def wants(self, rule: str) -> bool:
+        return rule in self._wanted
+
+    def settle(self, findings: Iterable[Finding]) -> tuple[Finding, ...]:
+        """The wanted findings at their configured severity, errors first, then by place."""
+        settled = (self._graded(finding) for finding in findings if self.wants(finding.rule))
+        return tuple(sorted(settled, key=_order))
+
+    @cached_property
+    def _wanted(self) -> set[str]:
+        off = {rule for rule, severity in self.config.severity.items() if severity == "off"}
+        wanted = _known_rules(self.select) or set(catalog.rule_ids()) - off
+        if not (wanted := wanted - _known_rules(self.ignore)):
+            raise UnusableInput("Every rule is switched off. Select at least one.")
+        return wanted
+
+    def _graded(self, finding: Finding) -> Finding:
+        severity = self.config.severity.get(finding.rule, "off")
+        # Raising a rule's severity does not turn its hints into alarms.
+        is_hint = finding.confidence == "possible" and finding.severity == "note"
+        return finding if severity == "off" or is_hint else replace(finding, severity=severity)
+
+
+def _known_rules(names: Iterable[str]) -> set[str]:
+    rules = {rule.strip() for name in names for rule in name.split(",") if rule.strip()}
+    for unknown in sorted(rules - set(catalog.rule_ids())):
+        raise UnusableInput(
+            f"There is no rule `{unknown}`. {suggestion(unknown, catalog.rule_ids())}"
+        )
+    return rules
+
+
+def _order(finding: Finding) -> tuple[object, ...]:
+    at = finding.location
+    site = (finding.operation or "", finding.part or "", finding.field or "")
+    return (
+        SEVERITIES.index(finding.severity),
+        at.file,
+        at.line,
+        at.column,
+        finding.rule,
+        site,
+        finding.message,
+    )

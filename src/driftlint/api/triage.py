@@ -1,0 +1,52 @@
+"""`driftlint triage`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from driftlint.api.coverage import coverage_of
+from driftlint.api.examine import hear_witnesses, open_contract
+from driftlint.api.options import Options
+from driftlint.checks import Inputs, run_checks
+from driftlint.config import Api
+from driftlint.core.errors import UnusableInput
+from driftlint.core.report import Finding, Report
+from driftlint.evidence.weigh import weigh
+from driftlint.incident.summary import summarise
+from driftlint.incident.supplement import Triage
+
+# What is wrong with the spec by itself can wait until the incident is over.
+_SPEC_ONLY = ("invalid-", "impossible-", "undefined-", "ineffective-", "unbounded-")
+
+
+def triage(
+    logs: Sequence[str | Path],
+    spec: str | Path | None = None,
+    models: Sequence[str | Path] = (),
+    *,
+    options: Options | None = None,
+) -> Report:
+    """Find the root causes of rejections. The report's `supplement` is a `Triage`.
+
+    Without `spec`, the configuration's is used if it has exactly one.
+    """
+    options = options or Options()
+    if not logs:
+        raise UnusableInput("No log to triage. Name one, or - for standard input.")
+    if spec is not None or len(options.config.api) == 1:
+        [api] = options.apis(spec, models, logs)
+    elif models:
+        raise UnusableInput("A model is bound through the spec's fields. Give --spec as well.")
+    else:
+        api = Api("", traffic=tuple(map(str, logs)))
+    contract = open_contract(api, options) if api.spec else None
+    heard = hear_witnesses(contract, api, options, keeps_timeline=True)
+    weighed = weigh(contract, heard.known)
+    findings: Sequence[Finding] = ()
+    if contract:
+        inputs = Inputs(contract, weighed.claims, weighed.causes, heard.known.tally)
+        found = run_checks(
+            inputs, lambda rule: options.wants(rule) and not rule.startswith(_SPEC_ONLY)
+        )
+        findings = options.settle(finding for finding in found if finding.count)
+    incident = summarise(contract, heard.known, weighed.causes, findings)
+    return Report(tuple(findings), coverage_of(contract, heard, is_triage=True), Triage(incident))

@@ -1,0 +1,30 @@
+"""The rule pages. A page's front matter is the only copy of its rule's metadata."""
+
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from driftlint.core.report import Severity
+
+_PACKAGE = Path(__file__).parent
+# A wheel holds the pages inside the package; an editable install leaves them in the checkout.
+_PAGES = _PACKAGE / "rules" if (_PACKAGE / "rules").is_dir() else _PACKAGE.parents[1] / "rules"
+
+
+@dataclass(frozen=True)
+class Rule:
+    id: str
+    severity: Severity  # the usual one; its page says when a finding is milder
+    summary: str
+    page: str  # Markdown
+
+
+def rule_ids() -> list[str]:
+    return sorted(path.stem for path in _PAGES.glob("*.md"))
+
+
+@cache
+def rule(rule_id: str) -> Rule:
+    _, front_matter, page = (_PAGES / f"{rule_id}.md").read_text("utf-8").split("+++\n", 2)
+    return Rule(rule_id, page=page.strip(), **tomllib.loads(front_matter))

@@ -1,0 +1,40 @@
+"""Enums that lack a value, or list one too many."""
+
+from collections.abc import Iterator
+
+from driftlint.checks.inputs import Inputs, rule
+from driftlint.core.claim import Stance
+from driftlint.core.report import Finding, Severity
+from driftlint.core.wording import listed_values
+
+
+@rule("stale-enum")
+def stale_enum(inputs: Inputs) -> Iterator[Finding]:
+    for dispute in inputs.disputes(Stance.ADMITS_VALUE):
+        values = listed_values(dispute.values) or "a value"
+        who = dispute.by(model="model declares", server="server accepts", response="server sends")
+        message = f"{dispute.subject} lacks {values}, which the {who}"
+        is_union = dispute.lead.clause.steps[-1:] in (("oneOf",), ("anyOf",))
+        advice = f"add a branch for {values}" if is_union else f"add {values}"
+        if not dispute.values:
+            advice = f"read the value at {dispute.lead.evidence.at}, and add it"
+        yield inputs.disputed("stale-enum", dispute, message, advice)
+
+
+@rule("suspect-enum")
+def suspect_enum(inputs: Inputs) -> Iterator[Finding]:
+    for dispute in inputs.disputes(Stance.DOUBTS_VALUE):
+        values = listed_values(dispute.values) or "a value"
+        message = f"{dispute.subject} lacks {values}, which several clients keep sending"
+        advice = "the server refuses it too; run with --model to see whether the model knows it"
+        yield inputs.disputed("suspect-enum", dispute, message, advice)
+
+
+@rule("dead-enum")
+def dead_enum(inputs: Inputs) -> Iterator[Finding]:
+    for dispute in inputs.disputes(Stance.REFUSES_VALUE):
+        values = listed_values(dispute.values) or "a value"
+        who = dispute.by(model="model does not know", server="server refuses", response="")
+        message = f"{dispute.subject} lists {values}, which the {who}"
+        severity: Severity | None = "warning" if dispute.is_response else None
+        yield inputs.disputed("dead-enum", dispute, message, f"remove {values}", severity)

@@ -1,0 +1,100 @@
+"""Schemas that no value can satisfy."""
+
+from collections.abc import Iterator
+
+from driftlint.checks.inputs import Inputs, once_a_site, rule, subject
+from driftlint.core.places import Clause
+from driftlint.core.report import Finding
+from driftlint.judge.breach import violations
+from driftlint.judge.explain import explain
+from driftlint.spec import Field, Shape
+
+Contradiction = tuple[Clause, str]
+
+_RANGES = {
+    "string": [("minLength", "maxLength")],
+    "array": [("minItems", "maxItems")],
+    "object": [("minProperties", "maxProperties")],
+    "integer": [
+        (least, most)
+        for least in ("minimum", "exclusiveMinimum")
+        for most in ("maximum", "exclusiveMaximum")
+    ],
+}
+
+
+@rule("impossible-schema")
+def impossible_schema(inputs: Inputs) -> Iterator[Finding]:
+    known: dict[tuple[Shape, bool], Contradiction | None] = {}
+    findings = []
+    for field in inputs.fields:
+        key = field.shape, field.is_response
+        if key not in known:
+            known[key] = _of_every_branch(field)
+        if found := known[key]:
+            message = f"no value can satisfy {subject(field.site)}: {found[1]}"
+            advice = "drop or change one of the constraints that contradict each other"
+            findings.append(
+                inputs.found("impossible-schema", found[0], message, advice, at=field.site)
+            )
+    yield from once_a_site(findings)
+
+
+def _of_every_branch(field: Field) -> Contradiction | None:
+    first = None
+    for leaf in field.leaves:
+        if not (found := _contradiction(leaf)):
+            return None
+        first = first or found
+    return first
+
+
+def _contradiction(field: Field) -> Contradiction | None:
+    """`false` and `not: {}` are meant to admit nothing, and are not reported."""
+    shape = field.shape
+    if shape.is_false or "not" in shape.keywords:
+        return None
+    if shape.types is not None and not shape.types:
+        return shape.keywords["type"][-1].clause, "its schemas name different types"
+    if shape.enum and all(violations(explain(field, value)) for value in shape.enum.value):
+        return shape.enum.clause, "none of its listed values meets its other constraints"
+    kinds = (shape.types or ({"object"} if shape.properties else set())) - {"number"}
+    found = [
+        _empty_range(shape, kind) or (_unmeetable(field) if kind == "object" else None)
+        for kind in sorted(kinds)
+    ]
+    return found[0] if found and all(found) else None
+
+
+def _empty_range(shape: Shape, kind: str) -> Contradiction | None:
+    for lower, upper in _RANGES.get(kind, ()):
+        least, most = shape.get(lower), shape.get(upper)
+        if least and most:
+            is_open = "exclusive" in lower + upper
+            if least.value > most.value or (is_open and least.value == most.value):
+                return least.clause, f"`{lower}` is {least.value} and `{upper}` is {most.value}"
+    return None
+
+
+def _unmeetable(field: Field) -> Contradiction | None:
+    for name, clause in field.required.items():
+        member = field.shape.properties.get(name)
+        if field.shape.forbidding(name) or (member and member.is_false):
+            return clause, f"`{name}` is required, and is not an allowed property"
+        if member and _must_contain(member, field.shape, field.is_response):
+            return clause, f"it requires `{name}`, which requires it again, without end"
+    return None
+
+
+def _must_contain(outer: Shape, inner: Shape, is_response: bool) -> bool:
+    pending, seen = [outer], set()
+    while pending:
+        shape = pending.pop()
+        if shape in seen or not shape.is_only("object") or shape.alternatives or shape.admits_null:
+            continue
+        if shape is inner:
+            return True
+        seen.add(shape)
+        required = shape.required_in(response=is_response)
+        pending += (member for name, member in shape.properties.items() if name in required)
+    return False

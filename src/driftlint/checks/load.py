@@ -1,0 +1,46 @@
+"""Load that the contract causes."""
+
+from collections.abc import Iterator
+
+from driftlint.checks.inputs import Inputs, rule
+from driftlint.core.claim import Evidence
+from driftlint.core.report import Finding
+from driftlint.core.wording import counted, duration
+from driftlint.evidence.storms import find_storms
+from driftlint.evidence.timings import SLOW_SHARE
+
+
+@rule("retry-storm")
+def retry_storm(inputs: Inputs) -> Iterator[Finding]:
+    for storm in find_storms(inputs.tally.attempts):
+        yield inputs.found(
+            "retry-storm",
+            inputs.contract.operations[storm.operation].node.clause,
+            storm.message,
+            "mend the cause (see `driftlint triage`), and stop clients retrying a 400 or 422",
+            at=storm.operation,
+            evidence=Evidence(
+                "traffic", storm.seen.at, f"{storm.detail}, first at {storm.seen.at}"
+            ),
+            count=storm.seen.count,
+        )
+
+
+@rule("slow-validation")
+def slow_validation(inputs: Inputs) -> Iterator[Finding]:
+    for name, timings in sorted(inputs.tally.timings.items()):
+        if timings.is_slow:
+            slow, timed = timings.slow, counted(timings.validation.total(), "request")
+            validation, total = timings.validation.quantile(0.5), timings.total.quantile(0.5)
+            medians = f"p50 {duration(validation)} of {duration(total)}"
+            yield inputs.found(
+                "slow-validation",
+                inputs.contract.operations[name].node.clause,
+                f"validation takes over {SLOW_SHARE:.0%} of the latency",
+                "compile the validator once, and check large arrays whole, not item by item",
+                at=name,
+                evidence=Evidence(
+                    "traffic", slow.at, f"{slow.count:,} of {timed} ({medians}), first at {slow.at}"
+                ),
+                count=slow.count,
+            )

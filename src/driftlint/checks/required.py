@@ -1,0 +1,79 @@
+"""Fields that are required without need, or needed without being required."""
+
+from collections.abc import Iterator
+
+from driftlint.checks.inputs import Inputs, once_a_site, rule
+from driftlint.core.claim import Claim, Evidence, Stance
+from driftlint.core.places import Clause
+from driftlint.core.report import Finding, Severity
+from driftlint.core.wording import quoted
+from driftlint.spec import Field
+
+
+@rule("false-required")
+def false_required(inputs: Inputs) -> Iterator[Finding]:
+    for dispute in inputs.disputes(Stance.ADMITS_ABSENCE, _spec_defaults(inputs)):
+        why = dispute.by(
+            model="the model can do without it",
+            server="the server accepts requests without it",
+            response="the server leaves it out",
+        )
+        on_default_alone = all(claim.evidence.witness == "spec" for claim in dispute.claims)
+        why = "it has a default" if on_default_alone else why
+        advice = "make it optional" + (", or drop the default" if on_default_alone else "")
+        message = f"{dispute.subject} is required, but {why}"
+        severity: Severity | None = "warning" if on_default_alone else None
+        yield inputs.disputed("false-required", dispute, message, advice, severity)
+
+
+@rule("missing-required")
+def missing_required(inputs: Inputs) -> Iterator[Finding]:
+    for dispute in inputs.disputes(Stance.REFUSES_ABSENCE):
+        who = dispute.by(model="model", server="server", response="server")
+        message = f"{dispute.subject} is optional, but the {who} cannot do without it"
+        advice = "require it, or give the server a default for it"
+        yield inputs.disputed("missing-required", dispute, message, advice)
+
+
+@rule("undefined-required")
+def undefined_required(inputs: Inputs) -> Iterator[Finding]:
+    yield from once_a_site(
+        inputs.found(
+            "undefined-required",
+            clause,
+            f"`{name}` is required, but no schema here defines it",
+            "define it under `properties`, correct its spelling, or take it out of `required`",
+            at=field.site.child(name),
+        )
+        for field in inputs.fields
+        for leaf in field.shape.leaves
+        for name, clause in leaf.required.items()
+        if name not in leaf.properties
+        and not (leaf.is_unknown or name in field.shape.names or leaf.member(name))
+    )
+
+
+def _spec_defaults(inputs: Inputs) -> Iterator[Claim]:
+    """Requests only. A default on a tag, a constant or a response only documents the usual."""
+    enforced = {cause.key.site for cause in inputs.causes if cause.key.keyword == "required"}
+    for field, clause in _required_of_requests(inputs):
+        default = field.shape.get("default")
+        if not default or default.value is None or len(field.shape.listed_values) == 1:
+            continue
+        if field.site not in enforced:
+            at = str(inputs.contract.locate(default.clause))
+            evidence = Evidence("spec", at, f"{at} gives the default {quoted(default.value)}")
+            yield Claim(Stance.ADMITS_ABSENCE, field.site, clause, "likely", evidence)
+
+
+def _required_of_requests(inputs: Inputs) -> Iterator[tuple[Field, Clause]]:
+    for operation in inputs.contract.operations.values():
+        for parameter in operation.parameters:
+            if parameter.is_required and parameter.part != "path":
+                yield parameter.field, parameter.node.clause.child("required")
+    for field in inputs.fields:
+        for leaf in () if field.is_response else field.leaves:
+            for name, clause in leaf.required.items():
+                is_tag = any(part.tag_name == name for part in leaf.shape.parts)
+                if name in leaf.shape.properties and not is_tag:
+                    yield leaf.properties[name], clause

@@ -1,0 +1,68 @@
+"""Fields, operations and statuses that exist and that the spec lacks."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from driftlint.checks.inputs import Inputs, rule
+from driftlint.core.claim import Evidence, Stance
+from driftlint.core.report import Finding
+from driftlint.core.wording import counted, listed
+from driftlint.evidence.counters import Seen, merged
+
+# What frameworks and platforms serve by themselves, and no one writes into a spec.
+_PLUMBING = re.compile(
+    r"(OPTIONS|HEAD) .*|GET (/|.*\.(html?|css|js|map|ico|png|svg|txt|woff2?)"
+    r"|.*/(docs|redoc|swagger[\w.-]*|(openapi|docs)\.\w+|metrics|ping|version)(/.*)?"
+    r"|.*/_?(health|ready|readiness|live|liveness|startup)(z|check)?(/.*)?|/\.well-known/.*)"
+)
+# What scanners collect, and what routers and proxies answer in the service's place.
+_NOISE = frozenset((100, 101, 301, 304, 307, 308, 404, 405, 408, 444, 460, 499, 502, 504))
+
+
+@rule("undocumented-field")
+def undocumented_field(inputs: Inputs) -> Iterator[Finding]:
+    for dispute in inputs.disputes(Stance.USES_UNLISTED_FIELD):
+        verb = "needs" if dispute.lead.keyword == "required" else "accepts"
+        who = dispute.by(model="model needs", server=f"server {verb}", response="server sends")
+        message = f"the spec lacks {dispute.subject}, which the {who}"
+        yield inputs.disputed("undocumented-field", dispute, message, "add it to `properties`")
+
+
+@rule("undocumented-operation")
+def undocumented_operation(inputs: Inputs) -> Iterator[Finding]:
+    for name, seen in inputs.tally.served_strays.ranked():
+        yield inputs.found(
+            "undocumented-operation",
+            inputs.contract.root.clause.child("paths"),
+            f"the spec lacks `{name}`, which the server serves",
+            "document it; if only its prefix is new, add that to `servers`",
+            at=name,
+            evidence=_shown_by(seen, "request"),
+            count=seen.count,
+            confidence="possible" if _PLUMBING.fullmatch(name) else "proven",
+        )
+
+
+@rule("undocumented-status")
+def undocumented_status(inputs: Inputs) -> Iterator[Finding]:
+    by_operation: dict[str, dict[int, Seen]] = defaultdict(dict)
+    for (name, status), seen in sorted(inputs.tally.unlisted_statuses.items()):
+        if status not in _NOISE and inputs.contract.operations[name].responses:
+            by_operation[name][status] = seen
+    for name, statuses in by_operation.items():
+        seen = merged(statuses.values(), Seen())
+        yield inputs.found(
+            "undocumented-status",
+            inputs.contract.operations[name].node.clause.child("responses"),
+            f"the server answers {listed(map(str, statuses))}, which `responses` lacks",
+            "document it, so that clients know to expect it",
+            at=name,
+            evidence=_shown_by(seen, "response"),
+            count=seen.count,
+            values=tuple(statuses),
+        )
+
+
+def _shown_by(seen: Seen, noun: str) -> Evidence:
+    return Evidence("traffic", seen.at, f"{counted(seen.count, noun)}, first at {seen.at}")

@@ -1,0 +1,89 @@
+"""Where a spec contradicts OpenAPI."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from driftlint.checks.inputs import Inputs, rule
+from driftlint.core.report import Finding
+from driftlint.core.values import json_type
+from driftlint.core.wording import quoted
+from driftlint.spec import Contract
+from driftlint.spec.keywords import pattern_test
+from driftlint.spec.metaschema import Flaw, document_flaws, full_walk_flaws, schema_flaws
+from driftlint.spec.schema import Schema
+
+
+@rule("invalid-spec")
+def invalid_spec(inputs: Inputs) -> Iterator[Finding]:
+    contract = inputs.contract
+    shapes = dict.fromkeys(field.shape for field in inputs.fields)
+    schemas = list(
+        dict.fromkeys(p for shape in shapes for leaf in shape.leaves for p in leaf.parts)
+    )
+    flaws = [
+        *_dangling_references(contract),
+        *_repeated_operation_ids(contract),
+        *_path_parameters(contract),
+        *(flaw for schema in schemas for flaw in _self_contradictions(schema)),
+        *document_flaws(contract),
+        *schema_flaws(contract, [schema.node for schema in schemas]),
+    ]
+    if inputs.strict:
+        flaws += full_walk_flaws(contract, flaws)
+    for flaw in dict.fromkeys(flaws):
+        yield inputs.found("invalid-spec", flaw.clause, flaw.message, flaw.advice)
+    for document in contract.files.documents.values():
+        for key, offset in document.repeated_keys:
+            message = f"the key `{key}` is written twice, so the earlier one is lost"
+            finding = inputs.found("invalid-spec", contract.root.clause, message, "keep one")
+            yield replace(finding, location=document.locate_offset(offset, len(key)))
+
+
+def _dangling_references(contract: Contract) -> Iterator[Flaw]:
+    for reference, problem in contract.bundle.dangling:
+        message = f"`$ref` {quoted(reference.value)} {problem}"
+        yield Flaw(
+            reference.clause, message, "correct it: until then, nothing behind it is checked"
+        )
+
+
+def _repeated_operation_ids(contract: Contract) -> Iterator[Flaw]:
+    owners: dict[str, str] = {}
+    for operation in contract.operations.values():
+        name = operation.node.text("operationId")
+        if name and (owner := owners.setdefault(name, operation.name)) != operation.name:
+            message = f"the operation id `{name}` already belongs to {owner}"
+            yield Flaw(operation.node.clause.child("operationId"), message, "give each its own")
+
+
+def _path_parameters(contract: Contract) -> Iterator[Flaw]:
+    for operation in contract.operations.values():
+        templates = re.findall(r"\{([^{}]+)\}", operation.path)
+        declared = {p.name: p for p in operation.parameters if p.part == "path"}
+        for name in (
+            templates if operation.node.value and not operation.has_unknown_parameters else ()
+        ):
+            if name not in declared:
+                message = f"{operation.name} does not declare its path parameter `{name}`"
+                yield Flaw(operation.node.clause, message, "add it to `parameters`")
+        for name in sorted(declared.keys() - set(templates)):
+            message = f"{operation.name} has no `{{{name}}}` for this path parameter"
+            yield Flaw(
+                declared[name].node.clause.child("name"), message, "correct its name or its `in`"
+            )
+
+
+def _self_contradictions(schema: Schema) -> Iterator[Flaw]:
+    pattern = schema.node.text("pattern")
+    if pattern is not None and not pattern_test(pattern):
+        message = "`pattern` is not an ECMA-262 regular expression"
+        yield Flaw(
+            schema.clause.child("pattern"), message, "correct it: until then, it is not checked"
+        )
+    types, enum = schema.keywords.get("type"), schema.keywords.get("enum")
+    if types and enum:
+        strays = [v for v in enum.value if v is not None and json_type(v) not in types.value]
+        if 0 < len(strays) < len(enum.value):  # if all are, the schema is impossible
+            message = f"the enum lists {quoted(strays[0])}, which `type` refuses"
+            yield Flaw(enum.clause, message, "quote it if it is text, or widen `type`")

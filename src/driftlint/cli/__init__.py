@@ -1,0 +1,54 @@
+"""Arguments and exit codes."""
+
+import gc
+import pkgutil
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from driftlint.cli import commands
+from driftlint.core.errors import UnusableInput
+from driftlint.core.wording import printable
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    # A traceback's local variables would show logged text.
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        from importlib.metadata import version
+
+        print(f"driftlint {version('driftlint')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Keep an ML inference API's OpenAPI spec true to its model, its traffic and its server.
+
+    Exit status: 0 nothing to fail on, 1 findings, 2 unusable input.
+    """
+
+
+def main() -> None:
+    # Parsed specs and records are many small objects without cycles; collecting them is waste.
+    gc.set_threshold(200_000, 50, 50)
+    for module in pkgutil.iter_modules(commands.__path__):
+        app.command(module.name)(import_module(f"{commands.__name__}.{module.name}").command)
+    try:
+        app(prog_name="driftlint")
+    except UnusableInput as error:
+        print("error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,48 @@
+import sys
+from typing import Annotated
+
+from typer import Argument, Option
+
+from driftlint.cli import options as shared
+from driftlint.cli.output import deliver
+
+
+def command(
+    logs: Annotated[
+        list[str], Argument(metavar="LOG...", help="Files, folders or globs; - is standard input.")
+    ],
+    spec: Annotated[
+        str | None, Option("--spec", metavar="SPEC", help="The OpenAPI spec, if there is one.")
+    ] = None,
+    models: shared.Models = None,
+    output_format: shared.OutputFormat = "text",
+    output: shared.Output = None,
+    since: shared.Since = None,
+    until: shared.Until = None,
+    operation: shared.OperationName = None,
+    no_values: shared.NoValues = False,
+    remote_refs: shared.RemoteRefs = False,
+    config: shared.ConfigFile = None,
+    verbose: shared.Verbose = False,
+) -> None:
+    """Find why requests are rejected, since when, for whom, and what to do.
+
+    \b
+    Example:
+      kubectl logs deploy/api | driftlint triage - --spec openapi.yaml --since 2h
+    """
+    from driftlint.api.options import Options
+    from driftlint.api.triage import triage
+
+    options = Options(
+        config_file=config,
+        since=since,
+        until=until,
+        operation=operation,
+        no_values=no_values,
+        remote_refs=remote_refs,
+        shows_progress=sys.stderr.isatty(),
+    )
+    deliver(
+        triage(logs, spec, models or (), options=options), output_format, output, "never", verbose
+    )

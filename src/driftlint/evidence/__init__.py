@@ -1,0 +1,1 @@
+"""Tallies exchanges, then weighs the tally: the only place that grades a claim or lays blame."""

@@ -1,0 +1,148 @@
+"""Claims from what the server accepted or sent, although the spec refuses it."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from driftlint.core.claim import Claim, Confidence, Evidence, Stance, Witness
+from driftlint.core.complaint import UNSTATED
+from driftlint.core.places import Site
+from driftlint.core.values import Json
+from driftlint.core.wording import counted, listed, moment
+from driftlint.evidence.causes import Cause
+from driftlint.evidence.counters import Seen, merged
+from driftlint.evidence.knowledge import Knowledge, is_flip, values_of
+from driftlint.evidence.spelling import slip_of
+from driftlint.evidence.tally import HIDDEN, Kept
+from driftlint.judge.breach import Breach, Kind
+
+_RARE_SHARE = 0.01
+_A_DAY_S = 86_400
+_STANCES: dict[Kind, Stance] = {
+    "value": Stance.ADMITS_VALUE,
+    "absence": Stance.ADMITS_ABSENCE,
+    "null": Stance.ADMITS_NULL,
+    "idle-null": Stance.USES_IDLE_NULLABLE,
+    "bound": Stance.ADMITS_BEYOND,
+    "shape": Stance.HAS_OTHER_SHAPE,
+    **dict.fromkeys(("type", "coercible", "union"), Stance.HAS_OTHER_TYPE),
+    **dict.fromkeys(("extra", "unlisted"), Stance.USES_UNLISTED_FIELD),
+}
+
+Shown = tuple[Breach, Kept]
+
+
+def admissions(known: Knowledge, causes: Sequence[Cause], witness: Witness) -> Iterator[Claim]:
+    for (site, kind), variants in sorted(known.tally.breaches.items()):
+        if kind == "absence" and known.is_missing_from_log(site):
+            continue
+        entries = variants.ranked()
+        totals: dict[Shown, Seen] = defaultdict(Seen)
+        for variant, seen in entries:
+            for shown in variant:
+                totals[shown].merge(seen)
+        grades = {shown: _grade(*shown, seen, known, causes) for shown, seen in totals.items()}
+        # Each record counts once, under the best-graded thing that it shows.
+        groups: dict[tuple[Site, Confidence, Breach], tuple[set[Kept], Seen]] = {}
+        for variant, seen in entries:
+            for position, shown in enumerate(
+                sorted(variant, key=lambda s: grades[s] == "possible")
+            ):
+                key = _site(*shown), grades[shown], shown[0]
+                kept, total = groups.setdefault(key, (set(), Seen()))
+                kept.add(shown[1])
+                total.merge(seen)
+                total.count -= seen.count if position else 0
+        if variants.rest and kind not in ("extra", "unlisted"):
+            kept, total = next(iter(groups.values()))
+            kept.add(HIDDEN)
+            total.merge(variants.rest)
+        for (at, confidence, broken), (kept, seen) in groups.items():
+            shown_in = seen if seen.count else merged((totals[broken, k] for k in kept), Seen())
+            evidence = Evidence(witness, seen.at, _detail(broken, kept, shown_in, known))
+            yield _claim(at, broken, kept, seen, confidence, evidence)
+
+
+def _site(broken: Breach, kept: Kept) -> Site:
+    if broken.kind in ("extra", "unlisted"):
+        return broken.site.child("*" if kept == HIDDEN else json.loads(kept))
+    return broken.site
+
+
+def _grade(
+    broken: Breach, kept: Kept, seen: Seen, known: Knowledge, causes: Sequence[Cause]
+) -> Confidence:
+    is_response = broken.site.part == "response"
+    if broken.kind in ("coercible", "unlisted"):
+        return "possible"
+    refusals = [
+        (showing, refused.seen)
+        for cause in causes
+        for showing, refused in cause.showings.items()
+        if (showing.reason.site, showing.reason.kind) == (broken.site, broken.kind)
+    ]
+    same = merged((refused for showing, refused in refusals if showing.kept == kept), Seen())
+    if broken.kind != "bound" and is_flip(seen.count, seen.last, same):
+        return "possible"
+    if broken.kind != "value":
+        is_sure = broken.kind != "union" and (is_response or broken.kind != "extra")
+        return "proven" if is_sure else "likely"
+    value = json.loads(kept) if kept else UNSTATED
+    if kept and known.declaring(broken.site, value) is None:
+        if known.denying(broken.site, value):
+            return "possible"
+        total = known.tally.count("accepted", broken.site.operation)
+        is_rare = seen.count <= max(2, _RARE_SHARE * total)
+        if is_rare and not is_response and slip_of(value, broken.limit):
+            return "possible"
+    is_enforced = any(s.kept != kept and s.reason.standing == "invalid" for s, _ in refusals)
+    return "proven" if is_response or is_enforced else "likely"
+
+
+def _claim(
+    site: Site,
+    broken: Breach,
+    kept: set[Kept],
+    seen: Seen,
+    confidence: Confidence,
+    evidence: Evidence,
+) -> Claim:
+    values: tuple[Json, ...] = ()
+    limit = UNSTATED
+    if broken.kind == "value":
+        values = values_of(kept)
+    elif broken.kind in ("type", "coercible"):
+        limit = " or ".join(values_of(kept))
+    elif broken.kind == "shape" and len(seen.measures) == 1:
+        limit = seen.measures[0]
+    elif broken.keyword.endswith("imum"):
+        values = tuple(seen.measures)
+    stance = _STANCES[broken.kind]
+    return Claim(
+        stance, site, broken.clause, confidence, evidence, values, seen.count, broken.keyword, limit
+    )
+
+
+def _detail(broken: Breach, kept: set[Kept], seen: Seen, known: Knowledge) -> str:
+    is_response = broken.site.part == "response"
+    total = known.tally.count("accepted", broken.site.operation)
+    among = counted(total, "successful response" if is_response else "accepted request")
+    detail = f"{_what(broken, kept, seen, known)} in {seen.count:,} of {among}, first at {seen.at}"
+    # An old log can predate a field, so say when, unless it is all one day.
+    if is_response and seen.is_timed and seen.last - seen.first > _A_DAY_S:
+        detail += f" ({moment(seen.first)[:10]} to {moment(seen.last)[:10]})"
+    return detail
+
+
+def _what(broken: Breach, kept: set[Kept], seen: Seen, known: Knowledge) -> str:
+    if broken.kind == "value":
+        values = known.shown(values_of(kept))
+        return known.phrase(values) + (" and others" if values and HIDDEN in kept else "")
+    if broken.kind in ("type", "coercible"):
+        return listed(values_of(kept))
+    if broken.keyword[:3] in ("min", "max", "exc") and seen.measures:
+        return known.size_range(broken.keyword, seen)
+    words = {"absence": "absent", "null": "null", "idle-null": "null", "union": "fits no branch"}
+    return words.get(
+        broken.kind, f"breaks `{broken.keyword}`" if broken.kind == "bound" else "present"
+    )

@@ -1,0 +1,143 @@
+"""Whose fault a reason for rejection is."""
+
+import json
+from typing import Literal, NamedTuple
+
+from driftlint.core.claim import Confidence, Evidence, Stance
+from driftlint.core.complaint import UNSTATED
+from driftlint.core.values import Json
+from driftlint.core.wording import counted
+from driftlint.evidence.counters import Seen
+from driftlint.evidence.knowledge import Knowledge, is_flip
+from driftlint.evidence.reason import Reason
+from driftlint.evidence.spelling import is_next_version, slip_of
+from driftlint.evidence.tally import HIDDEN, Kept, Refusals
+from driftlint.judge.limits import BREAKS
+
+Blame = Literal["stale-contract", "stricter-server", "client", "undetermined"]
+Ground = Literal[
+    "model admits",  # spec and server refuse what the model can take
+    "model refuses",
+    "accepted elsewhere",  # the same breach got a 2xx: another replica, or before a change
+    "spec admits",
+    "slip",  # of spelling
+    "many clients",  # insist on a value that nothing else vouches for
+    "spec refuses",  # so spec and server agree
+    "too little known",
+]
+
+MANY_CLIENTS = 3
+
+_ADMITTING = {
+    "absence": Stance.ADMITS_ABSENCE,
+    "null": Stance.ADMITS_NULL,
+    "bound": Stance.ADMITS_BEYOND,
+    "shape": Stance.HAS_OTHER_SHAPE,
+    "type": Stance.HAS_OTHER_TYPE,
+}
+
+
+class Verdict(NamedTuple):
+    blame: Blame
+    confidence: Confidence
+    ground: Ground
+    evidence: Evidence | None = None
+    meant: str | None = None  # for a slip
+
+
+UNDETERMINED = Verdict("undetermined", "possible", "too little known")
+
+
+def blame_for(
+    reason: Reason, kept: Kept, refused: Refusals, sizes: Seen, known: Knowledge
+) -> Verdict:
+    """`refused` is all the requests that show this reason with this value."""
+    value = UNSTATED if kept == HIDDEN else json.loads(kept)
+    certainty: Confidence = "proven" if reason.is_named else "likely"
+    if reason.kind == "value" and value is not UNSTATED:
+        if verdict := _by_vocabulary(reason, value, known):
+            return verdict
+    elif verdict := _by_model_claims(reason, value, sizes, known):
+        return verdict
+    if reason.standing == "valid":
+        return Verdict("stricter-server", certainty, "spec admits")
+    if reason.kind != "other" and (verdict := _by_acceptance(reason, kept, refused, sizes, known)):
+        return verdict
+    if reason.kind == "value":
+        return _by_spelling_and_spread(reason, value, refused)
+    if reason.standing == "invalid" or reason.keyword == "syntax":
+        return Verdict("client", certainty, "spec refuses")
+    return UNDETERMINED
+
+
+def _by_vocabulary(reason: Reason, value: Json, known: Knowledge) -> Verdict | None:
+    if declaring := known.declaring(reason.site, value):
+        if reason.standing != "valid":
+            return Verdict(
+                "stale-contract", declaring.confidence, "model admits", declaring.evidence
+            )
+    elif denying := known.denying(reason.site, value):
+        if reason.standing == "valid":
+            return Verdict("stale-contract", denying.confidence, "model refuses", denying.evidence)
+        meant = slip_of(value, denying.values)
+        ground: Ground = "slip" if meant else "model refuses"
+        return Verdict("client", denying.confidence, ground, denying.evidence, meant)
+    return None
+
+
+def _by_model_claims(reason: Reason, value: Json, sizes: Seen, known: Knowledge) -> Verdict | None:
+    is_key = reason.kind == "extra" and value is not UNSTATED
+    site = reason.site.child(value) if is_key else reason.site
+    stance = Stance.USES_UNLISTED_FIELD if is_key else _ADMITTING.get(reason.kind)
+    for claim in known.model_claims if reason.standing == "invalid" else ():
+        if (claim.site, claim.stance) != (site, stance) or claim.confidence == "possible":
+            continue
+        if reason.kind == "bound":
+            breaks = BREAKS.get(reason.keyword) if claim.keyword == reason.keyword else None
+            if not breaks or all(
+                claim.limit is not UNSTATED and breaks(n, claim.limit) for n in sizes.measures
+            ):
+                continue
+        elif reason.kind in ("shape", "type") and claim.limit not in (value, *sizes.measures):
+            continue
+        return Verdict("stale-contract", claim.confidence, "model admits", claim.evidence)
+    return None
+
+
+def is_tolerated(reason: Reason, kept: Kept, sizes: Seen, known: Knowledge) -> Seen | None:
+    """The accepted requests that break the spec as this one does, or further."""
+    if reason.kind == "other" or (kept == HIDDEN and reason.kind in ("value", "extra")):
+        return None
+    accepted = known.tolerated(reason.site, reason.kind, kept or None)
+    if reason.kind in ("bound", "shape") and accepted.measures and sizes.measures:
+        low, high = accepted.measures[0], accepted.measures[-1]
+        is_upper = "ax" in reason.keyword
+        if not all(size <= high if is_upper else size >= low for size in sizes.measures):
+            return None
+    return accepted if accepted.count else None
+
+
+def _by_acceptance(
+    reason: Reason, kept: Kept, refused: Refusals, sizes: Seen, known: Knowledge
+) -> Verdict | None:
+    # That a framework converted "3" to 3 says nothing of "12,50".
+    if reason.kind == "type" or not (accepted := is_tolerated(reason, kept, sizes, known)):
+        return None
+    has_flipped = is_flip(accepted.count, accepted.last, refused.seen)
+    when = "until the refusals began" if has_flipped else "too"
+    detail = f"accepted in {counted(accepted.count, 'request')} {when}, first at {accepted.at}"
+    evidence = Evidence("traffic", accepted.at, detail)
+    blame: Blame = "stricter-server" if has_flipped else "stale-contract"
+    return Verdict(blame, "likely", "accepted elsewhere", evidence)
+
+
+def _by_spelling_and_spread(reason: Reason, value: Json, refused: Refusals) -> Verdict:
+    listed = reason.limit if type(reason.limit) is list else []
+    if meant := slip_of(value, listed):
+        return Verdict("client", "likely", "slip", meant=meant)
+    if value is not UNSTATED and len(refused.clients) >= MANY_CLIENTS:
+        return Verdict("undetermined", "possible", "many clients")
+    is_narrow = 0 < len(refused.clients) < MANY_CLIENTS and refused.requests.count < MANY_CLIENTS
+    if reason.standing == "invalid" and is_narrow and not is_next_version(value, listed):
+        return Verdict("client", "possible", "spec refuses")
+    return UNDETERMINED

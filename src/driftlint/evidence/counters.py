@@ -1,0 +1,179 @@
+"""Counters of bounded size that merge to the same result in any order and any grouping."""
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, Generic, Protocol, Self, TypeVar
+
+MAX_DISTINCT = 1024
+MAX_BUCKETS = 720
+KEPT_EXTREMES = 16
+
+
+class Mergeable(Protocol):
+    def merge(self, other: Self) -> None: ...
+
+
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V", bound=Mergeable)
+
+
+def shortest_first(key: object) -> tuple[int, str]:
+    """Names and enum values are short, so they outlast a flood of identifiers."""
+    text = repr(key)
+    return len(text), text
+
+
+class Bounded(dict[K, V], Generic[K, V]):
+    """Keeps the `size` first keys by rank, and folds the others into `rest`.
+
+    A key among the first overall is among the first of every shard, so its count is exact.
+    A first-come cap would make the result depend on the sharding.
+    """
+
+    def __init__(
+        self, make: Callable[[], V], size: int, rank: Callable[[K], Any] = shortest_first
+    ) -> None:
+        self.make, self.size, self.rank = make, size, rank
+        self.rest: V | None = None
+
+    def __missing__(self, key: K) -> V:
+        if len(self) >= 2 * self.size:
+            self.trim()
+        value = self[key] = self.make()
+        return value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return (
+            Bounded,
+            (self.make, self.size, self.rank),
+            {"rest": self.rest},
+            None,
+            iter(self.items()),
+        )
+
+    def merge(self, other: Self) -> None:
+        for key, value in other.items():
+            self[key].merge(value)
+        if other.rest is not None:
+            self._fold(other.rest)
+
+    def trim(self) -> None:
+        if len(self) > self.size:
+            for key in sorted(self, key=self.rank)[self.size :]:
+                self._fold(self.pop(key))
+
+    def ranked(self) -> list[tuple[K, V]]:
+        """The final entries. Read a `Bounded` through this, and `rest` only afterwards."""
+        self.trim()
+        return sorted(self.items(), key=lambda entry: self.rank(entry[0]))
+
+    def _fold(self, value: V) -> None:
+        if self.rest is None:
+            self.rest = self.make()
+        self.rest.merge(value)
+
+
+@dataclass(slots=True)
+class Seen:
+    """How often something showed, between which times, and where first."""
+
+    count: int = 0
+    first: float = math.inf
+    last: float = -math.inf
+    example: tuple[str, int] | None = None
+    extremes: set[float] | None = None  # of the numbers or lengths that it showed with
+
+    def add(self, file: str, line: int, time: float | None) -> None:
+        self.count += 1
+        if time is not None:
+            if time < self.first:
+                self.first = time
+            if time > self.last:
+                self.last = time
+        if self.example is None or (file, line) < self.example:
+            self.example = file, line
+
+    def measure(self, numbers: Iterable[float]) -> None:
+        self.extremes = self.extremes or set()
+        self.extremes.update(numbers)
+        if len(self.extremes) > 4 * KEPT_EXTREMES:
+            self.extremes = set(self.measures)
+
+    def merge(self, other: "Seen") -> None:
+        self.count += other.count
+        self.first, self.last = min(self.first, other.first), max(self.last, other.last)
+        self.example = min(filter(None, (self.example, other.example)), default=None)
+        if other.extremes:
+            self.measure(other.extremes)
+
+    @property
+    def measures(self) -> list[float]:
+        """The smallest and the largest, in order. 2.0 and 2 are one number, written as 2."""
+        ordered = sorted(self.extremes or ())
+        del ordered[KEPT_EXTREMES:-KEPT_EXTREMES]
+        return [int(n) if abs(n) < 2**53 and n == int(n) else n for n in ordered]
+
+    @property
+    def is_timed(self) -> bool:
+        return self.first <= self.last
+
+    @property
+    def at(self) -> str:
+        return "{}:{}".format(*self.example) if self.example else ""
+
+
+def merged(parts: Iterable[V], into: V) -> V:
+    for part in parts:
+        into.merge(part)
+    return into
+
+
+class Distinct(set[int]):
+    """Counts distinct 64-bit hashes: exactly up to MAX_DISTINCT, then from the smallest ones."""
+
+    def note(self, digest: int) -> None:
+        self.add(digest)
+        if len(self) > 2 * MAX_DISTINCT:
+            self.merge(())
+
+    def merge(self, other: Iterable[int]) -> None:
+        self.update(other)
+        if len(self) > MAX_DISTINCT + 1:
+            self.intersection_update(heapq.nsmallest(MAX_DISTINCT + 1, self))
+
+    @property
+    def is_exact(self) -> bool:
+        return len(self) <= MAX_DISTINCT
+
+    @property
+    def count(self) -> int:
+        if self.is_exact:
+            return len(self)
+        return round(MAX_DISTINCT * 2**64 / (sorted(self)[MAX_DISTINCT] + 1))
+
+
+@dataclass(slots=True)
+class Timeline:
+    """Counts by time. Buckets are `width` seconds wide: the least power of two that fits."""
+
+    width: int = 1
+    buckets: Counter[int] = field(default_factory=Counter)  # by start, in epoch seconds
+
+    def add(self, time: float) -> None:
+        self.buckets[int(time) // self.width * self.width] += 1
+        if len(self.buckets) > MAX_BUCKETS:
+            self.merge(Timeline(self.width * 2))
+
+    def merge(self, other: "Timeline") -> None:
+        self.width = max(self.width, other.width)
+        entries = [*self.buckets.items(), *other.buckets.items()]
+        while True:
+            self.buckets = Counter()
+            for start, count in entries:
+                self.buckets[start // self.width * self.width] += count
+            if len(self.buckets) <= MAX_BUCKETS:
+                return
+            self.width *= 2

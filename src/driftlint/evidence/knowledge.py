@@ -1,0 +1,101 @@
+"""What the accepted traffic and the models say, arranged for the questions that weighing asks."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from driftlint.core.claim import Claim, Vocabulary
+from driftlint.core.places import Site
+from driftlint.core.values import Json, value_key
+from driftlint.core.wording import listed_values
+from driftlint.evidence.counters import Seen, merged
+from driftlint.evidence.tally import HIDDEN, Kept, Tally
+from driftlint.judge.breach import Kind
+
+# Acceptances and refusals that part in time by chance less often than this have flipped.
+_FLIP_CHANCE = 0.05
+_UNITS = {"Length": " characters", "Items": " items", "Properties": " properties"}
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    tally: Tally
+    vocabularies: Sequence[Vocabulary] = ()
+    model_claims: Sequence[Claim] = ()
+    shows_values: bool = True  # without, logged values are weighed and then withheld
+
+    def shown(self, values: tuple[Json, ...]) -> tuple[Json, ...]:
+        return values if self.shows_values else ()
+
+    def phrase(self, values: tuple[Json, ...]) -> str:
+        return listed_values(self.shown(values)) or "a value that is not shown"
+
+    def size_range(self, keyword: str, sizes: Seen) -> str:
+        """Offending numbers or lengths, as in "513 to 900 characters"."""
+        unit = _UNITS.get(keyword[3:], "")
+        if not (unit or self.shows_values):
+            return self.phrase(())
+        low, high = sizes.measures[0], sizes.measures[-1]
+        return (f"{low:,}" if low == high else f"{low:,} to {high:,}") + unit
+
+    def declaring(self, site: Site, value: Json) -> Vocabulary | None:
+        return next(
+            (v for v in self._at(site) if value_key(value) in map(value_key, v.values)), None
+        )
+
+    def denying(self, site: Site, value: Json) -> Vocabulary | None:
+        """A complete declaration that lacks the value, if no other model has it."""
+        complete = (v for v in self._at(site) if v.is_complete and v.confidence != "possible")
+        return None if self.declaring(site, value) else next(complete, None)
+
+    def tolerated(self, site: Site, kind: Kind, kept: Kept | None = None) -> Seen:
+        """The accepted requests that break the spec in this way."""
+        kinds = ("type", "coercible") if kind == "type" else (kind,)
+        return merged(
+            (
+                seen
+                for each in kinds
+                for shown, seen in self._breaches.get((site, each), ())
+                if kept is None or kept in shown
+            ),
+            Seen(),
+        )
+
+    def is_missing_from_log(self, site: Site) -> bool:
+        """Logs drop query strings and most headers, which then only seem to be absent."""
+        if site.part == "query":
+            return not self.tally.with_query
+        return site.part in ("header", "cookie") and not self.tally.accepted.presence(site).count
+
+    def _at(self, site: Site) -> Iterator[Vocabulary]:
+        return (vocabulary for vocabulary in self.vocabularies if vocabulary.site == site)
+
+    @cached_property
+    def _breaches(self) -> dict[tuple[Site, str], list[tuple[set[Kept], Seen]]]:
+        return {
+            key: [({kept for _, kept in variant}, seen) for variant, seen in variants.ranked()]
+            for key, variants in self.tally.breaches.items()
+        }
+
+
+def is_flip(earlier_count: int, earlier_last: float, later: Seen) -> bool:
+    """Whether one behaviour ended before the other began, too neatly for replicas to explain."""
+    if (
+        not earlier_count
+        or not later.count
+        or not -math.inf < earlier_last < later.first < math.inf
+    ):
+        return False
+    return chance_of_parting(earlier_count, later.count) <= _FLIP_CHANCE
+
+
+def chance_of_parting(some: int, others: int) -> float:
+    """That, of things in random order, all of one sort come before all of the other."""
+    some, others = min(some, 1000), min(others, 1000)
+    return 1 / math.comb(some + others, others)
+
+
+def values_of(kept: Iterable[Kept]) -> tuple[Json, ...]:
+    return tuple(json.loads(text) for text in sorted(set(kept)) if text != HIDDEN)

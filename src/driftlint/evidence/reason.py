@@ -1,0 +1,42 @@
+"""Why one request may have been rejected."""
+
+import json
+from typing import Literal, NamedTuple
+
+from driftlint.core.complaint import UNSTATED
+from driftlint.core.places import Clause, Site
+from driftlint.core.values import Json
+from driftlint.judge.breach import Kind
+from driftlint.spec.field import Branch
+
+Standing = Literal[
+    "invalid",  # the spec refuses this too
+    "valid",  # the spec admits it, so the server is stricter
+    "unknown",  # there is no spec, or too little was logged
+]
+
+
+class Reason(NamedTuple):
+    """As in a `Breach`, an extra key's site is its object and the key is the value."""
+
+    site: Site
+    keyword: str  # empty where no keyword says what is wrong
+    kind: Kind | Literal["other"]
+    standing: Standing
+    is_named: bool  # the server's error names it
+    clause: Clause | None = None  # the keyword if the spec has it, else the field's schema
+    limit_json: str = ""  # the spec's limit if the request is invalid, else the server's
+    branch: Branch = ()
+    is_conditional: bool = False
+
+    @property
+    def limit(self) -> Json:
+        return json.loads(self.limit_json) if self.limit_json else UNSTATED
+
+
+class Misstatement(NamedTuple):
+    """A fault that the server's error names and the request does not have."""
+
+    site: Site
+    keyword: str
+    clause: Clause | None

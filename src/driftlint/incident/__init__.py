@@ -1,0 +1,1 @@
+"""What `triage` tells: what fails, since when, for whom, whose fault it is and what to do."""

@@ -1,0 +1,144 @@
+"""A cause in words: what is wrong, why the blame falls where it does, and what to do next."""
+
+from driftlint.core.complaint import UNSTATED
+from driftlint.core.privacy import is_stand_in
+from driftlint.core.values import is_number
+from driftlint.core.wording import counted, listed, listed_values, quoted
+from driftlint.evidence.causes import Cause
+from driftlint.evidence.knowledge import Knowledge, values_of
+
+_BOUNDS = {
+    "minimum": ("under {}", "too low"),
+    "maximum": ("over {}", "too high"),
+    "exclusiveMinimum": ("not over {}", "too low"),
+    "exclusiveMaximum": ("not under {}", "too high"),
+    "minLength": ("under {} characters", "too short"),
+    "maxLength": ("over {} characters", "too long"),
+    "minItems": ("under {} items", "too few items"),
+    "maxItems": ("over {} items", "too many items"),
+}
+_PLAIN = {
+    "required": "missing",
+    "additionalProperties": "not allowed",
+    "pattern": "does not match the pattern",
+    "anyOf": "fits no branch",
+    "shape": "wrong shape",
+    "syntax": "not valid JSON",
+    "": "refused",
+}
+
+
+def headline(cause: Cause, known: Knowledge) -> str:
+    """As in `model_version: "v3" not in enum`."""
+    site, keyword = cause.key.site, cause.key.keyword
+    if not (site.field or keyword):
+        return "no cause found"
+    name = site.field or "body"
+    return f"{name if site.part == 'body' else f'{site.part} {name}'}: {_fault(cause, known)}"
+
+
+def reasoning(cause: Cause, known: Knowledge, *, has_spec: bool) -> str:
+    verdict, reason = cause.verdict, cause.reason
+    it = listed_values(known.shown(cause.values), 3) if reason.kind == "value" else ""
+    it = it or "this"
+    if verdict.ground == "spec admits":
+        if reason.is_named:
+            return "The spec allows this, and the server's error refuses it"
+        if cause.key.keyword:
+            return "The spec allows this; all these requests have it, and no accepted one does"
+        return "The requests fit the spec, and the errors name no real fault"
+    if verdict.ground == "model refuses" and verdict.blame == "stale-contract":
+        return f"The spec lists {it}, which the model does not know"
+    refusers = "the spec and the server both refuse" if has_spec else "the server refuses"
+    return {
+        "model admits": f"The model takes {it}; {refusers} it",
+        "model refuses": f"The model does not know {it} either",
+        "accepted elsewhere": f"The server has also accepted {it}",
+        "slip": f"A slip of spelling for {quoted(verdict.meant)}",
+        "many clients": f"Several clients send {it}, so it is no typo; {refusers} it",
+        "spec refuses": f"{refusers.capitalize()} {it}",
+        "too little known": _ignorance(cause, has_spec),
+    }[verdict.ground]
+
+
+def next_step(cause: Cause, known: Knowledge, spec_at: str | None, *, has_model: bool) -> str:
+    verdict, example = cause.verdict, cause.refused.seen.at
+    if verdict.blame == "client":
+        return f"fix {clients_of(cause) or 'the client'}" + "; leave the spec alone" * bool(spec_at)
+    if verdict.ground == "model admits":
+        return f"{_widening(cause, known)} the server's validator and the spec"
+    if verdict.ground == "model refuses":
+        return f"remove {known.phrase(cause.values)} at {spec_at}, or restore it in the model"
+    if verdict.ground == "accepted elsewhere":
+        if verdict.blame == "stricter-server":
+            return "find what was deployed at that moment; roll it back, or have clients change"
+        return f"find the replica that is behind, then {_widening(cause, known)} the spec"
+    if verdict.blame == "stricter-server" and (cause.key.keyword or cause.key.site.field):
+        return f"{_narrowing(cause, known)} at {spec_at}, or have the server accept it"
+    if not spec_at and cause.key.keyword:
+        return "run again with --spec, to see whether the spec or the client is wrong"
+    if cause.reason.kind == "value" and not has_model:
+        return "run again with --model, to see whether the model knows the value"
+    return f"read the exchange at {example}, and the server's own log for it"
+
+
+def clients_of(cause: Cause) -> str:
+    """Their names, if they are few and not private."""
+    clients = sorted(cause.refused.clients)
+    if 0 < len(clients) <= 3 and not any(map(is_stand_in, clients)):
+        return listed(clients)
+    return f"the {counted(len(clients), 'client')}" if len(clients) > 1 else ""
+
+
+def _fault(cause: Cause, known: Knowledge) -> str:
+    reason, keyword = cause.reason, cause.key.keyword
+    if reason.kind == "null":
+        return "null"
+    if reason.kind == "value":
+        values = listed_values(known.shown(cause.values), 2) or "value"
+        return f"{values} {'refused' if reason.standing == 'valid' else 'not in enum'}"
+    if reason.kind == "type":
+        sent = " or ".join(values_of(showing.kept for showing in cause.showings))
+        wanted = reason.limit if type(reason.limit) is list else [reason.limit]
+        expected = " or ".join(name for name in wanted if type(name) is str)
+        return (
+            f"{sent or 'wrong type'}, not {expected}" if expected else f"wrong type {sent}".strip()
+        )
+    if keyword in _BOUNDS:
+        with_limit, without = _BOUNDS[keyword]
+        if (keyword, reason.limit) in (("minLength", 1), ("minItems", 1)):
+            return "empty"
+        return with_limit.format(f"{reason.limit:,}") if is_number(reason.limit) else without
+    return _PLAIN.get(keyword, f"breaks `{keyword}`")
+
+
+def _ignorance(cause: Cause, has_spec: bool) -> str:
+    if not (cause.key.keyword or cause.key.site.field):
+        return "The log holds neither a faulty request nor an error that names a field"
+    if cause.reason.standing == "invalid":
+        return "The spec and the server both refuse this, and nothing else vouches for it"
+    lacking = (
+        "the request was not logged in full" if has_spec else "there is no spec to compare with"
+    )
+    return f"The server's error says so; {lacking}"
+
+
+def _widening(cause: Cause, known: Knowledge) -> str:
+    field = f"`{cause.key.site.field}`"
+    return {
+        "value": f"add {known.phrase(cause.values)} to",
+        "absence": f"make {field} optional in",
+        "null": f"allow null for {field} in",
+        "extra": f"add {field} to",
+    }.get(cause.reason.kind, f"relax the `{cause.key.keyword}` of {field} in")
+
+
+def _narrowing(cause: Cause, known: Knowledge) -> str:
+    reason, keyword = cause.reason, cause.key.keyword
+    if reason.kind == "absence":
+        return f"require `{cause.key.site.field}`"
+    if reason.kind == "value" and reason.clause and reason.clause.steps[-1:] == ("enum",):
+        return f"remove {known.phrase(cause.values)}"
+    if keyword and reason.limit is not UNSTATED:
+        return f"set `{keyword}: {quoted(reason.limit)}`"
+    return f"state the server's `{keyword}`" if keyword else "state the server's rule"

@@ -1,0 +1,66 @@
+"""Rejections over time."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from driftlint.evidence.counters import Seen, Timeline
+
+MAX_BINS = 48
+# Bins are cut at round times. Beyond these, they are whole weeks.
+_ROUND_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 43_200, 86_400)
+_WEEK_S = 604_800
+# A rise at least doubles the share, with a log-likelihood ratio that steady traffic seldom reaches.
+_LEAST_RATIO = 8
+
+
+@dataclass(frozen=True)
+class Bins:
+    start: int
+    width: int
+    count: int
+
+    def of(self, timeline: Timeline) -> tuple[int, ...]:
+        """A bucket that straddles bins is shared out by length, so that none gets a false spike."""
+        shares = [0.0] * self.count
+        for start, count in timeline.buckets.items():
+            at, end = start, start + timeline.width
+            while at < end:
+                position = (at - self.start) // self.width
+                until = min(end, self.start + (position + 1) * self.width)
+                shares[min(max(position, 0), self.count - 1)] += (
+                    count * (until - at) / timeline.width
+                )
+                at = until
+        return tuple(round(share) for share in shares)
+
+
+def bins_for(span: Seen) -> Bins:
+    first, last = int(span.first), int(span.last)
+    weeks = _WEEK_S * ((last - first) // _WEEK_S // (MAX_BINS - 2) + 1)
+    width = next((w for w in _ROUND_S if last // w - first // w < MAX_BINS), weeks)
+    return Bins(first // width * width, width, last // width - first // width + 1)
+
+
+def rise(requests: Timeline, rejections: Timeline, onsets: Sequence[float]) -> float | None:
+    """When the share of rejections stepped up: exactly, if a cause's onset falls there."""
+    aligned = Timeline(requests.width)
+    aligned.merge(rejections)
+    total, failed = requests.buckets.total(), aligned.buckets.total()
+    best, moment, before, failed_before = float(_LEAST_RATIO), None, 0, 0
+    for start in sorted(requests.buckets):
+        after, failed_after = total - before, failed - failed_before
+        if before and failed_after * before > 2 * failed_before * after:
+            ratio = _fit(failed_before, before) + _fit(failed_after, after) - _fit(failed, total)
+            if ratio > best:
+                best, moment = ratio, start
+        before += requests.buckets[start]
+        failed_before += aligned.buckets[start]
+    if moment is None:
+        return None
+    near = (onset for onset in onsets if moment - requests.width <= onset < moment + requests.width)
+    return next(near, float(moment))
+
+
+def _fit(failed: int, total: int) -> float:
+    return sum(part * math.log(part / total) for part in (failed, total - failed) if part > 0)

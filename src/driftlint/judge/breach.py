@@ -1,0 +1,47 @@
+"""A way in which data can break, or stretch, one clause."""
+
+import json
+from typing import Literal, NamedTuple
+
+from driftlint.core.places import Clause, Site
+from driftlint.core.values import Json
+
+Kind = Literal[
+    "value",
+    "absence",
+    "null",
+    "type",
+    "coercible",  # a wrong type that frameworks convert: "3" for 3
+    "shape",  # not the one size that the spec allows
+    "bound",
+    "extra",  # a key that a closed object forbids
+    "union",  # no branch fits, and none is plainly the one that was meant
+    "unlisted",  # valid: a key that an open object does not define
+    "idle-null",  # valid as the author meant it: a null where `nullable` has no effect
+]
+REMARKS: frozenset[Kind] = frozenset(("unlisted", "idle-null"))
+
+
+class Breach(NamedTuple):
+    """For "extra" and "unlisted", the site is the object and the offending value is the key."""
+
+    site: Site
+    kind: Kind
+    keyword: str
+    clause: Clause
+    limit_json: str = "null"  # as text, so that a breach can be hashed and sorted
+
+    @property
+    def limit(self) -> Json:
+        return json.loads(self.limit_json)
+
+
+Fault = tuple[Breach, Json]
+
+
+def breach(site: Site, kind: Kind, keyword: str, clause: Clause, limit: Json = None) -> Breach:
+    return Breach(site, kind, keyword, clause, json.dumps(limit))
+
+
+def violations(faults: list[Fault]) -> list[Fault]:
+    return [fault for fault in faults if fault[0].kind not in REMARKS]

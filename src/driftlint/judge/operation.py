@@ -1,0 +1,149 @@
+"""Judges the requests and responses of one operation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from driftlint.core.complaint import UNSTATED
+from driftlint.core.exchange import Cut, Exchange, NoBody, Stream, Text
+from driftlint.core.places import Site
+from driftlint.core.values import JSON_TYPES, Json
+from driftlint.judge.breach import Fault, breach
+from driftlint.judge.explain import explain
+from driftlint.judge.media import FORM, bare, content_type, json_field, stream_values
+from driftlint.judge.parameters import Pairs, read_form, read_parameter, split_pairs
+from driftlint.spec import Field, Operation, Parameter
+from driftlint.spec.json_schema import verdict
+
+# What the start of a body cannot show.
+_NEEDS_THE_END = (
+    "required",
+    "anyOf",
+    "minItems",
+    "minProperties",
+    "contains",
+    "dependentRequired",
+    "not",
+)
+
+
+@dataclass(slots=True)
+class Judgement:
+    faults: list[Fault]
+    field: Field | None = None  # the body's schema, if the body was held against it
+    body: Json = UNSTATED  # the whole body as JSON, if it is known
+    gap: str | None = None  # why the body was not judged in full: "cut request body"
+    parameters: dict[Parameter, Json] | None = None  # UNSTATED for one that was not sent
+
+
+def judge_request(
+    operation: Operation, exchange: Exchange, path_values: dict[str, str]
+) -> Judgement:
+    body = exchange.request
+    field = json_field(operation.request_media, content_type(exchange.request_headers))
+    if field and type(body) in JSON_TYPES:
+        judgement = Judgement([] if _is_quiet(field)(body) else explain(field, body), field, body)
+    else:
+        judgement = _judge_other_request(operation, field, exchange)
+    if operation.parameters:
+        _judge_parameters(operation, exchange, path_values, judgement)
+    return judgement
+
+
+def judge_response(operation: Operation, exchange: Exchange) -> Judgement:
+    """For a successful response. Error bodies are read for their complaints, and not judged."""
+    body = exchange.response
+    offered = operation.response_media(exchange.status or 200)
+    if type(body) is Stream:
+        values = stream_values(offered, body)
+        if values is None:
+            return Judgement([], gap="stream that the spec does not describe")
+        loud = [(field, value) for field, value in values if not _is_quiet(field)(value)]
+        return Judgement([fault for field, value in loud for fault in explain(field, value)])
+    field = json_field(offered, content_type(exchange.response_headers))
+    if field is None:
+        return Judgement([])
+    if type(body) in JSON_TYPES:
+        return Judgement([] if _is_quiet(field)(body) else explain(field, body), field, body)
+    return _judge_partial(field, body, "response")
+
+
+@lru_cache(maxsize=4096)
+def _is_quiet(field: Field) -> Callable[[Json], bool]:
+    return verdict(field.shape, response=field.is_response, watchful=True)
+
+
+def _judge_other_request(
+    operation: Operation, field: Field | None, exchange: Exchange
+) -> Judgement:
+    body = exchange.request
+    if body is NoBody.NOT_SENT and operation.requires_body:
+        clause = operation.body_node.clause.child("required")
+        return Judgement(
+            [(breach(Site(operation.name, "body"), "absence", "required", clause), None)]
+        )
+    if not operation.request_media:
+        return Judgement([], body=body if type(body) in JSON_TYPES else UNSTATED)
+    form = next((media.field for media in operation.request_media if media.type == FORM), None)
+    if form and (pairs := _form_pairs(exchange)) is not None:
+        value = read_form(form, pairs)
+        return Judgement(explain(form, value), form, value)
+    return _judge_partial(field, body, "request")
+
+
+def _judge_partial(field: Field | None, body: Json, side: str) -> Judgement:
+    if body is NoBody.NOT_SENT:
+        return Judgement([])
+    if body is NoBody.NOT_LOGGED:
+        return Judgement([], field, gap=f"unlogged {side} body")
+    if type(body) is not Cut:
+        return Judgement([], field, gap=f"non-JSON {side} body")
+    faults = explain(field, body.start) if field and type(body.start) in (dict, list) else []
+    certain = [fault for fault in faults if fault[0].keyword not in _NEEDS_THE_END]
+    return Judgement(certain, field, gap=f"cut {side} body")
+
+
+def _form_pairs(exchange: Exchange) -> Pairs | None:
+    body = exchange.request
+    sent_as = bare(content_type(exchange.request_headers))
+    if type(body) is Text and (sent_as == FORM or (not sent_as and " " not in body.text)):
+        return split_pairs(body.text) if "=" in body.text else None
+    return None
+
+
+def _judge_parameters(
+    operation: Operation, exchange: Exchange, path_values: dict[str, str], judgement: Judgement
+) -> None:
+    judgement.parameters = {}
+    sent: dict[str, Pairs | None] = {}
+    for parameter in operation.parameters:
+        if parameter.part not in sent:
+            sent[parameter.part] = _sent_in(parameter.part, operation, exchange, path_values)
+        if (pairs := sent[parameter.part]) is None:
+            continue
+        value = judgement.parameters[parameter] = read_parameter(parameter, pairs)
+        if value is not UNSTATED:
+            judgement.faults += explain(parameter.field, value)
+        elif parameter.is_required and parameter.part != "path":
+            clause = parameter.node.clause.child("required")
+            absence = breach(parameter.field.site, "absence", "required", clause)
+            judgement.faults.append((absence, None))
+
+
+def _sent_in(
+    part: str, operation: Operation, exchange: Exchange, path_values: dict[str, str]
+) -> Pairs | None:
+    """None: the log does not hold this part of the request."""
+    headers = exchange.request_headers
+    if part == "path":
+        return {name: [value] for name, value in path_values.items()} or None
+    if part == "query":
+        return split_pairs(exchange.target.partition("?")[2]) if exchange.target else None
+    if part == "body":
+        return _form_pairs(exchange)
+    if headers is None:
+        return None
+    if part == "cookie":
+        return split_pairs(headers["cookie"], ";") if "cookie" in headers else None
+    names = (parameter.name for parameter in operation.parameters if parameter.part == "header")
+    return {name: [headers[name.lower()]] for name in names if name.lower() in headers}

@@ -1,0 +1,70 @@
+"""What a server did with a request, as far as the contract is concerned."""
+
+from typing import Literal
+
+from driftlint.core.exchange import Event, Exchange, Stream
+
+Outcome = Literal[
+    "accepted",
+    "rejected",
+    "auth",
+    "rate limit",
+    "overload",
+    "server error",
+    "not found",
+    "other status",
+    "unknown status",
+]
+
+_BY_STATUS: dict[int, Outcome] = {
+    **dict.fromkeys(range(200, 300), "accepted"),
+    **dict.fromkeys(range(500, 600), "server error"),
+    **dict.fromkeys((400, 413, 422), "rejected"),
+    **dict.fromkeys((401, 403, 407), "auth"),
+    **dict.fromkeys((404, 405), "not found"),
+    **dict.fromkeys((408, 499, 502, 503, 504, 529), "overload"),
+    429: "rate limit",
+}
+_ERROR_WORDS: dict[str, Outcome] = {
+    "overload": "overload",
+    "rate_limit": "rate limit",
+    "server_error": "server error",
+    "internal": "server error",
+    "generation": "server error",
+    "auth": "auth",
+}
+
+
+def outcome_of(exchange: Exchange) -> Outcome:
+    status, response = exchange.status, exchange.response
+    if not status:
+        return "unknown status"
+    outcome = _BY_STATUS.get(status, "other status")
+    if type(response) is Stream and outcome == "accepted":
+        if response.events and is_error(response.events[0]):
+            return _stream_failure(response.events[0])
+    # TorchServe answers 503 when its handler raises.
+    elif (
+        status == 503 and type(response) is dict and response.get("message") == "Prediction failed"
+    ):
+        return "server error"
+    return outcome
+
+
+def is_error(event: Event) -> bool:
+    data = event.data if type(event.data) is dict else {}
+    return "error" in (event.name, data.get("type"), data.get("object")) or bool(data.get("error"))
+
+
+def _stream_failure(event: Event) -> Outcome:
+    """Headers go out before the request is checked, so the real status is inside the event."""
+    data = event.data if type(event.data) is dict else {}
+    error = {**data, **data["error"]} if type(data.get("error")) is dict else data
+    for key in ("code", "status", "status_code", "type", "error_type"):
+        code = error.get(key)
+        if type(code) is int and 400 <= code < 600:
+            return _BY_STATUS.get(code, "other status")
+        for word, outcome in _ERROR_WORDS.items():
+            if type(code) is str and word in code.lower():
+                return outcome
+    return "rejected"

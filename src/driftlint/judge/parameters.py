@@ -1,0 +1,145 @@
+"""Parameters and form fields: text that is split by its style and converted by its schema."""
+
+import json
+import re
+from collections.abc import Callable
+from urllib.parse import unquote, unquote_plus
+
+from driftlint.core.complaint import UNSTATED
+from driftlint.core.values import Json
+from driftlint.judge.branches import admits_type
+from driftlint.judge.breach import violations
+from driftlint.judge.explain import explain
+from driftlint.spec import Field, Parameter
+
+Pairs = dict[str, list[str]]  # each name with its values, which are still percent-encoded
+Decode = Callable[[str], str]
+
+_DELIMITERS = {
+    "spaceDelimited": r"%20|\+| ",
+    "pipeDelimited": r"%7[Cc]|\|",
+    "tabDelimited": r"%09|\t",
+}
+_NUMBER = re.compile(r"[-+]?(?:(?P<whole>\d{1,400})|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)")
+_BOOLEANS = {
+    **dict.fromkeys(("true", "1", "yes", "on"), True),
+    **dict.fromkeys(("false", "0", "no", "off"), False),
+}
+
+
+def split_pairs(text: str, separator: str = "&") -> Pairs:
+    pairs: Pairs = {}
+    for pair in text.split(separator):
+        name, _, value = pair.strip().partition("=")
+        if name:
+            pairs.setdefault(unquote_plus(name), []).append(value)
+    return pairs
+
+
+def read_parameter(parameter: Parameter, pairs: Pairs) -> Json:
+    """The parameter's value, or UNSTATED if it was not sent."""
+    name, field, style = parameter.name, parameter.field, parameter.style
+    decode: Decode = {"path": unquote, "header": str.strip}.get(parameter.part, unquote_plus)  # type: ignore[assignment]
+    mapping, array = _leaf(field, "object"), _leaf(field, "array")
+    if mapping and style != "json" and parameter.part in ("query", "cookie") and name not in pairs:
+        return _spread_object(parameter, mapping, pairs)
+    texts = pairs.get(name) or pairs.get(f"{name}[]")
+    if not texts:
+        return UNSTATED
+    if style == "json":
+        return _json_or_text(decode(texts[-1]))
+    texts = [_unwrapped(parameter, text) for text in texts]
+    if not (array or mapping):
+        return convert(field, decode(texts[-1]))
+    pieces = [decode(piece) for text in texts for piece in _split(parameter, text)]
+    if mapping and not array:
+        flat = (
+            [part for piece in pieces for part in piece.split("=", 1)]
+            if parameter.explode
+            else pieces
+        )
+        return _object(mapping, dict(zip(flat[::2], flat[1::2], strict=False)))
+    assert array
+    items = [convert(array.item(position), piece) for position, piece in enumerate(pieces)]
+    return _first_valid(field, [items, convert(field, pieces[0])] if len(pieces) == 1 else [items])
+
+
+def read_form(field: Field, pairs: Pairs) -> Json:
+    form = {}
+    for name, texts in pairs.items():
+        member = next(filter(None, (leaf.member(name) for leaf in field.leaves)), None)
+        if member and (array := _leaf(member, "array")):
+            form[name] = [convert(array.items, unquote_plus(text)) for text in texts]
+        elif member and _leaf(member, "object"):
+            form[name] = _json_or_text(unquote_plus(texts[-1]))
+        else:
+            form[name] = convert(member, unquote_plus(texts[-1]))
+    return form
+
+
+def convert(field: Field | None, text: str) -> Json:
+    """The first reading that the schema accepts, else the first of a type that it allows."""
+    if field is None:
+        return text
+    readings: list[Json] = [text]
+    if number := _NUMBER.fullmatch(text):
+        readings.append(int(text) if number["whole"] else float(text))
+    if text.lower() in _BOOLEANS:
+        readings.append(_BOOLEANS[text.lower()])
+    if text in ("", "null") and field.shape.admits_null:
+        readings.append(None)
+    typed = [r for r in readings if any(admits_type(leaf, type(r)) for leaf in field.leaves)]
+    return _first_valid(field, typed or readings)
+
+
+def _first_valid(field: Field, readings: list[Json]) -> Json:
+    if len(readings) == 1:
+        return readings[0]
+    return next((r for r in readings if not violations(explain(field, r))), readings[0])
+
+
+def _leaf(field: Field, type_name: str) -> Field | None:
+    return next((leaf for leaf in field.leaves if type_name in (leaf.shape.types or ())), None)
+
+
+def _unwrapped(parameter: Parameter, text: str) -> str:
+    if parameter.style == "matrix":
+        return text.removeprefix(f";{parameter.name}=").removeprefix(";")
+    return text.removeprefix(".") if parameter.style == "label" else text
+
+
+def _split(parameter: Parameter, text: str) -> list[str]:
+    style = parameter.style
+    if parameter.explode and style != "simple":
+        delimiter = {"label": r"\.", "matrix": f";(?:{re.escape(parameter.name)}=)?"}.get(style)
+        delimiter = delimiter or _DELIMITERS.get(style)
+    else:
+        # Many clients escape the commas between items, and servers split after decoding.
+        delimiter = _DELIMITERS.get(style, "," if "," in text else "%2[Cc]")
+    if delimiter is None:
+        return [text]
+    return re.split(delimiter, text) if text else []
+
+
+def _spread_object(parameter: Parameter, mapping: Field, pairs: Pairs) -> Json:
+    if parameter.style == "deepObject":
+        opening = f"{parameter.name}["
+        keys = {key[len(opening) : -1]: key for key in pairs if key.startswith(opening)}
+    elif not mapping.properties:
+        return {} if pairs else UNSTATED  # its keys cannot be told from other parameters
+    else:
+        keys = {key: key for key in pairs if key in mapping.properties}
+    texts = {name: unquote_plus(pairs[key][-1]) for name, key in keys.items()}
+    flat = {name: text for name, text in texts.items() if "][" not in name}
+    return (_object(mapping, flat) if flat == texts else {}) if texts else UNSTATED
+
+
+def _object(mapping: Field, texts: dict[str, str]) -> Json:
+    return {name: convert(mapping.member(name), text) for name, text in texts.items()}
+
+
+def _json_or_text(text: str) -> Json:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text

@@ -1,0 +1,107 @@
+"""Which operation a logged request was for."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import quote
+
+from driftlint.core.privacy import may_keep
+from driftlint.spec import Contract, Operation
+from driftlint.spec.node import Node
+
+LONGEST_PATH = 2048
+
+_TEMPLATE = re.compile(r"\{([^{}]*)\}")
+_ORIGIN = re.compile(r"^[^/]*//[^/]*|^[^/]+")
+_IDENTIFIER = re.compile(r"\d+|(?=.*\d)[\w-]*[0-9a-f]{8,}|.*[%@].*")
+
+
+class Route(NamedTuple):
+    operation: Operation
+    values: dict[str, str]  # of the path's templates, still percent-encoded
+
+
+class Router:
+    def __init__(self, contract: Contract) -> None:
+        self._patterns: dict[str, list[tuple[re.Pattern[str], Operation]]] = {}
+        self._contract = contract
+        self.match = lru_cache(maxsize=8192)(self._match)
+
+    def _match(self, method: str, path: str) -> Route | None:
+        if method not in self._patterns:
+            operations = [op for op in self._contract.operations.values() if op.method == method]
+            if not operations:
+                return None
+            self._patterns[method] = [
+                (re.compile(_pattern(self._contract, operation)), operation)
+                for operation in sorted(operations, key=_vagueness)
+            ]
+        for pattern, operation in self._patterns[method] if len(path) <= LONGEST_PATH else ():
+            if match := pattern.fullmatch(path):
+                names = _TEMPLATE.findall(operation.path)
+                return Route(operation, dict(zip(names, match.groups(), strict=False)))
+        return None
+
+
+@lru_cache(maxsize=8192)
+def generalised(path: str) -> str:
+    """A logged path without its identifiers, which are many and may be private."""
+    segments = path[:LONGEST_PATH].split("/")[:12]
+    return "/".join(
+        segment if may_keep(segment) and not _IDENTIFIER.fullmatch(segment) else "{id}"
+        for segment in segments
+    )
+
+
+def _vagueness(operation: Operation) -> tuple[object, ...]:
+    """A literal beats a template, and `{name}:predict` beats `{name}`, from the left."""
+    path, mark, _ = operation.path.replace("#", "?").partition("?")
+    segments = path.strip("/").split("/")
+    literals = [len(_TEMPLATE.sub("", segment)) for segment in segments]
+    ranks = [(0, 0) if "{" not in s else (1, -n) for s, n in zip(segments, literals, strict=True)]
+    return "{" in path, ranks, bool(mark)
+
+
+def _pattern(contract: Contract, operation: Operation) -> str:
+    path = re.split(r"[?#]", operation.path)[0].rstrip("/")
+    pieces = _TEMPLATE.split(path)
+    own = "".join("([^/]+?)" if at % 2 else _literal(piece) for at, piece in enumerate(pieces))
+    prefixes = "|".join(dict.fromkeys(_prefixes(contract, operation)))
+    return f"(?:{prefixes})?{own}/?"
+
+
+def _literal(text: str) -> str:
+    spellings = dict.fromkeys((text, quote(text), quote(text, safe="/:@,=")))
+    return f"(?:{'|'.join(map(re.escape, spellings))})"
+
+
+def _prefixes(contract: Contract, operation: Operation) -> Iterator[str]:
+    """Each base path and its tails, as a proxy may have stripped any part of it."""
+    holders = (operation.node, operation.path_item, contract.root)
+    servers = [server for holder in holders for server in holder.get("servers").elements()]
+    bases = [base for server in servers for base in _base_paths(server)]
+    for base in (*bases, contract.root.text("basePath") or ""):
+        segments = [
+            "[^/]+" if "{" in segment else _literal(segment)
+            for segment in base.split("/")
+            if segment not in ("", ".")
+        ]
+        yield from ("/" + "/".join(segments[start:]) for start in range(len(segments)))
+
+
+def _base_paths(server: Node) -> list[str]:
+    """With each variable's listed values. A variable that lists none stays, and takes any."""
+    urls = [server.text("url") or ""]
+    for name, variable in server.get("variables").entries():
+        listed = [str(value.value) for value in variable.get("enum").elements()]
+        choices = [str(variable.get("default").value), *(listed or [f"{{{name}}}"])]
+        urls = [url.replace(f"{{{name}}}", choice) for url in urls for choice in choices][:256]
+    return [
+        url if url.startswith("/") and url[:2] != "//" else _without_origin(url) for url in urls
+    ]
+
+
+def _without_origin(url: str) -> str:
+    is_relative = "//" not in url and not re.match(r"[^/]*[.:{]\w", url)
+    return url if is_relative else _ORIGIN.sub("", url, count=1)

@@ -1,0 +1,77 @@
+"""A spec as one self-contained document, for validators that must not open anything themselves."""
+
+from urllib.parse import quote
+
+from driftlint.core.places import Clause, Steps
+from driftlint.core.values import Json
+from driftlint.spec.files import NotFetchedError, SpecFiles, UnresolvedError
+from driftlint.spec.node import Node
+
+# Their keys are the author's names, so `default` or `x-id` in them is no keyword.
+_NAME_MAPS = frozenset(
+    {"properties", "patternProperties", "dependentSchemas", "$defs", "definitions", "schemas"}
+    | {"responses", "parameters", "headers", "requestBodies", "examples", "content"}
+)
+_DATA = frozenset(("example", "default", "enum", "const", "value", "dataValue"))
+_NOWHERE = "#/x-unresolved"
+
+
+class Bundle:
+    """What another file holds is copied to where it is first used, and referred to from then on."""
+
+    def __init__(self, files: SpecFiles) -> None:
+        self.dangling: list[tuple[Node, str]] = []  # each `$ref` with what is wrong
+        self.unfetched: list[Node] = []
+        self._files = files
+        self._copied: dict[Clause, Steps] = {}
+        self.data: Json = self._copy(files.root.value, files.root.clause.file, (), (), False)
+        self.data[_NOWHERE[2:]] = {}
+
+    def origin(self, steps: Steps) -> Clause:
+        """Where a place in the bundle is written."""
+        sources = {at: clause for clause, at in self._copied.items()}
+        length = next((n for n in range(len(steps), 0, -1) if steps[:n] in sources), 0)
+        return sources.get(steps[:length], self._files.root.clause).child(*steps[length:])
+
+    def _copy(self, value: Json, file: str, steps: Steps, at: Steps, has_names: bool) -> Json:
+        if type(value) is list:
+            return [
+                self._copy(item, file, (*steps, position), (*at, position), False)
+                if type(item) is dict
+                else item
+                for position, item in enumerate(value)
+            ]
+        if type(value.get("$ref")) is str and not has_names:
+            return self._refer(Node(value, Clause(file, steps)), at)
+        copy = dict(value)
+        for key, item in value.items():
+            if type(item) is not dict and type(item) is not list:
+                continue
+            is_data = (
+                key in _DATA or key.startswith("x-") or (key == "examples" and type(item) is list)
+            )
+            if has_names or not is_data:
+                holds_names = not has_names and key in _NAME_MAPS
+                copy[key] = self._copy(item, file, (*steps, key), (*at, key), holds_names)
+        return copy
+
+    def _refer(self, node: Node, at: Steps) -> Json:
+        siblings = {key: item for key, item in node.value.items() if key != "$ref"}
+        siblings = self._copy(siblings, *node.clause, at, False)
+        try:
+            target = self._files.resolve(node.get("$ref"))
+        except NotFetchedError:
+            self.unfetched.append(node.get("$ref"))
+            return {**siblings, "$ref": _NOWHERE}
+        except UnresolvedError as error:
+            self.dangling.append((node.get("$ref"), str(error)))
+            return {**siblings, "$ref": _NOWHERE}
+        place = self._copied.get(target.clause)
+        if target.clause.file == self._files.root.clause.file:
+            place = target.clause.steps
+        if place is not None:
+            return {**siblings, "$ref": "#" + quote(Clause("", place).pointer)}
+        if type(target.value) not in (dict, list):
+            return target.value
+        self._copied[target.clause] = at
+        return self._copy(target.value, *target.clause, at, False)

@@ -1,0 +1,159 @@
+"""A spec held against OpenAPI's own schemas, as openapi-spec-validator ships them."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from jsonschema_rs import ValidationError, Validator
+
+from driftlint.core.places import Clause, Steps
+from driftlint.core.values import Json
+from driftlint.core.wording import listed, listed_values, outlined
+from driftlint.spec.contract import Contract
+from driftlint.spec.keywords import Version, build_validator
+from driftlint.spec.node import Node
+
+_JSON_SCHEMA = "https://json-schema.org/draft/2020-12/schema"
+
+
+class Flaw(NamedTuple):
+    clause: Clause
+    message: str
+    advice: str | None = None
+
+
+def document_flaws(contract: Contract) -> Iterator[Flaw]:
+    bundle = contract.bundle
+    for error in _errors(_validator(contract.version), bundle.data):
+        for steps, message in _described(error, bundle.data):
+            yield Flaw(bundle.origin(steps), message)
+
+
+def schema_flaws(contract: Contract, used: Iterable[Node]) -> Iterator[Flaw]:
+    """From 3.1 on, OpenAPI's own schema leaves schema objects to JSON Schema's."""
+    if contract.version < (3, 1):
+        return
+    components = (node for _, node in contract.root.get("components").get("schemas").entries())
+    validator, done = build_validator({"$ref": _JSON_SCHEMA}), set()
+    for node in sorted((*components, *used), key=lambda node: len(node.clause.steps)):
+        file, steps = node.clause
+        if node.value is None or any((file, steps[:n]) in done for n in range(len(steps) + 1)):
+            continue
+        done.add((file, steps))
+        for error in _errors(validator, node.value):
+            for inner, message in _described(error, node.value):
+                yield Flaw(node.clause.child(*inner), message)
+
+
+def full_walk_flaws(contract: Contract, known: Sequence[Flaw]) -> list[Flaw]:
+    """What only openapi-spec-validator's slow walk finds. The bundle gives it nothing to fetch."""
+    from openapi_spec_validator.validation import validators
+
+    name = {(2, 0): "V2", (3, 0): "V30", (3, 1): "V31", (3, 2): "V32"}[contract.version]
+    walker = getattr(validators, f"OpenAPI{name}SpecValidator")
+    refusing = type(
+        "Offline",
+        (walker,),
+        {"resolver_handlers": dict.fromkeys(("<all_urls>", "http", "https", "file"), _refuse)},
+    )
+    flaws = []
+    try:
+        for error in refusing(contract.bundle.data).iter_errors():
+            # Plain schema errors are those that the quick check and `invalid-default` report.
+            is_semantic = type(error).__name__ != "OpenAPIValidationError" or not error.validator
+            is_known = type(error).__name__ in (
+                "DuplicateOperationIDError",
+                "UnresolvableParameterError",
+            )
+            if is_semantic and not (is_known and known):
+                flaws.append(
+                    Flaw(
+                        contract.bundle.origin(tuple(error.path) or ("paths",)), error.message[:200]
+                    )
+                )
+    except Exception as error:  # it raises anything on a spec that is invalid enough
+        message = f"openapi-spec-validator could not finish its walk ({type(error).__name__})"
+        flaws.append(
+            Flaw(contract.root.clause.child("paths"), message, "mend the other faults first")
+        )
+    return flaws
+
+
+def _refuse(address: str) -> Json:
+    raise LookupError(address)
+
+
+@cache
+def _validator(version: Version) -> Validator:
+    # Importing the package would cost 0.3 s; its files are all that is needed.
+    package = find_spec("openapi_spec_validator")
+    assert package and package.origin
+    path = Path(package.origin).parent / "resources/schemas/v{}.{}/schema.json".format(*version)
+    return build_validator(json.loads(path.read_bytes()))
+
+
+def _errors(validator: Validator, data: Json) -> Iterator[ValidationError]:
+    try:
+        errors = [] if validator.is_valid(data) else list(validator.iter_errors(data))
+    except ValueError:  # text with a lone surrogate
+        return
+    for error in errors:
+        yield from _innermost(error)
+
+
+def _innermost(error: ValidationError) -> list[ValidationError]:
+    """In a union of the metaschema, the errors of the branch that came nearest."""
+    context = getattr(error.kind, "context", None)
+    if not context or not all(context):
+        return [error]
+    branches = [[inner for each in errors for inner in _innermost(each)] for errors in context]
+
+    def distance(errors: list[ValidationError]) -> tuple[int, int, int]:
+        is_other_kind = sum(
+            getattr(e.kind, "property", None) == "$ref"
+            or (e.kind.name == "type" and e.instance_path == error.instance_path)
+            or (e.kind.name in ("enum", "const") and e.instance_path[-1:] == ["in"])
+            for e in errors
+        )
+        return is_other_kind, len(errors), -max(len(e.instance_path) for e in errors)
+
+    return min(branches, key=distance)
+
+
+def _described(error: ValidationError, data: Json) -> Iterator[tuple[Steps, str]]:
+    steps = _real_steps(error.instance_path, data)
+    names = [step for step in steps if type(step) is str]
+    subject = f"`{names[-1]}`" if names else "the spec"
+    subject = f"an entry of {subject}" if steps and type(steps[-1]) is int else subject
+    kind, details = error.kind.name, error.kind.as_dict()
+    if unexpected := details.get("unexpected"):
+        yield from (((*steps, key), f"`{key}` is not allowed here") for key in unexpected)
+    elif kind == "required":
+        yield steps, f"{subject} lacks `{details['property']}`"
+    elif kind == "type":
+        yield (
+            steps,
+            f"{subject} must be of type {listed(details['types'])}, not {outlined(error.instance)}",
+        )
+    elif kind == "enum":
+        options = listed_values(details["options"])
+        yield steps, f"{subject} must be one of {options}, not {outlined(error.instance)}"
+    elif kind == "uniqueItems":
+        yield steps, f"{subject} lists an entry twice"
+    elif kind in ("minItems", "minProperties"):
+        yield steps, f"{subject} must not be empty"
+    else:
+        yield steps, f"{subject} is not as OpenAPI prescribes (`{kind}`)"
+
+
+def _real_steps(path: Sequence[str | int], data: Json) -> Steps:
+    """The validator reports the key "200" as a number."""
+    steps: list[str | int] = []
+    for step in path:
+        key = str(step) if type(data) is dict else step
+        steps.append(key)
+        data = data[int(key)] if type(data) is list else data.get(key)
+    return tuple(steps)
