@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from driftlint.core.errors import UnusableInput
+
 NOT_A_REQUEST = "not a request"
 TORN = "torn line"
 TOO_LONG = "line over the limit"
@@ -21,5 +23,5 @@ class Account:
             self.cautions.append(phrase)
 
 
-class Unreadable(Exception):
-    """A file that gives no record. The message is `file: cause. Remedy.`"""
+class Unreadable(UnusableInput):
+    """A file that gives no record. It stops the run only if no other file gives one."""

@@ -114,7 +114,8 @@ def _zstd(blocks: Blocks) -> Blocks:
         while piece := file.read(512):  # small, as each byte can expand to 32 KiB
             while piece:
                 frame = frame or zstandard.ZstdDecompressor().decompressobj()
-                yield frame.decompress(piece)
+                content = frame.decompress(piece)
+                yield from (content[at : at + BLOCK] for at in range(0, len(content), BLOCK))
                 piece, frame = (frame.unused_data, None) if frame.eof else (b"", frame)
     except zstandard.ZstdError:
         raise Damaged("is damaged") from None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from driftlint.core.values import Json
+from driftlint.traffic.times import epoch_seconds
 
 EACH = "*"
 
@@ -47,3 +48,16 @@ def follow(value: Json, route: Route) -> Iterator[Json]:
             yield from follow(item, route[1:])
     elif type(value) is dict and route[0] in value:
         yield from follow(value[route[0]], route[1:])
+
+
+def as_object(value: Json) -> dict[str, Json] | None:
+    """One record, or None for a batch. Loki and Logs Insights write a record as a list."""
+    if type(value) is dict:
+        return None if route_to_records(value) else value
+    if type(value) is not list or not value:
+        return None
+    if len(value) in (2, 3) and type(value[1]) is str:
+        return {"timestamp": value[0], "line": value[1]} if epoch_seconds(value[0]) else None
+    if all(type(cell) is dict and cell.keys() == {"field", "value"} for cell in value):
+        return {str(cell["field"]): cell["value"] for cell in value}
+    return None

@@ -18,6 +18,7 @@ from driftlint.traffic.times import epoch_seconds
 
 _EVENT_TYPE = re.compile(r"(?:.*\.inference\.)?(request|response)", re.IGNORECASE)
 _EVENT_MARKS = frozenset(("specversion", "datacontenttype", "reqType", "ReqType", "req_type"))
+_EVENT_IDS = ("correlationid", "xrequestid", "requestid", "id")
 _SERVER_KINDS = (2, "2", "SpanKind.SERVER", "SPAN_KIND_SERVER", "SERVER", "Server", "server")
 
 
@@ -56,17 +57,15 @@ def sagemaker_capture(source: dict[str, Json]) -> Record | None:
 
 def inference_event(source: dict[str, Json]) -> Record | None:
     """One side of a request, from Azure ML, KServe or Seldon."""
-    kind = source.get("type")
-    is_typed = type(kind) is str and ".inference." in kind
-    if _EVENT_MARKS.isdisjoint(source) and not is_typed and not _is_posted_event(source):
-        return None
     if _is_posted_event(source):
         source = {**source["headers"], "data": source.get("json") or source.get("body")}
+    elif _EVENT_MARKS.isdisjoint(source) and not ("data" in source and _is_typed(source)):
+        return None
     event = {plain_name(key.lower().removeprefix("ce-")): value for key, value in source.items()}
     if not (match := _EVENT_TYPE.fullmatch(str(event.get("reqtype") or event.get("type")))):
-        return {} if is_typed else None
+        return {} if _is_typed(event) else None
     side = match[1].lower()
-    request_id = event.get("correlationid") or event.get("requestid") or event.get("id")
+    request_id = next(filter(None, map(event.get, _EVENT_IDS)), None)
     node = event.get("modelid") or event.get("component") or ""  # each node of a graph logs
     return present(
         is_capture=True,
@@ -117,9 +116,13 @@ def _any_value(attribute: Json) -> Json:
     return next(iter(typed.values()), None) if type(typed) is dict else typed
 
 
+def _is_typed(event: dict[str, Json]) -> bool:
+    return ".inference." in str(event.get("type"))
+
+
 def _is_posted_event(source: dict[str, Json]) -> bool:
     """A sink that prints what it was sent has the event's attributes among the headers."""
-    return ".inference." in str(member(source, "headers", "ce-type"))
+    return "headers" in source and ".inference." in str(member(source, "headers", "ce-type"))
 
 
 def _event_data(event: dict[str, Json]) -> Json:

@@ -53,8 +53,6 @@ def without_echoes(
             key = (entry.method, entry.target, entry.status)
         elif "is_access_line" not in entry:
             key = _key(entry)
-        elif "request_body" in entry:
-            key = (None, None, None)
         else:
             if unpaired and _pair(entry, unpaired, latest):
                 account.skipped[LOGGED_TWICE] += 1

@@ -9,6 +9,7 @@ from driftlint.core.values import Json
 from driftlint.traffic import values
 from driftlint.traffic.names import ENVELOPES, FIELDS, GROUPS, MESSAGES, METADATA, plain_name
 from driftlint.traffic.records import Record
+from driftlint.traffic.times import epoch_seconds
 
 Members = dict[str, Json]  # by plain name
 
@@ -21,6 +22,8 @@ _STAND_INS = {
     "duration_ns": "duration_ms",
     "duration": "duration_ms",
 }
+_FULL_TARGETS = ("url", "httpurl", "urlfull", "uri", "requrl", "requesturl", "httptarget")
+_NO_STATUS = (None, "", "-", 0, "0", "000")
 _TIME_NAMES = ("timestamp", "time", "date", "asctime", "datetime")
 
 
@@ -33,7 +36,8 @@ class Fields:
 
     def knows(self, column: str) -> bool:
         name = plain_name(column)
-        return name in _KNOWN or name in map(plain_name, self.configured.values())
+        configured = (plain_name(path.partition(".")[0]) for path in self.configured.values())
+        return name in _KNOWN or name in ("reqtype", "bytes", *configured)
 
     def read(self, source: dict[str, Json]) -> tuple[Record, str | None]:
         """The fields that `source` has, and the log line that it wraps."""
@@ -42,8 +46,10 @@ class Fields:
         for field, name in self.configured.items():
             self._override(record, field, _look_up(source, plain_name(name)))
         _settle_target(record, members)
-        for stand_in in _STAND_INS.keys() & record.keys():
-            record.setdefault(_STAND_INS[stand_in], record.pop(stand_in))
+        _settle_time(record, members)
+        for stand_in, field in _STAND_INS.items():
+            if stand_in in record:
+                record.setdefault(field, record.pop(stand_in))
         _note_what_is_unset(record, members)
         lines = (members.get(name) for name in MESSAGES)
         return record, next((line for line in lines if type(line) is str and line), None)
@@ -65,19 +71,23 @@ def _members(source: dict[str, Json], prefix: str, members: Members) -> Members:
         if type(value) is not dict:
             if members.get(name) is None:
                 members[name] = value
-        elif name in GROUPS or (name in _SIDES and _describes(value, members)):
-            _members(value, name, members)
-        elif name in ENVELOPES and not (name == "result" and "method" in source):
+        elif name in ENVELOPES or key == "_source" or "_raw" in value:  # Elasticsearch, Splunk
             members.update(_members(value, "", {}) | members)
+        elif _is_a_group(name, value, members):
+            _members(value, name, members)
         else:
             members[name] = value
     return members
 
 
-def _describes(side: dict[str, Json], members: Members) -> bool:
-    """Whether a `request` or `response` object tells of the message, or is its body."""
-    names = set(map(plain_name, side))
-    if names <= METADATA or "headers" in names or values.method(side.get("method")):
+def _is_a_group(name: str, value: dict[str, Json], members: Members) -> bool:
+    """Whether an object holds fields of the log. Some names stand for that or for a body."""
+    if name in ("httprequestbody", "httpresponsebody"):
+        return value.keys() <= {"content", "bytes"}
+    if name not in _SIDES:
+        return name in GROUPS
+    names = set(map(plain_name, value))
+    if names <= METADATA or "headers" in names or values.method(value.get("method")):
         return True
     return "requestmethod" in members and not names.isdisjoint(("status", "statuscode"))
 
@@ -106,7 +116,7 @@ def _look_up(source: Json, name: str) -> Json:
         step = plain_name(key)
         if step == name:
             return value
-        if name.startswith(step) or step in ENVELOPES:
+        if name.startswith(step) or step in ENVELOPES or key == "_source":
             found = _look_up(values.parsed(value), name.removeprefix(step))
             if found is not None:
                 return found
@@ -131,9 +141,6 @@ def _settle_target(record: Record, members: Members) -> None:
     record["path"] = path
 
 
-_FULL_TARGETS = ("url", "httpurl", "urlfull", "uri", "requrl", "requesturl", "httptarget")
-
-
 def _without_stage(path: str, stage: str | None, route: str | None) -> str:
     first, slash, rest = path[1:].partition("/")
     if route and "+}" not in route:
@@ -145,12 +152,20 @@ def _without_stage(path: str, stage: str | None, route: str | None) -> str:
 
 def _note_what_is_unset(record: Record, members: Members) -> None:
     """A field that is there without a usable value still tells what kind of line this is."""
-    if "status" not in record and not members.keys().isdisjoint(FIELDS["status"]):
+    statuses = (members[name] for name in FIELDS["status"] if name in members)
+    if "status" not in record and any(status in _NO_STATUS for status in statuses):
         record["has_ended"] = True
     if "path" not in record:
         if not members.keys().isdisjoint(("method", "requestmethod", "requesturi", "remoteaddr")):
             record["is_noise"] = True
         elif all(side in members for side in _SIDES):
             record["is_capture"] = True
-    if "timestamp" not in record and any(values.word(members.get(name)) for name in _TIME_NAMES):
+
+
+def _settle_time(record: Record, members: Members) -> None:
+    if "timestamp" in record:
+        return
+    if moment := epoch_seconds(f"{members.get('date')} {members.get('time')}"):
+        record["timestamp"] = moment
+    elif any(values.word(members.get(name)) for name in _TIME_NAMES):
         record["has_unread_time"] = True

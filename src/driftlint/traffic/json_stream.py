@@ -29,8 +29,8 @@ def document_route(head: str) -> Route | None:
         return None
     try:
         start, end = parse_at(head, 0)
-    except ValueError:
-        return route_to_records(parse_start(head))
+    except ValueError as error:
+        return route_to_records(parse_start(head[: getattr(error, "pos", None)]))
     is_the_first_of_many_lines = "\n" not in head[:end] and end < len(head)
     return None if is_the_first_of_many_lines else route_to_records(start)
 

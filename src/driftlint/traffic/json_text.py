@@ -3,6 +3,7 @@
 import gc
 import json
 import re
+from contextlib import suppress
 
 import msgspec
 
@@ -17,6 +18,7 @@ _TOKEN = re.compile(
     r'"(?:[^"\\]++|\\.)*+"?|(?P<ellipsis>\[?(?:\.\.\.|…|truncated))|[\[\]{},]',
     re.DOTALL | re.IGNORECASE,
 )
+_BEFORE_AN_OBJECT = re.compile(r"[\s,]*+(?=\{)")
 _CLOSERS = {"{": "}", "[": "]"}
 
 
@@ -44,6 +46,22 @@ def parse(text: str) -> Json:
     if len(text) > 2 * MAX_DEPTH and is_too_deep(value):
         raise TooDeep
     return value
+
+
+def parse_several(text: str) -> list[Json]:
+    """Objects that stand back to back. Other text after them is left."""
+    with suppress(ValueError, RecursionError):
+        if not is_too_deep(value := _decode(text)):
+            return [value]
+    value, end = parse_at(text, 0)
+    found = [value]
+    while gap := _BEFORE_AN_OBJECT.match(text, end):
+        try:
+            value, end = parse_at(text, gap.end())
+        except ValueError:
+            break
+        found.append(value)
+    return found
 
 
 def parse_at(text: str, start: int) -> tuple[Json, int]:

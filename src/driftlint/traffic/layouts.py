@@ -13,7 +13,7 @@ from driftlint.traffic.echoes import without_echoes
 from driftlint.traffic.fields import Fields
 from driftlint.traffic.joining import Part, exchanges_and_parts
 from driftlint.traffic.json_stream import document_records, document_route
-from driftlint.traffic.lines import numbered_lines
+from driftlint.traffic.lines import decoded, numbered_lines
 from driftlint.traffic.plain import plain_exchanges
 from driftlint.traffic.recordings import OPENS_A_CASSETTE, cassette_records
 from driftlint.traffic.records import Record
@@ -63,7 +63,7 @@ class _File:
             records = cassette_records(blocks, name)
             return chain.from_iterable(self.peeler.offer(r, {"line": n}, None) for n, r in records)
         if header := csv_header(head, self._fields.knows):
-            return self._peeled(csv_rows(blocks, header, account))
+            return self._peeled(csv_rows(blocks, header, name, account))
         lines = numbered_lines(blocks, account)
         if self._fields.configured:
             entries: Entries = chain.from_iterable(self._line(*line) for line in lines)
@@ -72,12 +72,8 @@ class _File:
         return chain(entries, self.peeler.finish())
 
     def _line(self, number: int, line: bytes) -> Iterator[Record]:
-        try:
-            text = line.decode()
-        except UnicodeDecodeError:
-            self._account.caution(f"bytes in {self._name} that are not UTF-8")
-            text = line.decode(errors="replace")
-        return self._with_cautions(self.peeler.text(text.removesuffix("\r"), {"line": number}))
+        text = decoded(line, self._name, self._account).rstrip("\r\n")
+        return self._with_cautions(self.peeler.text(text, {"line": number}))
 
     def _peeled(self, values: Iterator[tuple[int, object]], **outer: bool) -> Iterator[Record]:
         for number, value in values:

@@ -1,7 +1,8 @@
 """Numbered lines of bounded length."""
 
 from collections.abc import Iterator
-from itertools import chain, compress
+from io import BytesIO
+from itertools import chain
 
 from driftlint.traffic.account import TOO_LONG, Account
 from driftlint.traffic.archives import Blocks
@@ -12,23 +13,35 @@ Lines = Iterator[tuple[int, bytes]]
 
 
 def numbered_lines(blocks: Blocks, account: Account) -> Lines:
-    """Without the empty ones. No Python code runs for each line."""
+    """Each with its line end. No Python code runs for each line."""
     return chain.from_iterable(_lines_by_block(blocks, account))
+
+
+def decoded(line: bytes, file: str, account: Account) -> str:
+    try:
+        return line.decode()
+    except UnicodeDecodeError:
+        account.caution(f"bytes in {file} that are not UTF-8")
+        return line.decode(errors="replace")
 
 
 def _lines_by_block(blocks: Blocks, account: Account) -> Iterator[Lines]:
     number, size = 1, 0
     unfinished: list[bytes] = []
-    for block in chain(blocks, [b"\n"]):
-        *lines, rest = block.split(b"\n")
+    for block in filter(None, chain(blocks, [b"\n"])):
+        if not size and len(block) > 1000 and block.isspace():
+            number += block.count(b"\n")
+            continue
+        lines = BytesIO(block).readlines()
+        rest = b"" if block.endswith(b"\n") else lines.pop()
         if lines:
             if size + len(lines[0]) > MAX_LINE:
                 account.skipped[TOO_LONG] += 1
-                lines[0] = b""
+                lines[0] = b"\n"
             else:
                 lines[0] = b"".join([*unfinished, lines[0]])
             unfinished, size = [], 0
-            yield compress(enumerate(lines, number), lines)
+            yield enumerate(lines, number)
             number += len(lines)
         size += len(rest)
         if size <= MAX_LINE:

@@ -28,21 +28,22 @@ _FIELDS = {
     "request_line": "request request_line http.request",
     "route": "resourcePath routeKey http.route route",
     "stage": "stage",
+    "path_values": "path_params pathParameters",
     "query": """query_string url.query args query query_params queryStringParameters request.query
         request.querystring req.query http.query rawQueryString""",
     "status": """status status_code http.status http.status_code response.status
         response.status_code http.response.status_code res.statusCode res.status response_code
         httpRequest.status resp_status err.statusCode response""",
     "request_body": """request_body req_body http.request.body.content http.request.body
-        request.body.content request_payload request_json request_data req_payload post_data""",
+        request_payload request_json request_data req_payload post_data""",
     "response_body": """response_body res_body resp_body http.response.body.content
-        http.response.body response.body.content response_payload response_json response_data
+        http.response.body response_payload response_json response_data
         response_text res_payload""",
     "whole_request": "request",
     "whole_response": "response",
     "body": "body payload",
     "error": """err.validation validation_errors errors detail error_detail error_body issues
-        err.errors err.issues error err.message error.message""",
+        err.errors err.issues error err.message""",
     "request_headers": "request_headers req_headers http.request.headers headers",
     "response_headers": "response_headers res_headers resp_headers http.response.headers",
     "idempotency-key": """idempotency_key http_idempotency_key x-idempotency-key
@@ -75,15 +76,15 @@ _FIELDS = {
 FIELDS = {field: _names(names) for field, names in _FIELDS.items()}
 
 # Fields that hold another log line.
-MESSAGES = _names("_raw log message content textPayload line msg event")
+MESSAGES = _names("_raw log message content textPayload line msg event.original event")
 
 # Objects whose members count as the record's own, and those whose name goes in front.
 ENVELOPES = frozenset(
-    _names("""_source jsonPayload attributes fields extra context record properties labels result
+    _names("""jsonPayload attributes fields extra context record properties labels
         message msg log meta requestContext""")
 )
 GROUPS = frozenset(
-    _names("""req res http http.request http.response http.request.body http.response.body url
+    _names("""req res http http.request http.response url
         httpRequest client source network network.client net net.peer identity err event consumer
         latencies http.url_details time""")
 )

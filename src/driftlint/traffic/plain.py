@@ -14,6 +14,8 @@ from driftlint.traffic.lines import Lines
 from driftlint.traffic.records import Record, add_from_headers, content_type
 from driftlint.traffic.times import EARLIEST, LATEST
 
+_REMEMBERED = 10_000
+
 _Milliseconds = Annotated[float, msgspec.Meta(ge=0, lt=EARLIEST)]
 
 
@@ -37,6 +39,8 @@ def plain_exchanges(
     """Gives what the general reader would, and hands it every line that is not plain."""
     decode = msgspec.json.Decoder(_Plain).decode
     clients: dict[str | None, str | None] = {}
+    lower_case_names: set[str] = set()
+    is_lower_case = lower_case_names.issuperset
     for number, line in lines:
         try:
             plain = decode(line)
@@ -45,20 +49,21 @@ def plain_exchanges(
             continue
         path, request, response = plain.path, plain.request_body, plain.response_body
         time = plain.timestamp.timestamp() if plain.timestamp else None
+        openers = len(line) - len(line.replace(b"{", b"").replace(b"[", b""))  # beats count()
         if (
-            path[:1] != "/"
+            not "/" <= path < "0"  # it starts with a slash
             or "#" in path
-            or path[-1] == " "
+            or " " in path
             or not (time is None or EARLIEST < time < LATEST)
-            or (len(line) > 2 * MAX_DEPTH and _is_too_deep(line, request, response))
+            or (openers > MAX_DEPTH and is_too_deep([request, response]))
         ):
             yield from otherwise(number, line)
             continue
         sent, received = plain.request_headers, plain.response_headers
-        if sent is not None and not "".join(sent).islower():
-            sent = values.headers(sent)
-        if received is not None and not "".join(received).islower():
-            received = values.headers(received)
+        if sent is not None and not (sent and is_lower_case(sent)):
+            sent = _headers(sent, lower_case_names)
+        if received is not None and not (received and is_lower_case(received)):
+            received = _headers(received, lower_case_names)
         if type(request) is not dict:
             request = _body(request, sent)
         if type(response) is not dict:
@@ -73,8 +78,11 @@ def plain_exchanges(
         yield exchange
 
 
-def _is_too_deep(line: bytes, request: Any, response: Any) -> bool:
-    return line.count(b"{") + line.count(b"[") > MAX_DEPTH and is_too_deep([request, response])
+def _headers(logged: dict[str, str], lower_case_names: set[str]) -> dict[str, str] | None:
+    headers = values.headers(logged)
+    if headers and len(lower_case_names) < _REMEMBERED:
+        lower_case_names.update(name for name in headers if len(name) < 100)
+    return headers
 
 
 def _body(raw: Any, headers: dict[str, str] | None) -> Any:
@@ -85,6 +93,6 @@ def _body(raw: Any, headers: dict[str, str] | None) -> Any:
 
 def _client(logged: str | None, clients: dict[str | None, str | None]) -> str | None:
     client = values.client(logged)
-    if len(clients) < 10_000 and len(logged or "") < 100:
+    if len(clients) < _REMEMBERED and len(logged or "") < 100:
         clients[logged] = client
     return client

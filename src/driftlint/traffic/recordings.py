@@ -19,7 +19,8 @@ from driftlint.traffic.times import epoch_seconds, milliseconds
 
 OPENS_A_CASSETTE = re.compile(r"^(?:http_)?interactions:", re.MULTILINE)
 
-_BASE64 = re.compile(r"[A-Za-z0-9+/\n]{2,}={0,2}\s*")
+_STATUS_KEYS = ("status_code", "code", "status")
+_BASE64 = re.compile(r"[A-Za-z0-9+/\n]{2,}+={0,2}\s*")
 
 
 def har_entry(entry: dict[str, Json]) -> Record | None:
@@ -72,9 +73,6 @@ def _interaction(interaction: Json) -> Record:
         response_body=_cassette_body(response),
         timestamp=epoch_seconds(member(interaction, "recorded_at")),
     )
-
-
-_STATUS_KEYS = ("status_code", "code", "status")
 
 
 def _with_heads(request: Json, response: Json, **rest: Json) -> Record:

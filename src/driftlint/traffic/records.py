@@ -1,7 +1,9 @@
 """A record is what one line says of a request. With all its lines joined, it is an exchange."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import quote
 
 from driftlint.core.exchange import Body, Cut, Exchange, NoBody
 from driftlint.core.values import Json
@@ -27,6 +29,7 @@ _CLIENT_HEADERS = ("x-client-id", "x-forwarded-for", "x-real-ip", "user-agent")
 _RETRY_HEADERS = ("idempotency-key", "amz-sdk-invocation-id")
 _ERROR_KEYS = {"error", "errors", "detail", "error_code"}
 _BESIDE_AN_ERROR = {"message", "code", "status", "statusCode", "type", "title", "error_type"}
+_VARIABLE = re.compile(r"\{(\w+)\+?\}")
 _REJECTIONS = (400, 413, 422)
 
 
@@ -47,10 +50,7 @@ def exchange_of(record: Record, file: str) -> Exchange:
     for name in _RETRY_HEADERS:
         if name in record:
             sent = {name: record[name], **(sent or {})}
-    target = get("path")
-    if target and "query" in record and "?" not in target:
-        target = f"{target}?{record['query']}"
-    status = get("status")
+    target, status = _target(record), get("status")
     request = _body(record, get("request_body", get("body")), get("request_type"), sent)
     error = get("error") if status in _REJECTIONS else None
     response = _body(record, get("response_body", error), get("response_type"), received)
@@ -78,6 +78,14 @@ def add_from_headers(exchange: Exchange) -> None:
 
 def content_type(headers: Mapping[str, str] | None) -> str | None:
     return headers.get("content-type") if headers else None
+
+
+def _target(record: Record) -> str | None:
+    if (path := record.get("path")) is None:
+        return None
+    if filled := record.get("path_values"):  # the route was logged: /jobs/{id}
+        path = _VARIABLE.sub(lambda name: quote(str(filled.get(name[1], name[0])), "/{}"), path)
+    return f"{path}?{record['query']}" if "query" in record and "?" not in path else str(path)
 
 
 def _add_stage_times(exchange: Exchange, stages: Json) -> None:

@@ -53,5 +53,5 @@ def _configuration(keys: dict[str, Json]) -> str:
             for key, value in keys.items()
             if (fits(value) if fits else get_close_matches(plain_name(key), FIELDS[field][:2]))
         )
-        lines.append(f'{field} = "{next(guesses, "...")}"')
+        lines.append(f'{field.replace("_", "-")} = "{next(guesses, "...")}"')
     return "\n".join(lines)

@@ -4,20 +4,20 @@ import csv
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from tempfile import TemporaryFile
 
 import msgspec
 
 from driftlint.core.values import Json
 from driftlint.traffic.account import TOO_LONG, Account, Unreadable
 from driftlint.traffic.archives import BLOCK, Blocks
-from driftlint.traffic.lines import MAX_LINE, numbered_lines
+from driftlint.traffic.lines import MAX_LINE, decoded, numbered_lines
 from driftlint.traffic.names import MESSAGES, plain_name
 
 Rows = Iterator[tuple[int, dict[str, Json]]]
 
 _MAX_TITLE_LINES = 20
 _COLUMN_NAME = re.compile(r"(?:[^\W\d]|[@$#])[\w .:()\[\]@/-]{0,99}|")
+_encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode
 
 
 @dataclass(frozen=True)
@@ -28,33 +28,32 @@ class Header:
 
 
 def csv_header(head: str, is_known: Callable[[str], bool]) -> Header | None:
-    """The first line that names columns of a log. What is above it is a title."""
+    """The line that names the most columns of a log. What is above it is a title."""
+    best, most = None, 0
     for number, line in enumerate(head.split("\n")[:_MAX_TITLE_LINES], 1):
         if line.lstrip().startswith("{"):
             break
-        for delimiter in sorted(",;\t|", key=line.count, reverse=True)[:1]:
-            cells = csv.reader([line.strip("\r").replace("\r", " ")[:BLOCK]], delimiter=delimiter)
-            columns = [cell.strip(' "') for cell in next(cells, [])]
-            if not all(map(_COLUMN_NAME.fullmatch, columns)):
-                continue
-            has_lines = any(plain_name(column) in MESSAGES for column in columns)
-            if has_lines or sum(map(is_known, columns)) >= 2:
-                return Header(number, delimiter, columns)
-    return None
+        delimiter = max(",;\t|", key=line.count)
+        cells = csv.reader([line[:BLOCK].replace("\r", " ")], delimiter=delimiter)
+        columns = [cell.strip(' "') for cell in next(cells, [])]
+        if not all(map(_COLUMN_NAME.fullmatch, columns)):
+            continue
+        known = sum(map(is_known, columns))
+        has_lines = number == 1 and any(plain_name(column) in MESSAGES for column in columns)
+        if known > most and (known >= 2 or has_lines or (known and len(columns) >= 4)):
+            best, most = Header(number, delimiter, columns), known
+    return best
 
 
-def csv_rows(blocks: Blocks, header: Header, account: Account) -> Rows:
+def csv_rows(blocks: Blocks, header: Header, name: str, account: Account) -> Rows:
     first = 0
 
     def lines() -> Iterator[str]:
         nonlocal first
-        previous = header.line
         for number, line in numbered_lines(blocks, account):
             if number > header.line:
-                # Empty lines matter inside a cell: they end the events of a stream.
-                blanks = "\n" if first and number > previous + 1 else ""
-                first, previous = first or number, number
-                yield blanks + line.decode(errors="replace") + "\n"
+                first = first or number
+                yield decoded(line, name, account)
 
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     rows = csv.reader(lines(), delimiter=header.delimiter, skipinitialspace=True)
@@ -73,6 +72,8 @@ def csv_rows(blocks: Blocks, header: Header, account: Account) -> Rows:
 
 def parquet_rows(source: str | Blocks, name: str) -> Rows:
     """Numbered from 1. Parquet is read from its end, so a pipe is copied to a file first."""
+    from tempfile import TemporaryFile
+
     try:
         import pyarrow
     except ImportError:
@@ -116,6 +117,3 @@ def _as_json(value: Json) -> Json:
     if value is None or type(value) in (str, int, float):
         return value
     return msgspec.json.decode(_encode(value))
-
-
-_encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode

@@ -20,16 +20,17 @@ _TIME = re.compile(
 _CLIENT = re.compile(r"(?<!\S)(?:(\S+):\d+ - $|(\S+) - \S+ \[)|^(\d+(?:\.\d+){3}) ")
 _OUTGOING = re.compile(r"https?://\S+ $")  # urllib3 logs the calls that the server makes
 _ENVOY = re.compile(r' \d+ \d+ (\d+) (?:\d+|-) "([^"]*)"')
-_QUOTED = re.compile(r'"((?:[^"\\]++|\\.)*+)"')
+_QUOTED = re.compile(r'"((?:[^"\\]++|\\.)*+)"?')
 _FORWARDED_FOR = re.compile(r"\d+(?:\.\d+){3}(?:,.*)?")
 _SECONDS = re.compile(r'\b(?:rt|request_time)[=:]"?(\d+\.\d+)')
 _BODY = re.compile(r'\{\s*(?:\\|"\w|\})|(?<=["=\s])\[(?:[\[{\\]|-?\d[\d.]*[,\]])')
 _BYTE_ESCAPE = re.compile(rb"\\(?:x([0-9A-Fa-f]{2})|.)")
-_PAIR = re.compile(r"""(?<!\S)([\w.-]+)=(?:"((?:[^"\\]++|\\.)*+)"|'([^']*)'|([^\s{\[]\S*))""")
+_PAIR = re.compile(r"""(?<!\S)([\w.-]+)=(?:"((?:[^"\\]++|\\.)*+)"|'([^']*)'|(\S+))""")
 
 _EXECUTION = re.compile(r"\(([\w=+-]{8,64})\) (.*)", re.DOTALL)
 _EXECUTION_STEP = re.compile(
     r"HTTP Method: (?P<method>\w+), Resource Path: (?P<path>\S+)"
+    r"|Method request path: \{(?P<path_values>.*)\}"
     r"|Method request query string: \{(?P<query>.*)\}"
     r"|Method request headers: \{(?P<request_headers>.*)"
     r"|Method response headers: \{(?P<response_headers>.*)"
@@ -38,7 +39,8 @@ _EXECUTION_STEP = re.compile(
     r"|Method completed with status: (?P<status>\d+)"
     r"|Gateway response type: \w+ with status code: (?P<gateway_status>\d+)"
     r"|Gateway response body: *(?P<gateway_body>.*)"
-    r"|(?P<error>Request body does not match model schema.*)",
+    r"|(?P<error>Request body does not match model schema.*)"
+    r"|Endpoint re",  # what the backend was sent: JSON that must not count as one more request
     re.DOTALL,
 )
 _JAVA_ENTRY = re.compile(r"(?:^|, )([\w.\[\]-]+)=")
@@ -86,10 +88,16 @@ def execution_step(line: str) -> Record | None:
 
 
 def key_value_pairs(line: str) -> dict[str, Json]:
-    return {
-        name: _unescaped(quoted) if quoted else single_quoted or bare
-        for name, quoted, single_quoted, bare in _PAIR.findall(line)
-    }
+    pairs, end = {}, 0
+    while pair := _PAIR.search(line, end):
+        name, quoted, single_quoted, bare = pair.groups()
+        pairs[name], end = _unescaped(quoted) if quoted else single_quoted or bare, pair.end()
+        if bare and bare.startswith(("{", "[")):
+            try:
+                pairs[name], end = parse_at(line, pair.start(4))
+            except ValueError:  # where it ends is unknown, so nothing after it can be trusted
+                return pairs | {name: line[pair.start(4) :]}
+    return pairs
 
 
 def without_byte_escapes(text: str) -> str:
@@ -137,6 +145,8 @@ def _unescaped(text: str) -> str:
 
 
 def _execution_value(field: str, text: str) -> Json:
+    if field == "path_values":
+        return dict(_java_map(text)) or None
     if field == "query":
         return urlencode(_java_map(text)) or None
     if field.endswith("headers"):

@@ -25,7 +25,7 @@ _UNIT_OF_A_NAME = re.compile(r"(?:_(ns|us|s)|_?(s)ec(?:ond)?s?)$", re.IGNORECASE
 def epoch_seconds(value: Json) -> float | None:
     """A time without a zone is UTC. None if it is no time, or day and month could be swapped."""
     if type(value) is str:
-        return _from_text(value.strip("[] ")) if len(value) < 64 else None
+        return _from_text(value.strip("[] ")) if 8 < len(value) < 64 else None
     if not is_number(value) or not EARLIEST < value < LATEST * 1e9:
         return None
     seconds = next(value / unit for unit in (1, 10**3, 10**6, 10**9) if value < LATEST * unit)
@@ -61,6 +61,8 @@ def _from_text(text: str) -> float | None:
     try:
         if text.replace(".", "", 1).isdigit():
             return epoch_seconds(float(text))
+        if len(text) <= 10:  # a day alone
+            return None
         try:
             moment = datetime.fromisoformat(text)
         except ValueError:
@@ -79,7 +81,7 @@ def _as_iso(text: str) -> str:
     if clock["half"]:
         hour = hour % 12 + 12 * (clock["half"].upper() == "PM")
     time = f"{hour:02}:{clock['minute']}{clock['second'] or ''}{clock['offset'] or ''}"
-    return f"{year:04}-{month:02}-{day:02}T{time}"
+    return f"{year + 2000 * (year < 100):04}-{month:02}-{day:02}T{time}"
 
 
 def _date(text: str) -> tuple[int, int, int]:

@@ -13,7 +13,7 @@ METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "TRACE", 
 
 _ORIGIN = re.compile(r"https?://[^/?#]*/?", re.IGNORECASE)
 _REQUEST_LINE = re.compile(r"([A-Za-z]+) (\S+)(?: HTTP/[\d.]+)?")
-_STATUS = re.compile(r"\s*([1-5][0-9][0-9])(?:[.,]0+| [A-Za-z' -]*)?\s*")
+_STATUS = re.compile(r"\s*([1-5][0-9][0-9])(?:[.,]0+| [A-Za-z' -]*+)?\s*")
 _WITH_PORT = re.compile(r"\[([\w:.]+)\]:\d+|(?:::ffff:)?(\d+(?:\.\d+){3})(?::\d+)?(?:,.*)?")
 _QUERY = re.compile(r"\??([^\s=]+=\S*)")
 _UNSET = ("", "-")
@@ -118,6 +118,10 @@ def _structure(value: Json) -> Json:
     return value if type(value) in (dict, list, str) and value and value not in _UNSET else None
 
 
+def _object(value: Json) -> Json:
+    return value if type(value := parsed(value)) is dict else None
+
+
 def _stages(value: Json) -> Json:
     return value if type(value := parsed(value)) in (dict, str) else None
 
@@ -127,6 +131,7 @@ READERS: dict[str, Callable[[Json], Json]] = {
     "path": target,
     "request_line": request_line,
     "route": request_line,
+    "path_values": _object,
     "query": _query,
     "status": status,
     "request_body": _body,

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from driftlint.core.values import Json
-from driftlint.traffic import captures, recordings, text_lines, values
+from driftlint.traffic import captures, recordings, text_lines
 from driftlint.traffic.account import NOT_A_REQUEST, TOO_DEEP, TORN, Account
-from driftlint.traffic.batches import follow, route_to_records
+from driftlint.traffic.batches import as_object, follow, route_to_records
 from driftlint.traffic.fields import Fields
-from driftlint.traffic.json_text import TooDeep, parse
+from driftlint.traffic.json_text import TooDeep, parse_several
 from driftlint.traffic.pieces import Pieces
 from driftlint.traffic.records import Record, is_request
 from driftlint.traffic.times import epoch_seconds
@@ -25,7 +25,7 @@ _CONTAINER_PREFIX = re.compile(
 _OBJECT_START = re.compile(r'\{\s*"')
 _WORTH_JOINING = frozenset(
     ("path", "query", "status", "request_body", "response_body", "body", "error", "stages"),
-) | {"request_headers", "response_headers", "validation_ms"}
+) | {"request_headers", "response_headers", "validation_ms", "path_values"}
 _LAYOUTS = (
     recordings.har_entry,
     recordings.json_interaction,
@@ -66,9 +66,9 @@ class Peeler:
             self._account.skipped[TOO_DEEP] += 1
         elif type(value) is str:
             yield from self.text(value, outer, depth + 1)
-        elif (row := _as_object(value)) is not None:
+        elif (row := as_object(value)) is not None:
             yield from self._object(row, outer, depth + 1)
-        elif route := route_to_records(value):
+        elif not _is_usable(outer) and (route := route_to_records(value)):
             for item in follow(value, route):
                 yield from self.value(item, outer, depth + 1)
         else:
@@ -82,7 +82,7 @@ class Peeler:
     def offer(self, record: Record, outer: Record, source: Json) -> Records:
         """The record with what its wrappers add, if that is a request or a part of one."""
         record = outer | record
-        if is_request(record) or ("request_id" in record and not _WORTH_JOINING.isdisjoint(record)):
+        if _is_usable(record):
             yield record
             return
         self._account.skipped[NOT_A_REQUEST] += 1
@@ -94,24 +94,27 @@ class Peeler:
         if not line.startswith(("{", "[{", '[["', '"{')):
             record = text_lines.execution_step(line) or text_lines.access_line(line)
             opening = _OBJECT_START.search(line) if record is None else None
-            if not opening or line[opening.start() - 1] in "=\"'":
-                yield from self.offer(record or self._pairs(line), outer, line)
+            if not opening or (line[opening.start() - 1] in "='" and _is_usable(self._pairs(line))):
+                record = self._pairs(line) | outer if record is None else record
+                yield from self.offer(record, outer, line)
                 return
             start = opening.start()
-            outer = outer | self._pairs(line[:start])
+            outer = text_lines.time_in(line[:start]) | self._pairs(line[:start]) | outer
         try:
-            value = _parse_logged(line[start:])
+            found = _values_in(line[start:])
         except ValueError as error:
-            if is_request(outer):
-                yield outer
+            if start or _is_usable(outer):
+                yield from self.offer({}, outer, line)
             else:
                 self._account.skipped[TOO_DEEP if type(error) is TooDeep else TORN] += 1
             return
-        yield from self.value(value, outer, depth)
+        for value in found[:1] if _is_usable(outer) else found:
+            yield from self.value(value, outer, depth)
 
     def _pairs(self, line: str) -> Record:
-        pairs = text_lines.key_value_pairs(line) if "=" in line else {}
-        return text_lines.time_in(line) | (self._fields.read(pairs)[0] if pairs else {})
+        if "=" not in line or not (pairs := text_lines.key_value_pairs(line)):
+            return {}
+        return text_lines.time_in(line) | self._fields.read(pairs)[0]
 
     def _object(self, source: dict[str, Json], outer: Record, depth: int) -> Records:
         known = (layout(source) for layout in _LAYOUTS)
@@ -119,6 +122,7 @@ class Peeler:
         if record is None:
             record = captures.server_span(source, self._fields)
         if record is not None:
+            outer = captures.present(line=outer["line"], timestamp=outer.get("timestamp"))
             yield from self.offer(record, outer, source)
             return
         record, line = self._fields.read(source)
@@ -135,26 +139,17 @@ class Peeler:
         yield from self.value(line, outer, depth)
 
 
-def _parse_logged(text: str) -> Json:
+def _is_usable(record: Record) -> bool:
+    return is_request(record) or ("request_id" in record and not _WORTH_JOINING.isdisjoint(record))
+
+
+def _values_in(line: str) -> list[Json]:
     try:
-        return parse(text)
+        return parse_several(line)
     except ValueError:
-        if "\\x" not in text:
+        if "\\x" not in line:
             raise
-    return parse(text_lines.without_byte_escapes(text))
-
-
-def _as_object(value: Json) -> dict[str, Json] | None:
-    """Loki and CloudWatch Logs Insights write a record as a list."""
-    if type(value) is dict:
-        return None if route_to_records(value) else value
-    if type(value) is not list or not value:
-        return None
-    if len(value) in (2, 3) and values.word(value[0]) and type(value[1]) is str:
-        return {"timestamp": value[0], "line": value[1]} if epoch_seconds(value[0]) else None
-    if all(type(cell) is dict and cell.keys() == {"field", "value"} for cell in value):
-        return {str(cell["field"]): cell["value"] for cell in value}
-    return None
+    return parse_several(text_lines.without_byte_escapes(line))
 
 
 def _tells_more(source: Json, other: Json) -> bool:
