@@ -64,14 +64,16 @@ class Supplement(Protocol):
         """Keys to add at the top of the JSON report."""
 
     def as_lines(self, verbose: bool) -> list[str]:
-        """Plain text, which a terminal shows in place of the findings."""
+        """Plain text, at most 80 columns wide."""
 
 
 @dataclass(frozen=True)
 class Report:
     findings: tuple[Finding, ...]
     coverage: Coverage
-    supplement: Supplement | None = None
+    supplement: Supplement | None = None  # shown in place of the findings
+    overview: Supplement | None = None  # shown after them
+    command: str = "check"
 
     def fails(self, threshold: Severity | Literal["never"] = "error") -> bool:
         if threshold == "never":

@@ -24,6 +24,8 @@ def render(report: Report, verbose: bool) -> str:
         blocks = [list(_diagnostic(group, verbose)) for group in groups]
     else:
         blocks = list(_folded(groups))
+    if report.overview:
+        blocks.append(report.overview.as_lines(verbose))
     if verbose:
         blocks.append([line for text in report.coverage.details for line in _detail(text)])
     blocks.append([line for text in closing_sentences(report, verbose) for line in wrap(text)])
