@@ -51,8 +51,9 @@ def test_a_truncated_document_gives_what_was_read(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("content", [f"\n{LINE}\n \n\n{LINE}", json.dumps([PLAIN] * 2, indent=1)])
-def test_byte_order_marks_crlf_and_blank_lines(content, encoding, tmp_path):
-    exchanges, account = read_text(tmp_path, content.replace("\n", "\r\n").encode(encoding))
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_byte_order_marks_line_ends_and_blank_lines(content, encoding, end, tmp_path):
+    exchanges, account = read_text(tmp_path, content.replace("\n", end).encode(encoding))
     assert (facts(exchanges), account) == ([WHOLE] * 2, Account())
 
 

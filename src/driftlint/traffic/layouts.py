@@ -53,6 +53,8 @@ class _File:
         if (encoding := json.detect_encoding(head)) != "utf-8" and head[0] > 127:  # a BOM
             blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
             head, blocks = peek(blocks, BLOCK)
+        if b"\r" in head and b"\n" not in head:  # a spreadsheet's "CSV (Macintosh)"
+            head, blocks = peek((block.replace(b"\r", b"\n") for block in blocks), BLOCK)
         return self._text_entries(head[: 4 * BLOCK].decode(errors="replace"), blocks)
 
     def _text_entries(self, head: str, blocks: Blocks) -> Entries:

@@ -15,7 +15,7 @@ _CLOCK = re.compile(
     r"(?: (?P<year>\d{4}))?",
     re.IGNORECASE,
 )
-_DURATION = re.compile(r"(\d+(?:[.,]\d+)?(?:e-?\d+)?)\s*(ns|us|µs|ms|s)?")
+_DURATION = re.compile(r"(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)\s*(ns|us|µs|ms|s)?")
 _MILLISECONDS = {"ns": 1e-6, "us": 1e-3, "µs": 1e-3, "ms": 1.0, "s": 1e3}
 _TIMING = re.compile(r'([\w.-]+)(?:;(?:"[^"]*"|[^,"])*?)?;\s*dur="?(\d+(?:\.\d+)?)')
 _VALIDATION = re.compile(r"(?<!in)valid", re.IGNORECASE)
