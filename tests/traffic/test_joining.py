@@ -63,6 +63,14 @@ def test_an_application_that_logs_a_start_and_an_end(tmp_path):
         assert facts(read_text(tmp_path, jsonl(*ordered))[0]) == [WHOLE]
 
 
+def test_an_error_handler_and_a_middleware_that_share_an_id(tmp_path):
+    handler = {"request_id": "a", "status": 422, "request_body": SENT, "errors": AJV}
+    access = {"request_id": "a", "method": "POST", "path": "/v1/score", "status": 422}
+    for lines in permutations([handler, access]):
+        exchanges, _ = read_text(tmp_path, jsonl(*lines))
+        assert facts(exchanges) == [("POST", "/v1/score", 422, SENT, AJV, None)]
+
+
 def test_retries_with_one_id_stay_apart(tmp_path):
     lines = [PLAIN | {"request_id": "a"}] * 50
     assert facts(read_text(tmp_path, jsonl(*lines))[0]) == [WHOLE] * 50

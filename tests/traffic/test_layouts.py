@@ -145,6 +145,14 @@ LAYOUTS = {
         {"event_time": ISO, "status_code": 200, "request": None, "response": None},
         (None, None, 200, NONE, NONE, TIME),
     ),
+    "Databricks, as Spark writes JSON without nulls": (
+        {"databricks_request_id": "a", "status_code": 200, "response": ANSWER_TEXT},
+        (None, None, 200, NONE, ANSWER, None),
+    ),
+    "a record with a list of results is no batch": (
+        {"results": [1, 2], "time": ISO, "httpMethod": "POST", "url": URL, "status": 200},
+        NO_BODIES,
+    ),
     "key=value": (f"{ISO} [info] done method=POST path=/v1/score status=200", NO_BODIES),
     "key=value with a body": (
         f"time={ISO} method='POST' body={SENT_TEXT} path=\"/v1/score\" status=200",

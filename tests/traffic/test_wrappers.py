@@ -74,7 +74,7 @@ WRAPPERS = {
         ["Date", "Status", "Message"], *([ISO, "info", line] for line in lines)
     ),
     "Splunk": lambda lines: table(
-        ["_serial", "_time", "source", "_raw"], *([0, ISO, "/var/log/a", line] for line in lines)
+        ["_serial", "_time", "detail{}.loc{}", "_raw"], *([0, ISO, "body", line] for line in lines)
     ),
     "Docker in Datadog": lambda lines: table(["Content"], *([docker(f"{m}\n")] for m in lines)),
 }

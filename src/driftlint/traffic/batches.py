@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from driftlint.core.values import Json
+from driftlint.traffic.names import FIELDS, plain_name
 from driftlint.traffic.times import epoch_seconds
 
 EACH = "*"
@@ -26,17 +27,17 @@ _ROUTES: dict[str, Route] = {
         "records.*",
     )
 }
-_MARKS_OF_ONE_RECORD = ("kind", "method", "path", "level", "specversion")
+_MARKS_OF_ONE_RECORD = {"kind", "level", "specversion", *FIELDS["method"], *FIELDS["path"]}
 
 
 def route_to_records(document: Json) -> Route | None:
     if type(document) is list:
         return (EACH,)
-    if type(document) is not dict or any(mark in document for mark in _MARKS_OF_ONE_RECORD):
+    if type(document) is not dict:
         return None
     for route in filter(None, map(_ROUTES.get, document)):
         if type(next(follow(document, route[: route.index(EACH)]), None)) is list:
-            return route
+            return route if _MARKS_OF_ONE_RECORD.isdisjoint(map(plain_name, document)) else None
     return None
 
 

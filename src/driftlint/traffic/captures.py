@@ -17,7 +17,9 @@ from driftlint.traffic.records import Record
 from driftlint.traffic.times import epoch_seconds
 
 _EVENT_TYPE = re.compile(r"(?:.*\.inference\.)?(request|response)", re.IGNORECASE)
-_EVENT_MARKS = frozenset(("specversion", "datacontenttype", "reqType", "ReqType", "req_type"))
+_EVENT_MARKS = frozenset(
+    ("specversion", "datacontenttype", "reqType", "ReqType", "req_type", "ce-type")
+)
 _EVENT_IDS = ("correlationid", "xrequestid", "requestid", "id")
 _SERVER_KINDS = (2, "2", "SpanKind.SERVER", "SPAN_KIND_SERVER", "SERVER", "Server", "server")
 

@@ -158,7 +158,7 @@ def _note_what_is_unset(record: Record, members: Members) -> None:
     if "path" not in record:
         if not members.keys().isdisjoint(("method", "requestmethod", "requesturi", "remoteaddr")):
             record["is_noise"] = True
-        elif all(side in members for side in _SIDES):
+        elif all(side in members for side in _SIDES) or "databricksrequestid" in members:
             record["is_capture"] = True
 
 

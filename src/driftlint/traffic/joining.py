@@ -40,7 +40,8 @@ def exchanges_and_parts(
     So whole records wait only a little, to see whether this file is of the other kind.
     """
     waiting: deque[Record] = deque()
-    writer, needs_joining = None, False
+    writers: set[str | None] = set()
+    needs_joining = False
     for entry in entries:
         if isinstance(entry, Exchange):
             yield entry
@@ -50,8 +51,8 @@ def exchanges_and_parts(
             yield Part(file, entry)
         else:
             waiting.append(entry)
-            writer = writer or entry.get("writer")
-            if not _is_whole(entry) or entry.get("writer") != writer:
+            writers.add(entry.get("writer"))
+            if not _is_whole(entry) or len(writers) > 1:
                 needs_joining = True
                 while waiting:
                     yield Part(file, waiting.popleft())

@@ -28,7 +28,7 @@ class TooDeep(ValueError):
 
 def _integer(digits: str) -> int | float:
     """Python neither reads nor prints an integer of more than 4,300 digits."""
-    return int(digits) if len(digits) <= 4000 else float(digits)
+    return int(digits) if len(digits) <= 4300 else float(digits)
 
 
 _LENIENT = json.JSONDecoder(parse_int=_integer, strict=False)

@@ -53,5 +53,7 @@ def _configuration(keys: dict[str, Json]) -> str:
             for key, value in keys.items()
             if (fits(value) if fits else get_close_matches(plain_name(key), FIELDS[field][:2]))
         )
-        lines.append(f'{field.replace("_", "-")} = "{next(guesses, "...")}"')
+        guess = next(guesses, "...")
+        keys = {key: value for key, value in keys.items() if key != guess}
+        lines.append(f'{field.replace("_", "-")} = "{guess}"')
     return "\n".join(lines)

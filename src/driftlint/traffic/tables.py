@@ -16,7 +16,7 @@ from driftlint.traffic.names import MESSAGES, plain_name
 Rows = Iterator[tuple[int, dict[str, Json]]]
 
 _MAX_TITLE_LINES = 20
-_COLUMN_NAME = re.compile(r"(?:[^\W\d]|[@$#])[\w .:()\[\]@/-]{0,99}|")
+_COLUMN_NAME = re.compile(r"(?:[^\W\d]|[@$#])[\w .:()\[\]{}@/*%-]{0,99}|")
 _encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode
 
 
