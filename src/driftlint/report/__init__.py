@@ -1,17 +1,38 @@
 """A `Report` in each output format: one module and one table row a format."""
 
+import re
 from collections.abc import Callable
 from importlib import import_module
 from typing import Literal
 
 from driftlint.core.report import Report
 
-Format = Literal["text", "json"]
+Format = Literal["text", "json", "github", "sarif", "junit", "markdown", "html"]
 
-_MODULES: dict[Format, str] = {"text": "text", "json": "json_report"}
+# The module, and how the format escapes one ASCII character.
+_FORMATS: dict[Format, tuple[str, str]] = {
+    "text": ("text", r"\x{:02x}"),
+    "json": ("json_report", r"\u{:04x}"),
+    "github": ("github", r"\x{:02x}"),
+    "sarif": ("sarif", r"\u{:04x}"),
+    "junit": ("junit", "&#{};"),
+    "markdown": ("markdown", r"\x{:02x}"),
+    "html": ("html", "&#{};"),
+}
+
+# Any report may be printed in a CI job, whose runner obeys these. Each match ends in the
+# character to escape.
+_ANYWHERE_COMMAND = r"##(?:vso)?\["
+_LINE_COMMAND = r"^[^\S\n]*:(?=:)"
 
 
 def render(report: Report, output_format: Format = "text", *, verbose: bool = False) -> str:
-    module = import_module(f"{__name__}.{_MODULES[output_format]}")
-    renderer: Callable[[Report, bool], str] = module.render
-    return renderer(report, verbose)
+    module, escape = _FORMATS[output_format]
+    renderer: Callable[[Report, bool], str] = import_module(f"{__name__}.{module}").render
+    commands = _ANYWHERE_COMMAND + ("" if output_format == "github" else f"|{_LINE_COMMAND}")
+    return re.sub(
+        commands,
+        lambda command: command[0][:-1] + escape.format(ord(command[0][-1])),
+        renderer(report, verbose),
+        flags=re.MULTILINE,
+    )

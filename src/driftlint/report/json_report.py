@@ -2,9 +2,10 @@
 
 import json
 import math
+from collections.abc import Mapping
 from dataclasses import asdict
 
-from driftlint.core.report import Finding, Report
+from driftlint.core.report import Finding, Fix, Report
 from driftlint.core.values import Json
 
 VERSION = 1
@@ -14,9 +15,11 @@ def render(report: Report, verbose: bool) -> str:
     coverage = report.coverage
     document = {
         "version": VERSION,
+        "command": report.command,
         "findings": [_finding(finding) for finding in report.findings],
         "causes": [],
         **(report.supplement.as_json() if report.supplement else {}),
+        **(report.overview.as_json() if report.overview else {}),
         "coverage": {
             "records": coverage.records,
             "skipped": dict(sorted(coverage.skipped.items())),
@@ -26,7 +29,7 @@ def render(report: Report, verbose: bool) -> str:
             "details": coverage.details,
         },
     }
-    return json.dumps(_finite(document), indent=2) + "\n"
+    return json.dumps(_portable(document), indent=2) + "\n"
 
 
 def _finding(finding: Finding) -> Json:
@@ -44,15 +47,27 @@ def _finding(finding: Finding) -> Json:
         "help": finding.help,
         "location": {key: getattr(location, key) for key in ("file", "line", "column", "pointer")},
         "evidence": [asdict(evidence) for evidence in finding.evidence],
-        "fix": fix and {"title": fix.title, "safety": fix.safety, "effect": fix.effect},
+        "fix": fix and _fix(fix),
         "reproduce": finding.reproduce,
     }
 
 
-def _finite(value: Json) -> Json:
-    """JSON has no NaN or infinity, which logs and YAML do."""
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
+def _fix(fix: Fix) -> Json:
+    return {
+        "title": fix.title,
+        "safety": fix.safety,
+        "effect": fix.effect,
+        "removed": [{"line": line, "text": text} for line, text in fix.removed],
+        "added": [{"line": line, "text": text} for line, text in fix.added],
+    }
+
+
+def _portable(value: Json) -> Json:
+    """Logs and YAML have NaN, infinity and lone surrogates, which strict JSON readers refuse."""
+    if isinstance(value, Mapping):
+        return {_portable(key): _portable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
+        return [_portable(item) for item in value]
+    if isinstance(value, str):
+        return value.encode(errors="backslashreplace").decode()
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,42 @@
+"""What the reports of an incident tell of each cause, in words without markup."""
+
+from collections.abc import Iterator
+
+from driftlint.core.privacy import is_stand_in
+from driftlint.core.wording import counted, listed
+from driftlint.incident.screen import COLUMNS, cells
+from driftlint.incident.summary import Incident, Row
+from driftlint.report.details import advice
+
+_MOST_NAMED = 3
+
+
+def columns(incident: Incident, row: Row) -> dict[str, str]:
+    """The row of the terminal's table, by column."""
+    return dict(zip(COLUMNS, cells(incident, 0, row), strict=True))
+
+
+def extent(incident: Incident, row: Row) -> str:
+    """As in "1,102 requests (86% of rejections) since 02:00, from 14 clients"."""
+    cell, refused = columns(incident, row), row.cause.refused
+    share = cell["share"].replace("<", "under ")
+    text = f"{counted(row.requests, 'request')} ({share} of rejections)"
+    text += f" since {cell['since']}" if refused.seen.is_timed else ""
+    clients = sorted(refused.clients)
+    if len(clients) > _MOST_NAMED:
+        return f"{text}, from {cell['clients']} clients"
+    if any(map(is_stand_in, clients)):
+        return f"{text}, from {counted(len(clients), 'client')}"
+    return f"{text}, from {listed(clients)}" if clients else text
+
+
+def grounds(row: Row) -> str:
+    return f"{row.reasoning} ({row.cause.verdict.confidence})."
+
+
+def cause_facts(row: Row) -> Iterator[tuple[str, str]]:
+    yield from row.facts
+    example = (row.cause.refused.seen.at, row.cause.key.site.operation)
+    yield "example", ", ".join(filter(None, example))
+    if row.finding and row.finding.fix:
+        yield "fix", advice(row.finding.fix)

@@ -1,0 +1,99 @@
+"""What each format tells of a finding and of a run, in words without markup."""
+
+from collections.abc import Iterator, Sequence
+
+from driftlint.core.places import Location
+from driftlint.core.report import Finding, Fix, Report
+from driftlint.core.wording import counted, listed, printable
+from driftlint.report.summary import closing_sentences, whereabouts
+
+_GRADES = {"safe": " (a safe fix)", "unsafe": " (an unsafe fix)", "manual": ""}
+_MOST_EVIDENCE = 4
+# A minified spec is one line.
+_LONGEST_LINE = 160
+
+
+def facts(group: Sequence[Finding], verbose: bool) -> Iterator[tuple[str, str]]:
+    """Labelled facts of the findings that share a rule and a clause."""
+    first = group[0]
+    evidence = list(dict.fromkeys(item for finding in group for item in finding.evidence))
+    for item in evidence if verbose else evidence[:_MOST_EVIDENCE]:
+        yield item.witness, item.detail
+    if len(group) > 1:
+        uses = dict.fromkeys(finding.operation for finding in group[1:])
+        others = [use for use in uses if use and use != first.operation]
+        places = f", in {listed(others, len(others) if verbose else 2)}" if others else ""
+        yield "also", f"at {counted(len(group) - 1, 'more use')} of this clause{places}"
+    if evidence:
+        yield "confidence", first.confidence
+    if first.fix or first.help:
+        yield "help", advice(first.fix) if first.fix else first.help or ""
+
+
+def advice(fix: Fix) -> str:
+    return f"{fix.title}{_GRADES[fix.safety]}" + (f"; {fix.effect}" if fix.effect else "")
+
+
+def patch(fix: Fix | None) -> list[str]:
+    """Each line starts with its sign. Long lines are cut around where they start to differ."""
+    if fix is None:
+        return []
+    pairs = zip(
+        *("".join(text for _, text in side[:1]) for side in (fix.removed, fix.added)), strict=False
+    )
+    change = next((index for index, (old, new) in enumerate(pairs) if old != new), 0)
+    return [
+        f"{sign} {''.join(_around(text, change, 0))}"
+        for sign, lines in (("-", fix.removed), ("+", fix.added))
+        for _, text in lines
+    ]
+
+
+def excerpt(at: Location) -> tuple[str, str, str]:
+    """The source line before, in and after the clause."""
+    before, marked, after = _around(at.source_line, at.column - 1, at.width)
+    return before.lstrip(), marked, after
+
+
+def place(finding: Finding) -> str:
+    """As in "openapi.yaml:41, POST /v1/predict, request body"."""
+    return ", ".join(filter(None, (str(finding.location), whereabouts(finding))))
+
+
+def plain_lines(group: Sequence[Finding], verbose: bool) -> list[str]:
+    first = group[0]
+    lines = [
+        first.message,
+        f"at {place(first)}",
+        *(f"{label}: {text}" for label, text in facts(group, verbose)),
+        *patch(first.fix),
+        *([f"repeat: {first.reproduce}"] if first.reproduce else ()),
+    ]
+    return list(map(printable, lines))
+
+
+def supplement_lines(report: Report, verbose: bool) -> list[str]:
+    """What the command reports besides findings, as the terminal shows it."""
+    parts = filter(None, (report.supplement, report.overview))
+    return [printable(line) for part in parts for line in part.as_lines(verbose)]
+
+
+def closing_lines(report: Report, verbose: bool) -> list[str]:
+    """What was found, and what was and was not checked."""
+    details = detail_lines(report) if verbose else []
+    return [*details, *map(printable, filter(None, closing_sentences(report, verbose)))]
+
+
+def detail_lines(report: Report) -> list[str]:
+    return [printable(line) for text in report.coverage.details for line in text.split("\n")]
+
+
+def _around(line: str, start: int, width: int) -> tuple[str, str, str]:
+    first = max(0, start - _LONGEST_LINE // 4) if len(line) > _LONGEST_LINE else 0
+    last = first + _LONGEST_LINE
+    end = min(start + width, last)
+    before, marked, after = (
+        printable(part.replace("\t", " "))
+        for part in (line[first:start], line[start:end], line[end:last])
+    )
+    return "..." * (first > 0) + before, marked, after + "..." * (last < len(line))

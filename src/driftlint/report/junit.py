@@ -1,0 +1,58 @@
+"""JUnit XML. An error or warning fails, a note passes, and what was not checked is skipped."""
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from driftlint.core.report import Finding, Report
+from driftlint.core.wording import printable
+from driftlint.report.details import closing_lines, plain_lines, supplement_lines
+from driftlint.report.identity import repository_paths, stable_names
+
+
+def render(report: Report, verbose: bool) -> str:
+    name, files = f"driftlint {report.command}", repository_paths(report.findings)
+    cases = [
+        _finding_case(finding, stable_name, files[finding.location.file])
+        for finding, stable_name in zip(report.findings, stable_names(report.findings), strict=True)
+    ]
+    cases += _coverage_cases(report, name)
+    totals = {
+        "name": name,
+        "tests": str(len(cases)),
+        "failures": str(sum(case.find("failure") is not None for case in cases)),
+        "errors": "0",
+        "skipped": str(sum(case.find("skipped") is not None for case in cases)),
+    }
+    root = Element("testsuites", totals)
+    SubElement(root, "testsuite", totals).extend(cases)
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "unicode")}\n'
+
+
+def _finding_case(finding: Finding, name: str, file: str) -> Element:
+    case = _case(file, name, file=printable(file), line=str(finding.location.line))
+    if finding.severity == "note":
+        body = SubElement(case, "system-out")
+    else:
+        body = SubElement(
+            case, "failure", type=finding.severity, message=printable(finding.message)
+        )
+    body.text = "\n".join(plain_lines([finding], verbose=True))
+    return case
+
+
+def _coverage_cases(report: Report, suite: str) -> Iterator[Element]:
+    checked = _case(suite, f"checked {', '.join(report.coverage.checked)}".strip())
+    lines = (*supplement_lines(report, verbose=True), *closing_lines(report, verbose=True))
+    SubElement(checked, "system-out").text = "\n".join(lines)
+    yield checked
+    for gap in report.coverage.not_checked:
+        case = _case(suite, f"not checked: {gap}")
+        SubElement(case, "skipped", message=printable(gap))
+        yield case
+
+
+def _case(classname: str, name: str, **attributes: str) -> Element:
+    return Element(
+        "testcase", {"classname": printable(classname), "name": printable(name), **attributes}
+    )

@@ -1,0 +1,34 @@
+"""An incident, to paste into a channel. It has no table, as chat programs show none."""
+
+from collections.abc import Iterator
+
+from driftlint.core.wording import counted
+from driftlint.incident.screen import opening, remarks, shown_rows, trend
+from driftlint.incident.summary import Incident, Row
+from driftlint.report.causes import cause_facts, extent, grounds
+from driftlint.report.details import patch
+from driftlint.report.markdown.inert import fenced, prose
+
+MOST_EXPLAINED = 3
+
+
+def incident_blocks(incident: Incident, verbose: bool) -> Iterator[str]:
+    yield f"## {prose(opening(incident))}"
+    yield prose(trend(incident))
+    rows = shown_rows(incident, verbose)
+    for number, row in enumerate(rows, 1):
+        yield f"**{number}. {prose(row.headline)}**"
+        yield from _cause(incident, row, in_full=verbose or number <= MOST_EXPLAINED)
+    if rest := incident.rejected - sum(row.requests for row in rows):
+        yield f"And {counted(rest, 'request')} with smaller causes (see `--verbose`)."
+    yield from map(prose, remarks(incident, verbose))
+
+
+def _cause(incident: Incident, row: Row, *, in_full: bool) -> Iterator[str]:
+    blame = row.cause.key.blame.replace("-", " ")
+    lines = [f"- {prose(extent(incident, row))}", f"- **{blame}:** {prose(grounds(row))}"]
+    if in_full:
+        lines += [f"- {label}: {prose(text)}" for label, text in cause_facts(row)]
+    yield "\n".join((*lines, f"- **next:** {prose(row.next_step)}"))
+    if in_full and row.finding:
+        yield fenced(patch(row.finding.fix), "diff")
