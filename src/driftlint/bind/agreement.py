@@ -1,17 +1,15 @@
 """Where several schemas or several models may take a request, a claim must hold for them all."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from driftlint.bind.names import folded
+from driftlint.bind.names import stem_of
 from driftlint.bind.outcome import Link, Outcome
 from driftlint.bind.slots import Scope
 from driftlint.core.claim import Claim, Stance, Vocabulary
 from driftlint.core.declaration import Model
 from driftlint.core.values import without
 
-_VERSION_SUFFIX = re.compile(r"([-_.@ ]*(v?\d+|old|new|prev(ious)?|latest))+$", re.IGNORECASE)
 _SELECTORS = ("model", "modelname", "modelid", "version", "modelversion")
 # One version's limit is no fault of a spec that also serves a version without it.
 _NEED_ALL_VERSIONS = (
@@ -23,18 +21,21 @@ _NEED_ALL_VERSIONS = (
 )
 
 
-def are_versions(one: Model, other: Model, scope: Scope) -> bool:
-    """Whether a request goes to one of the two models, and not to both."""
-
-    def stem(model: Model) -> str:
-        return folded(_VERSION_SUFFIX.sub("", model.name))
+def are_one_model(one: Model, other: Model) -> bool:
+    """Whether they are versions of each other, by their names or by what they take and give."""
 
     def interface(model: Model) -> object:
         names = [variable.name for variable in (*model.inputs, *model.outputs)]
         return model.format, names, [labels.classes.values for labels in model.labels]
 
-    is_selected = bool(scope.request.named(*_SELECTORS))
-    return is_selected or stem(one) == stem(other) or interface(one) == interface(other)
+    has_names = len(one.inputs) > 1 and all(variable.name for variable in one.inputs)
+    is_alike = has_names and interface(one) == interface(other)
+    return is_alike or stem_of(one.name) == stem_of(other.name)
+
+
+def has_selector(scope: Scope) -> bool:
+    """Whether a request says which model is to answer it."""
+    return bool(scope.request.named(*_SELECTORS))
 
 
 def agreed_by_branches(branches: Sequence[Sequence[Outcome]]) -> Iterator[Outcome]:

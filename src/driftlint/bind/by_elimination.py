@@ -40,6 +40,8 @@ def pair_sole_output(outputs: list[Fact], scope: Scope, free: list[Slot]) -> Ite
     if len({(fact.variable.shape or ())[-1:] for fact in vectors}) != 1:
         return
     slots = [slot for slot in free if _holds(vectors[0], slot, scope) and _is_result(slot)]
+    if vectors[0].name == "score" and not slots:  # a reranker's, as in `relevance_score`
+        slots = [slot for slot in free if folded(slot.name).endswith("score")]
     is_sole = len({slot.site for slot in slots}) == 1
     for slot in slots:
         yield Pair(vectors[0], slot, "elimination" if is_sole and not is_top_k(slot) else "guess")
@@ -50,7 +52,9 @@ def is_top_k(slot: Slot) -> bool:
     beside = slot.holder.properties.values() if slot.holder else ()
     layouts = (layout for f in beside if f is not slot.field for layout in Slot("", f).layouts)
     depth = max((len(layout.axes) for layout in slot.layouts), default=0)
-    is_paired = any(len(x.axes) == depth and x.types in ({"string"}, {"integer"}) for x in layouts)
+    is_paired = any(
+        len(x.axes) == depth == 1 and x.types in ({"string"}, {"integer"}) for x in layouts
+    )
     return is_paired or "top" in folded(slot.name)
 
 

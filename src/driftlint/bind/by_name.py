@@ -1,5 +1,6 @@
 """Pair inputs, parameters and outputs with the fields of the same name."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -9,18 +10,22 @@ from driftlint.bind.outcome import Basis
 from driftlint.bind.slots import Container, Scope, Side, Slot
 
 # The ways in which model servers take the same rows. A spec may offer several of them.
-_ENVELOPES = ("instances[]", "inputs", "inputs[]", "dataframe_records[]", "dataframe_split.")
+_ENVELOPES = {"instances", "inputs", "dataframe_records", "dataframe_split"}
 
 
 def pair_inputs(inputs: list[Fact], scope: Scope, pins: Sequence[Pair]) -> Iterator[Pair]:
     """Each input goes to the container that holds most of the inputs, of those that hold it."""
-    containers = [c for c in scope.request.containers if c.field.site.field != "params"]
+    has_params = any(fact.model.format == "mlflow" for fact in inputs)
+    containers = [
+        c for c in scope.request.containers if not (has_params and c.field.site.field == "params")
+    ]
     found = {
         fact: [(c, slot) for c in containers for slot in _slots_for(fact, c)] for fact in inputs
     }
     scores = Counter(c for places in found.values() for c in {c for c, _ in places})
     scores.update(c for c in containers for pin in pins if pin.slot in c.slots for _ in inputs)
-    best = [c for c in containers if scores[c] == max(scores.values(), default=0)]
+    most = max(scores.values(), default=0)
+    best = [c for c in containers if scores[c] == most]
     for fact, places in found.items():
         top = max((scores[c] for c, _ in places), default=0)
         rivals = [(c, slot) for c, slot in places if scores[c] == top]
@@ -31,11 +36,11 @@ def pair_inputs(inputs: list[Fact], scope: Scope, pins: Sequence[Pair]) -> Itera
             yield Pair(fact, slot, "guess" if is_tied or is_stray else "name")
 
 
-def pair_anywhere(facts: list[Fact], side: Side, home: str = "") -> Iterator[Pair]:
-    """For parameters and outputs, which have no container in common. `home` settles a tie."""
+def pair_anywhere(facts: list[Fact], side: Side, free: list[Slot]) -> Iterator[Pair]:
+    """For parameters and outputs, which have no container in common."""
     for fact in facts:
-        slots = [slot for container in side.containers for slot in _slots_for(fact, container)]
-        slots = [slot for slot in slots if slot.site.field == f"{home}.{slot.name}"] or slots
+        slots = [slot for c in side.containers for slot in _slots_for(fact, c) if slot in free]
+        slots = [slot for slot in slots if slot.site.field.startswith("params.")] or slots
         basis: Basis = "name" if _are_alternatives(slots) else "guess"
         yield from (Pair(fact, slot, basis) for slot in slots)
 
@@ -43,14 +48,12 @@ def pair_anywhere(facts: list[Fact], side: Side, home: str = "") -> Iterator[Pai
 def is_convincing(pairs: list[Pair], inputs: list[Fact], is_only_operation: bool) -> bool:
     """A name or two that a larger model shares with a request may be chance: `id`, `region`."""
     shared = {pair.fact for pair in pairs}
-    needed = [fact for fact in inputs if fact.variable.is_required is not False] or inputs
+    needed = {fact for fact in inputs if fact.variable.is_required is not False} or set(inputs)
     if len(shared) == 1:
-        is_needed = not shared.isdisjoint(needed)
-        return (len(needed) == 1 and (is_needed or is_only_operation)) or (
-            len(inputs) == 2 and is_only_operation
-        )
+        is_small = len(needed) == 1 or len(inputs) == 2
+        return shared == needed or (is_small and is_only_operation)
     holders = {pair.slot.holder for pair in pairs}
-    fields = sum(len(holder.properties) for holder in holders if holder)
+    fields = sum(len(holder.properties) for holder in holders if holder) or len(needed)
     return is_only_operation or 2 * len(shared) >= min(len(needed), fields)
 
 
@@ -68,25 +71,24 @@ def _is_packed(fact: Fact, slot: Slot) -> bool:
 
 def _goes_with(container: Container, best: list[Container], scope: Scope) -> bool:
     """Whether inputs that the main container lacks may come from this one."""
-    if container.kind == "parameters":
-        return not scope.is_direct
     is_other_branch = all(_exclude(container.field.branch, c.field.branch) for c in best)
-    return not scope.is_direct and not is_other_branch
+    return not (scope.is_direct or is_other_branch)
 
 
 def _are_alternatives(slots: list[Slot]) -> bool:
     """Whether the slots are ways to send one thing, and not rivals for it."""
+    return all(_is_alternative(one, other) for one, other in combinations(slots, 2))
 
-    def is_enveloped(slot: Slot) -> bool:
-        holder = slot.holder.site.field if slot.holder else slot.site.field.partition(".")[0] + "."
-        return holder in _ENVELOPES
 
-    return all(
-        (a.site == b.site and (a.holder is not b.holder or a.position == b.position))
-        or (a.holder and b.holder and _exclude(a.holder.branch, b.holder.branch))
-        or (a.holder is not b.holder and is_enveloped(a) and is_enveloped(b))
-        for a, b in combinations(slots, 2)
-    )
+def _is_alternative(one: Slot, other: Slot) -> bool:
+    if one.holder and one.holder is other.holder:
+        return False
+    if one.site == other.site and one.position == other.position:
+        return True
+    if one.holder and other.holder and _exclude(one.holder.branch, other.holder.branch):
+        return True
+    envelopes = {re.split(r"[.\[]", slot.site.field)[0] for slot in (one, other)}
+    return len(envelopes) == 2 and envelopes <= _ENVELOPES
 
 
 def _exclude(branch: tuple[int, ...], other: tuple[int, ...]) -> bool:

@@ -28,7 +28,7 @@ def pair_by_values(fact: Fact, rivals: list[Fact], slots: list[Slot]) -> Iterato
 
 def share(known: ValueSet, choices: Choices) -> int:
     """The values in common, or 0 if they may be in common by chance."""
-    if len(choices.values) < 2 or not choices.has_words:
+    if len(choices.values) < 2 or not choices.words:
         return 0
     values = _real(known)
     shared = choices.shared_with(values)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -65,10 +64,13 @@ class Choices:
         return len(self.values) - len(without(self.values, self.spelled(values)))
 
     @cached_property
-    def has_words(self) -> bool:
-        """It lists text, none of which is a number or a truth value."""
-        texts = [value for value in self.values if type(value) is str]
-        return bool(texts) and all(type(_parsed(text)) is str for text in texts)
+    def words(self) -> tuple[str, ...]:
+        """The listed texts that spell neither a number nor a truth value."""
+        return tuple(v for v in self.values if type(v) is str and type(_parsed(v)) is str)
+
+    @property
+    def is_all_words(self) -> bool:
+        return bool(self.values) and self.words == self.values
 
 
 def choices_of(slot: Slot) -> Choices:
@@ -105,7 +107,7 @@ def _spelled(value: Json, choices: Choices) -> Json:
     if not types or _kind(value) & types:
         return value
     if "string" in types:
-        return value if choices.has_words else value_key(value)
+        return value if choices.is_all_words else value_key(value)
     parsed = _parsed(value) if type(value) is str else value
     if types == {"boolean"} and parsed in (0, 1):
         return bool(parsed)
@@ -115,16 +117,9 @@ def _spelled(value: Json, choices: Choices) -> Json:
 def _parsed(text: str) -> Json:
     if text.lower() in ("true", "false"):
         return text.lower() == "true"
-    with suppress(ValueError):
-        if re.fullmatch(r"-?\d{1,18}(\.\d+)?", text):
-            return (
-                int(float(text))
-                if text.endswith(".0")
-                else float(text)
-                if "." in text
-                else int(text)
-            )
-    return text
+    if whole := re.fullmatch(r"(-?[0-9]{1,18})(\.0)?", text):
+        return int(whole[1])
+    return float(text) if re.fullmatch(r"-?[0-9]{1,18}\.[0-9]+", text) else text
 
 
 def _kind(value: Json) -> frozenset[str]:

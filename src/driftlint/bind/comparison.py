@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from driftlint.bind.agreement import agreed_by_models, are_versions
+from driftlint.bind.agreement import agreed_by_models, are_one_model, has_selector
 from driftlint.bind.configured import compare_declared, read_pins
 from driftlint.bind.facts import facts_of
 from driftlint.bind.listing import compare_listings
-from driftlint.bind.operations import Wiring, wire_models
+from driftlint.bind.operations import wire_models
 from driftlint.bind.outcome import Link, Outcome
 from driftlint.bind.slots import Scope
 from driftlint.bind.testimony import testify
 from driftlint.bind.unbound import unbound_details, unbound_phrases
+from driftlint.bind.wiring import Wiring
 from driftlint.config import Api
 from driftlint.core.claim import Claim, Vocabulary
 from driftlint.core.declaration import Model
@@ -61,7 +62,7 @@ def hold_against(contract: Contract, models: Sequence[Model], api: Api) -> Compa
 
 def _agreed(wiring: Wiring, said: dict[Wiring, list[Outcome]]) -> Iterator[Outcome]:
     others = [w for w in said if w.scope is wiring.scope and w is not wiring and not w.is_guess]
-    versions = [w for w in others if are_versions(wiring.model, w.model, wiring.scope)]
+    versions = [w for w in others if has_selector(w.scope) or are_one_model(wiring.model, w.model)]
     strangers = [said[w] for w in others if w not in versions]
     return agreed_by_models(said[wiring], [said[w] for w in versions], strangers)
 

@@ -47,7 +47,7 @@ class Pair:
 def facts_of(model: Model) -> Iterator[Fact]:
     for position, variable in enumerate(model.inputs):
         name = variable.name or f"input[{position}]"
-        yield Fact(model, "input", name, variable, position if model.is_positional else None)
+        yield Fact(model, "input", name, variable, position)
         for column in variable.columns:
             part = Variable("", categories=column.categories, at=variable.at)
             yield Fact(model, "column", f"{name}[{column.position}]", part, column.position)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from driftlint.bind.choices import Choices, compare_values
 from driftlint.bind.facts import Fact, Pair, of_kind
-from driftlint.bind.layout import size_of, solid_leaves
+from driftlint.bind.layout import layouts_of, size_of, solid_leaves
 from driftlint.bind.outcome import CONFIDENCE, Outcome, Witness
 from driftlint.bind.shapes import clause_of, compare_shape, described, size_clause
 from driftlint.bind.slots import Container, Scope, Side, Slot
@@ -66,6 +66,8 @@ def compare_tensor(pair: Pair, limits: Sequence[Fact]) -> Iterator[Outcome]:
     says = f"{'gives' if pair.fact.is_answered else 'takes'} {described(variable)}"
     # Several datatypes are the protocol's own list, and say nothing about this model.
     claimed = parts["datatype"].shape.listed_values if "datatype" in parts else ()
+    if pair.fact.is_answered and pair.fact.model.format == "triton" and _is_classification(pair):
+        return
     if len(claimed) == 1 and variable.datatype not in (None, claimed[0]):
         field, values = parts["datatype"], (variable.datatype,)
         clause = clause_of(field, "enum")
@@ -77,6 +79,14 @@ def compare_tensor(pair: Pair, limits: Sequence[Fact]) -> Iterator[Outcome]:
             yield from _compare_rows(Pair(limit, Slot("", array.prefix[0]), pair.basis))
     if "data" in parts:
         yield from _compare_data(variable, Slot("data", parts["data"]), witness, says)
+
+
+def _is_classification(pair: Pair) -> bool:
+    """On request, Triton sends an output's best classes as text: "3.000000:3:cracked"."""
+    parts = pair.slot.holder.properties if pair.slot.holder else {}
+    is_bytes = "datatype" in parts and parts["datatype"].shape.listed_values == ("BYTES",)
+    is_text = "data" in parts and [x.types for x in layouts_of(parts["data"])] == [{"string"}]
+    return pair.fact.variable.type != "string" and (is_bytes or is_text)
 
 
 def _tensors(side: Side, key: str) -> list[Container]:
@@ -138,5 +148,8 @@ def _compare_data(variable: Variable, data: Slot, witness: Witness, says: str) -
     array, *nested = data.layouts[0].axes
     if nested:
         yield from compare_shape(variable, data, witness, is_exact=False, doubts_rank=True)
-    elif (size_of(array) or 0) % math.prod(size or 1 for size in variable.shape):
+        return
+    size, unit = size_of(array), math.prod(axis or 1 for axis in variable.shape)
+    is_free = None in variable.shape or array.is_response
+    if size is not None and (size % unit if is_free else size != unit):
         yield witness.claim(Stance.HAS_OTHER_SHAPE, array.site, size_clause(array), says)

@@ -25,6 +25,7 @@ from driftlint.core.wording import counted, listed_values
 from driftlint.spec import Field
 
 _LABEL = re.compile(r"(predicted|top)?(label|class)(s|es|name|id|index)?|predictions?")
+_BOOKKEEPING = re.compile("status|state|reason|version|model|object|error")
 _SCORES = re.compile(r"(class|label)?(probabilit(y|ies)|probas?|probs|logits|scores)")
 
 
@@ -40,11 +41,13 @@ def pair_labels(fact: Fact, rivals: list[Fact], scope: Scope, pairs: Sequence[Pa
         if basis := _basis(classes, slot, own, is_alone):
             found[slot] = basis
     named = [set(map(str, choices_of(s).values)) for s in found if found[s] != "guess"]
-    for pair in pair_by_values(fact, rivals, [*slots, *_map_keys(slots)]):
+    for pair in pair_by_values(fact, rivals, [*scope.response.slots, *_map_keys(slots)]):
         # Beside a `label`, a `status` that shares a value with the labels is something else.
         is_copy = not any(named) or set(map(str, choices_of(pair.slot).values)) in named
         if is_copy and found.get(pair.slot, "guess") == "guess":
             found[pair.slot] = pair.basis
+    if not found and is_alone and _are_placeholders(classes):
+        found = _sole_enum(classes, slots)
     return [Pair(fact, slot, basis) for slot, basis in found.items()]
 
 
@@ -79,8 +82,20 @@ def _basis(classes: ValueSet, slot: Slot, output: Pair | None, is_alone: bool) -
         return "name" if choices.types == {"string"} and not _are_placeholders(classes) else None
     if _are_placeholders(classes) or choices.types == {"integer"}:
         return "elimination"
+    if share(classes, choices):
+        return "name"
     # With nothing in common, the server may be renaming the classes.
-    return "name" if share(classes, choices) else "guess"
+    return "values" if choices.shared_with(classes.values) else "guess"
+
+
+def _sole_enum(classes: ValueSet, slots: list[Slot]) -> dict[Slot, Basis]:
+    """Nameless classes can only be counted, so an enum of another size is no more than a guess."""
+    enums = [slot for slot in slots if len(choices_of(slot).words) > 1]
+    enums = [slot for slot in enums if not _BOOKKEEPING.search(folded(slot.name))]
+    if len(enums) != 1:
+        return {}
+    is_equal = len(choices_of(enums[0]).values) == len(classes.values)
+    return {enums[0]: "elimination" if is_equal else "guess"}
 
 
 def _scores(slot: Slot) -> Field | None:
@@ -116,8 +131,9 @@ def _are_placeholders(classes: ValueSet) -> bool:
 
 
 def _lists_placeholders(classes: ValueSet, choices: Choices) -> bool:
-    is_numeric = type(classes.values[0]) is not str and not choices.has_words
-    return bool(choices.shared_with(classes.values)) or (is_numeric and bool(choices.values))
+    are_numbers = not any(type(value) is str for value in classes.values)
+    lists_numbers = are_numbers and bool(choices.values) and not choices.is_all_words
+    return lists_numbers or bool(choices.shared_with(classes.values))
 
 
 def _compare_count(classes: ValueSet, choices: Choices, witness: Witness) -> Iterator[Claim]:

@@ -35,6 +35,8 @@ def layouts_of(field: Field) -> tuple[Layout, ...]:
 def types_of(leaf: Field) -> frozenset[str]:
     """The types that a schema states or implies, null aside. Empty: any."""
     shape = leaf.shape
+    if shape.properties.keys() == {"b64"}:  # how TF Serving takes bytes
+        return frozenset({"string"})
     if shape.enum:
         found = frozenset(map(json_type, shape.enum.value))
     elif shape.types is not None:

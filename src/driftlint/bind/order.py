@@ -66,17 +66,26 @@ def compare_numbered(known: ValueSet, choices: Choices, witness: Witness) -> Ite
 def compare_feature_order(pairs: Sequence[Pair], scope: Scope) -> Iterator[Claim]:
     for row in (container for container in scope.request.containers if container.kind == "tuple"):
         placed = [p for p in pairs if p.slot in row.slots and p.fact.kind in ("input", "column")]
-        if placed and placed[0].fact.position is not None:
+        if not placed:
+            continue
+        # MLflow sorts columns by name, but only if their names travel with them.
+        is_bare = placed[0].fact.model.format == "mlflow" and row.field.site.field.endswith("[]")
+        is_bare = is_bare and scope.is_direct
+        if placed[0].fact.model.is_positional or placed[0].fact.kind == "column" or is_bare:
             yield from _compare_row(row, placed)
 
 
 def _compare_row(row: Container, placed: list[Pair]) -> Iterator[Claim]:
     model, array = placed[0].fact.model, row.field
-    names = tuple(column.name for column in model.inputs) if model.is_positional else ()
+    names = tuple(column.name for column in model.inputs) if placed[0].fact.kind == "input" else ()
     if moved := next((pair for pair in placed if pair.fact.position != pair.slot.position), None):
         says = f"takes its columns in the order {listed_values(names)}"
         if not any(names):
-            names, says = (), f"reads `{moved.slot.name}` at position {moved.fact.position}"
+            known = moved.fact.variable.categories
+            values = listed_values(known.values if known else [moved.slot.name], 3)
+            says = f"reads {values} at position {moved.fact.position}, from 0"
+            by_position = sorted(placed, key=lambda pair: pair.fact.position or 0)
+            names = tuple(pair.slot.name or pair.fact.name for pair in by_position)
         stance = Stance.HAS_OTHER_FEATURE_ORDER
         yield moved.witness.claim(stance, array.site, order_clause(array), says, values=names)
     if model.is_positional and size_of(array) not in (None, width := len(model.inputs)):

@@ -6,12 +6,15 @@ from dataclasses import replace
 from driftlint.bind.by_elimination import pair_sole_input, pair_sole_output
 from driftlint.bind.by_name import is_convincing, pair_anywhere, pair_inputs
 from driftlint.bind.by_values import pair_by_values
+from driftlint.bind.choices import choices_of
 from driftlint.bind.facts import Fact, Pair, of_kind
 from driftlint.bind.inference_protocol import pair_tensors, speaks_protocol
 from driftlint.bind.labels import pair_labels
+from driftlint.bind.layout import size_of
 from driftlint.bind.limits import token_slots
-from driftlint.bind.slots import Scope, Slot
+from driftlint.bind.slots import Scope, Side, Slot
 from driftlint.bind.versions import pair_version
+from driftlint.core.declaration import Variable
 
 
 def pair_facts(
@@ -24,31 +27,31 @@ def pair_facts(
         paired = {pair.fact for pair in pairs}
         return [fact for fact in facts if fact.kind in kinds and fact not in paired]
 
-    def free(slots: Sequence[Slot]) -> list[Slot]:
+    def free(side: Side) -> list[Slot]:
         taken = {pair.slot for pair in pairs}
-        return [slot for slot in slots if slot not in taken]
+        return [slot for slot in side.slots if slot not in taken]
 
+    request, response = scope.request, scope.response
     if speaks_protocol(scope):
         pairs += pair_tensors(left("input", "output"), scope, is_sure=is_named or is_only)
     else:
         named = list(pair_inputs(left("input"), scope, pins))
         if is_named or is_convincing(named, of_kind(facts, "input"), is_only):
             pairs += named
-        pairs += pair_anywhere(left("param"), scope.request, home="params")
+        pairs += pair_anywhere(left("param"), request, free(request))
         if not any(pair.fact.kind in ("input", "row") for pair in pairs):
-            pairs += pair_sole_input(facts, scope, free(scope.request.slots))
-        pairs += _pair_columns(facts, left("input", "column"), free(scope.request.slots))
-        pairs += pair_anywhere(left("output"), scope.response)
-        pairs += pair_sole_output(
-            _without_vector(pairs, left("output")), scope, free(scope.response.slots)
-        )
+            pairs += pair_sole_input(facts, scope, free(request))
+        pairs += _pair_columns(facts, left("input", "column"), free(request))
+        pairs += pair_anywhere(left("output"), response, free(response))
+        if not any(p.fact.kind == "output" and p.fact.variable.type == "number" for p in pairs):
+            pairs += pair_sole_output(left("output"), scope, free(response))
     for fact in left("labels"):
         pairs += pair_labels(fact, of_kind(facts, "labels"), scope, pairs)
     for fact in left("version"):
-        pairs += pair_version(fact, free(scope.request.slots), free(scope.response.slots))
+        pairs += pair_version(fact, free(request), free(response))
     for fact in left("token limit"):
         pairs += (Pair(fact, slot, "name") for slot in token_slots(scope))
-    return pairs
+    return pairs if is_named else list(_doubting_answers(facts, pairs))
 
 
 def _pair_columns(facts: list[Fact], unpaired: list[Fact], slots: list[Slot]) -> Iterator[Pair]:
@@ -60,7 +63,25 @@ def _pair_columns(facts: list[Fact], unpaired: list[Fact], slots: list[Slot]) ->
             yield pair if is_nameless else replace(pair, basis="guess")
 
 
-def _without_vector(pairs: list[Pair], unpaired: list[Fact]) -> list[Fact]:
-    """Once one of several tensors has found its array, the rest are not the only ones."""
-    paired = (pair.fact.variable for pair in pairs if pair.fact.kind == "output")
-    return [] if any(len(variable.shape or ()) > 1 for variable in paired) else unpaired
+def _doubting_answers(facts: list[Fact], pairs: list[Pair]) -> Iterator[Pair]:
+    """If no feature is in the request, the model may be another service's, `label` or not."""
+    features = [fact for fact in of_kind(facts, "input") if _is_feature(fact.variable)]
+    is_fed = any(p.fact.kind in ("input", "column", "row") and p.basis != "guess" for p in pairs)
+    for pair in pairs:
+        known = pair.fact.variable.categories
+        if known:
+            is_telling = bool(choices_of(pair.slot).shared_with(known.values))
+            is_telling = is_telling or pair.basis == "values"
+        else:
+            sizes = (size_of(axis) for layout in pair.slot.layouts for axis in layout.axes)
+            is_telling = len(features) == 1 and any(sizes)
+        is_doubted = features and not is_fed and pair.fact.is_answered and not is_telling
+        yield replace(pair, basis="guess") if is_doubted else pair
+
+
+def _is_feature(variable: Variable) -> bool:
+    """Not tokens, text, sound or an image, which a server makes out of something else."""
+    shape = variable.shape or ()
+    is_made = len(shape) > 2 or shape[1:] == (None,) or variable.name == "input_ids"
+    is_text = variable.type == "string" and not (variable.categories or variable.columns)
+    return variable.is_required is not False and not (is_made or is_text)

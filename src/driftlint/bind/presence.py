@@ -11,7 +11,7 @@ from driftlint.core.complaint import UNSTATED
 from driftlint.core.declaration import Variable
 from driftlint.core.places import Clause
 from driftlint.core.values import Json, json_type
-from driftlint.core.wording import listed_values, quoted
+from driftlint.core.wording import quoted
 
 
 def compare_presence(variable: Variable, slot: Slot, witness: Witness) -> Iterator[Claim]:
@@ -55,18 +55,16 @@ def claim_unlisted(
     needed: Sequence[Variable], container: Container, witness: Witness
 ) -> Iterator[Claim]:
     """For required inputs that a body which goes straight to the model has no place for."""
-    field, names = container.field, tuple(variable.name for variable in needed)
-    if container.kind != "object":
-        stance = Stance.ADMITS_VALUE if container.kind == "set" else Stance.USES_UNLISTED_FIELD
-        says = f"cannot do without the columns {listed_values(names)}"
-        if needed:
-            yield witness.claim(stance, field.site, clause_of(field, "enum"), says, values=names)
-        return
-    for variable in () if field.shape.is_unknown else needed:
-        if not field.shape.member(variable.name) and variable.name not in field.shape.names:
-            site, says = field.site.child(variable.name), f"cannot do without `{variable.name}`"
-            clause = field.shape.clause
-            yield witness.stated(variable.at).claim(Stance.USES_UNLISTED_FIELD, site, clause, says)
+    field, shape = container.field, container.field.shape
+    for variable in () if shape.is_unknown else needed:
+        name, stated = variable.name, witness.stated(variable.at)
+        says = f"cannot do without `{name}`"
+        if container.kind == "set":
+            clause = clause_of(field, "enum")
+            yield stated.claim(Stance.ADMITS_VALUE, field.site, clause, says, values=(name,))
+        elif not shape.member(name) and name not in shape.names:
+            site = field.site.child(name)
+            yield stated.claim(Stance.USES_UNLISTED_FIELD, site, shape.clause, says)
 
 
 def _has_default(slot: Slot) -> bool:

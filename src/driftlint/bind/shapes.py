@@ -56,10 +56,7 @@ def batch_of(variable: Variable, slot: Slot) -> Field | None:
 
 
 def described(variable: Variable) -> str:
-    axes = ", ".join("any" if size is None else str(size) for size in variable.shape or ())
-    kind = variable.datatype or variable.type or "values"
-    name = f"`{variable.name}` as " if variable.name else ""
-    return f"{name}{kind} [{axes}]" if variable.shape not in (None, (), (None,)) else name + kind
+    return f"`{variable.name}` as {variable.signature}" if variable.name else variable.signature
 
 
 def clause_of(field: Field, *keywords: str) -> Clause:

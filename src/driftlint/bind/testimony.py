@@ -7,12 +7,12 @@ from driftlint.bind.facts import Pair, of_kind
 from driftlint.bind.inference_protocol import compare_tensor, compare_tensor_names, speaks_protocol
 from driftlint.bind.labels import compare_labels
 from driftlint.bind.limits import claim_unbounded_text, compare_batches, compare_tokens
-from driftlint.bind.operations import Wiring
 from driftlint.bind.order import compare_feature_order
 from driftlint.bind.outcome import Outcome, Witness
 from driftlint.bind.presence import claim_unlisted
 from driftlint.bind.variables import compare_variable
 from driftlint.bind.versions import compare_version
+from driftlint.bind.wiring import Wiring
 from driftlint.core.claim import Claim
 
 _ROWS = ("instances[]", "dataframe_records[]", "inputs", "inputs[]")

@@ -21,7 +21,7 @@ def compare_type(
         return
     leaf, types = leaves[0], types_of(leaves[0])
     # A server of the team's own may encode text, flags and objects, or parse them.
-    is_plain = types <= NUMBERS and variable.type != "boolean"
+    is_plain = types <= NUMBERS and variable.type != "boolean" and not leaf.is_response
     is_nested = variable.type in ("array", "object") and "string" not in types
     witness = witness.doubting(not (is_direct or is_plain or is_nested))
     says = f"{'gives' if leaf.is_response else 'takes'} {described(variable)}"
@@ -89,6 +89,4 @@ def _fits(wanted: str, leaf: Field) -> bool:
     if wanted == "integer" and "number" in types:
         step = leaf.shape.get("multipleOf")
         return leaf.is_response or bool(step and step.value % 1 == 0)
-    # TF Serving takes bytes as {"b64": "..."}.
-    is_bytes = wanted == "string" and "b64" in leaf.shape.properties
-    return not types or wanted in types or is_bytes or (wanted == "number" and "integer" in types)
+    return not types or wanted in types or (wanted == "number" and "integer" in types)

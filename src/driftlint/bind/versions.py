@@ -30,11 +30,12 @@ def compare_version(pair: Pair) -> Iterator[Outcome]:
     aliases = tuple(text for text in texts if not re.search(r"\d", text))  # such as "latest"
     numbered = [text for text in texts if text not in aliases]
     values = tuple(map(str, versions.values))
-    if choices.values and all(re.match(r"v\d", text) for text in numbered) and numbered:
+    if numbered and all(re.match(r"v\d", text) for text in numbered):
         values = tuple(re.sub(r"^(?=\d)", "v", value) for value in values)
     elif choices.values and not any(re.match(r"v\d", text) for text in numbered):
         values = tuple(re.sub(r"^v(?=\d)", "", value) for value in values)
     aliases = tuple(alias for alias in aliases if alias not in values)
     # Triton and TF Serving take -1 for the latest.
     known = replace(versions, values=values, fillers=(*aliases, "-1"))
-    yield from compare_values(known, choices, pair.witness)
+    has_only_aliases = bool(aliases) and aliases == choices.values
+    yield from compare_values(known, choices, pair.witness.doubting(has_only_aliases))

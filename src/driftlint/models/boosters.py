@@ -29,8 +29,8 @@ def read_xgboost(data: Json, source: str) -> Model:
 
 
 def read_lightgbm(path: Path) -> Model:
-    header, categorical, last_line, has_all_trees = _scan(path)
-    if not has_all_trees or "feature_names" not in header:
+    header, categorical, last_line, is_whole = _scan(path)
+    if not is_whole or "feature_names" not in header:
         raise unreadable(path, "cut short, or not a LightGBM model")
     names = [re.sub(r"^Column_\d+$", "", name) for name in header["feature_names"].split(" ")]
     infos = header["feature_infos"].split(" ")
@@ -50,21 +50,22 @@ def read_lightgbm(path: Path) -> Model:
 
 
 def _scan(path: Path) -> tuple[dict[str, str], list[int], str, bool]:
-    """The header, the category columns, their values, and whether the trees reach their end."""
+    """The header, the category columns, their values, and whether the file reaches its end."""
     header: dict[str, str] = {}
     categorical: list[int] = []
-    values, is_header, has_all_trees = "", True, False
+    values, is_header, is_whole = "", True, False
     with path.open(encoding="utf-8-sig") as file:
         for line in map(str.strip, file):
             is_header = is_header and not line.startswith("Tree=")
-            has_all_trees = has_all_trees or line == "end of trees"
+            if line in ("end of trees", "parameters:", "end of parameters"):
+                is_whole = line.startswith("end")
             if line.startswith("pandas_categorical:"):
                 values = line.partition(":")[2]
             elif re.fullmatch(r"\[categorical_feature: [\d,]+\]", line):
                 categorical = sorted(map(int, re.findall(r"\d+", line)))
             elif is_header:
                 key, _, header[key] = line.partition("=")
-    return header, categorical, values, has_all_trees
+    return header, categorical, values, is_whole
 
 
 def _model(kind: str, source: str, columns: list[Variable], objective: str, classes: int) -> Model:

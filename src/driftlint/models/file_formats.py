@@ -38,7 +38,7 @@ def read_file(path: Path) -> tuple[Model, ...]:
         if path.suffix.lower() in PICKLES or re.match(rb"\x80[\x02-\x05]", head):
             raise pickle_refusal(path)
         refuse_pointer(path, head)
-        if not head:
+        if not head and path.name != "config.pbtxt":  # Triton fills that in from the weights
             raise unreadable(path, "is empty")
         start = text_start(head)
         if _UBJSON_START.match(head.decode("latin-1")):
@@ -98,7 +98,7 @@ def _read_other(path: Path, head: bytes, start: str) -> Model:
 
 
 def _read_protobuf_text(path: Path) -> Model:
-    if not re.search(r"^\s*feature\s*:?\s*[{<\[]", read_text(path), re.MULTILINE):
+    if not re.search(r"^[^#\n]*\bfeature\s*:?\s*[{<\[]", read_text(path), re.MULTILINE):
         return read_triton(path)
     from driftlint.models.tfdv import read_tfdv
 

@@ -18,7 +18,6 @@ from driftlint.models.file_formats import (
 )
 from driftlint.models.files import dvc_pointer, unreadable
 from driftlint.models.json_formats import refusing_damage, well_typed
-from driftlint.models.triton import step_names
 
 # A folder that has one of these files is one model, whatever else is in it.
 _MARKERS = ("config.pbtxt", "MLmodel", "saved_model.pb", "MAR-INF/MANIFEST.json")
@@ -44,9 +43,7 @@ def read_folder(folder: Path) -> tuple[Model, ...]:
     models = [model for path in paths for model in _read_candidate(path)]
     if not models:
         raise _nothing_in(folder)
-    configs = (Path(model.source) for model in models if model.source.endswith(".pbtxt"))
-    steps = {name for path in configs if path.name == "config.pbtxt" for name in step_names(path)}
-    return tuple(replace(m, is_internal=True) if m.name in steps else m for m in models)
+    return tuple(models)
 
 
 def _candidates(folder: Path) -> Iterator[Path]:

@@ -15,8 +15,6 @@ _COLUMN_TYPES = {
     "long": "INT64",
     "float": "FP32",
     "double": "FP64",
-    "string": "BYTES",
-    "binary": "BYTES",
 }
 
 
@@ -65,7 +63,7 @@ def _column(entry: Json, at: str, shape: Axes = ()) -> Variable:
             for key, member in entry["properties"].items()
         )
         return Variable(name, "object", shape=shape, members=members, at=at)
-    if kind == "datetime":
+    if kind in ("string", "binary", "datetime"):
         return Variable(name, "string", shape=shape, at=at)
     if datatype := _COLUMN_TYPES.get(kind):
         return Variable(name, DATATYPES[datatype], datatype, shape, at=at)

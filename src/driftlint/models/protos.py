@@ -6,7 +6,7 @@ from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 
-from driftlint.core.errors import UnusableInput
+from driftlint.models.files import unreadable
 
 Message = Any
 
@@ -48,9 +48,7 @@ def parse_text(kind: type[Message], text: str, file: str) -> Message:
     except text_format.ParseError as error:
         line = error.GetLine() or text.rstrip().count("\n") + 1
         cause = str(error).rpartition("': ")[2].rpartition(" : ")[2].rstrip(".")[:120]
-        raise UnusableInput(
-            f"{file}:{line}: not valid protobuf text: {cause}. Mend the syntax there."
-        ) from None
+        raise unreadable(f"{file}:{line}", f"not valid protobuf text ({cause})") from None
 
 
 def text_of(raw: bytes) -> str:

@@ -1,6 +1,7 @@
 """Paths, patterns and URLs as models."""
 
 import glob
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -8,10 +9,11 @@ from urllib.parse import urlsplit
 from driftlint.core.declaration import Model
 from driftlint.core.errors import UnusableInput
 from driftlint.documents.document import MAX_BYTES
-from driftlint.models.file_formats import read_file
+from driftlint.models.file_formats import read_file, text_start
 from driftlint.models.files import decoded, dvc_pointer, parse_json, unreadable
 from driftlint.models.folders import read_folder
 from driftlint.models.json_formats import models_from_json, refusing_damage
+from driftlint.models.triton import mark_steps
 
 FETCH_TIMEOUT_S = 30
 
@@ -28,12 +30,12 @@ def read_models(paths: Sequence[str]) -> tuple[Model, ...]:
                 twins = sum(other.source == model.source for other in models[:position])
                 place = model.source if is_url else str(Path(model.source).resolve())
                 found.setdefault((place, twins), model)
-    return tuple(found.values())
+    return mark_steps(tuple(found.values()))
 
 
 def _matches(written: str) -> list[Path]:
     with refusing_damage(written):
-        if Path(written).exists():
+        if written == "-" or Path(written).exists():
             return [Path(written)]
     if matches := sorted(glob.glob(written, recursive=True)):  # noqa: PTH207
         return list(map(Path, matches))
@@ -45,6 +47,8 @@ def _matches(written: str) -> list[Path]:
 
 
 def _read_path(path: Path) -> tuple[Model, ...]:
+    if str(path) == "-":
+        return _read_answer(sys.stdin.buffer.read(MAX_BYTES), "standard input")
     if path.is_dir():
         return read_folder(path)
     if models := read_file(path):
@@ -72,8 +76,12 @@ def _read_url(url: str) -> tuple[Model, ...]:
             f"{source}: {cause}. Check that the server is up and the address ends in {_ENDPOINTS}, "
             "or save its answer to a file."
         ) from None
+    return _read_answer(content, source)
+
+
+def _read_answer(content: bytes, source: str) -> tuple[Model, ...]:
     with refusing_damage(source):
-        is_json = content.lstrip().startswith(b"{")
+        is_json = text_start(content[:100]).startswith("{")
         data = parse_json(decoded(content, source), source) if is_json else None
     if models := models_from_json(data, source):
         return models

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from driftlint.core.declaration import DATATYPES, Labels, Limit, Model, ValueSet, Variable
+from driftlint.core.errors import UnusableInput
 from driftlint.core.values import Json
 from driftlint.models.declared import lines_of
 from driftlint.models.files import line_of, read_text, unreadable
@@ -37,7 +38,7 @@ def read_triton(path: Path) -> Model:
         return replace(variable, at=line_of(path, text, name))
 
     limit_at = line_of(path, text, r"^[^#\n]*\bmax_batch_size")
-    return replace(
+    model = replace(
         model,
         inputs=tuple(map(located, model.inputs)),
         outputs=tuple(map(located, model.outputs)),
@@ -45,12 +46,21 @@ def read_triton(path: Path) -> Model:
         labels=tuple(filter(None, (_labels(folder, o) for o in config.get("output", ())))),
         versions=_served_versions(folder, config.get("version_policy", {})) or model.versions,
     )
+    return _with_encoders(model, folder)
 
 
-def step_names(path: Path) -> list[str]:
-    """The models that an ensemble calls."""
-    steps = _parse(read_text(path), path).get("ensemble_scheduling", {}).get("step", ())
-    return [step.get("model_name") for step in steps]
+def mark_steps(models: tuple[Model, ...]) -> tuple[Model, ...]:
+    """The models that an ensemble among them calls are internal."""
+    paths = (Path(model.source) for model in models if model.format == "triton")
+    configs = (_parse(read_text(path), path) for path in paths if path.name == "config.pbtxt")
+    schedules = (config.get("ensemble_scheduling", {}) for config in configs)
+    steps = {step.get("model_name") for schedule in schedules for step in schedule.get("step", ())}
+    return tuple(
+        replace(model, is_internal=True)
+        if model.format == "triton" and model.name in steps
+        else model
+        for model in models
+    )
 
 
 def triton_from_json(config: Json, source: str) -> Model:
@@ -77,6 +87,35 @@ def _tensor(tensor: Json, rows: int) -> Variable:
     datatype = written if written in DATATYPES else None
     shape = (*batch, *sizes) if sizes else None
     return Variable(tensor.get("name", ""), DATATYPES.get(written), datatype, shape)
+
+
+def _with_encoders(model: Model, folder: Path) -> Model:
+    """If one version is served and its ONNX file is there, that adds categories and labels."""
+    served = model.versions.values if model.versions else ()
+    if len(served) != 1 or not (path := folder / served[0] / "model.onnx").is_file():
+        return model
+    from driftlint.models.onnx import read_onnx
+
+    try:
+        weights = read_onnx(path)
+    except UnusableInput:  # a pointer, most likely, and the configuration stands without it
+        return model
+
+    def placed(known: ValueSet) -> ValueSet:
+        return replace(known, at=str(path))
+
+    def extended(tensor: Variable) -> Variable:
+        own = next((other for other in weights.inputs if other.name == tensor.name), tensor)
+        return replace(
+            tensor,
+            categories=own.categories and placed(own.categories),
+            columns=tuple(replace(c, categories=placed(c.categories)) for c in own.columns),
+            is_encoded=own.is_encoded,
+            is_imputed=own.is_imputed,
+        )
+
+    labels = tuple(replace(labels, classes=placed(labels.classes)) for labels in weights.labels)
+    return replace(model, inputs=tuple(map(extended, model.inputs)), labels=model.labels or labels)
 
 
 def _labels(folder: Path, output: Json) -> Labels | None:

@@ -1,0 +1,41 @@
+import json
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from driftlint.cli import options as shared
+from driftlint.cli.output import write
+
+
+def command(
+    models: Annotated[
+        list[str], Argument(metavar="MODEL...", help="A model file, folder, snapshot or URL.")
+    ],
+    spec: Annotated[
+        str | None, Option("--spec", metavar="SPEC", help="Also show the fields that it binds to.")
+    ] = None,
+    output_format: Annotated[
+        Literal["text", "json"], Option("--format", help="The JSON is a snapshot for --model.")
+    ] = "text",
+    output: shared.Output = None,
+    remote_refs: shared.RemoteRefs = False,
+    config: shared.ConfigFile = None,
+    verbose: Annotated[bool, Option("--verbose", "-v", help="Show every value.")] = False,
+) -> None:
+    """Show what a model declares, or save that as a snapshot.
+
+    \b
+    Examples:
+      driftlint inspect model.onnx --spec openapi.yaml
+      driftlint inspect model.onnx --format json --output model.snapshot.json
+    """
+    from driftlint.api.inspect import inspect
+    from driftlint.api.options import Options
+
+    options = Options(config_file=config, remote_refs=remote_refs)
+    inspection = inspect(models, spec, options=options).supplement
+    assert inspection
+    if output_format == "json":
+        write(json.dumps(inspection.as_json(), indent=2, ensure_ascii=False) + "\n", output)
+    else:
+        write("\n".join(inspection.as_lines(verbose)) + "\n", output)
