@@ -24,7 +24,9 @@ def invalid_default(inputs: Inputs) -> Iterator[Finding]:
             "invalid-default",
             clause,
             f"the default of {subject(field.site)} is not valid: {_described(faults[0], field)}",
-            "correct it or remove it: generated clients send it",
+            "write it without the quotes"
+            if _is_valid_json_text(field, value)
+            else "correct it or remove it: generated clients send it",
             at=field.site,
             values=(value,),
         )

@@ -7,6 +7,7 @@ from driftlint.core.claim import Claim, Evidence, Stance
 from driftlint.core.places import Clause
 from driftlint.core.report import Finding, Severity
 from driftlint.core.wording import quoted
+from driftlint.judge.branches import tag_tables
 from driftlint.spec import Field
 
 
@@ -42,7 +43,9 @@ def undefined_required(inputs: Inputs) -> Iterator[Finding]:
             "undefined-required",
             clause,
             f"`{name}` is required, but no schema here defines it",
-            "define it under `properties`, correct its spelling, or take it out of `required`",
+            "this is an array: move `required` under `items`"
+            if leaf.is_only("array")
+            else "define it under `properties`, correct its spelling, or take it out of `required`",
             at=field.site.child(name),
         )
         for field in inputs.fields
@@ -74,6 +77,12 @@ def _required_of_requests(inputs: Inputs) -> Iterator[tuple[Field, Clause]]:
     for field in inputs.fields:
         for leaf in () if field.is_response else field.leaves:
             for name, clause in leaf.required.items():
-                is_tag = any(part.tag_name == name for part in leaf.shape.parts)
-                if name in leaf.shape.properties and not is_tag:
+                member = leaf.shape.properties.get(name)
+                if member and "default" in member.keywords and not _is_tag(field, leaf, name):
                     yield leaf.properties[name], clause
+
+
+def _is_tag(union: Field, leaf: Field, name: str) -> bool:
+    if any(part.tag_name == name for part in leaf.shape.parts):
+        return True
+    return bool(union.alternatives) and any(table.name == name for table in tag_tables(union))

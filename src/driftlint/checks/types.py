@@ -12,13 +12,14 @@ from driftlint.core.report import Finding
 def type_mismatch(inputs: Inputs) -> Iterator[Finding]:
     for dispute in inputs.disputes(Stance.HAS_OTHER_TYPE):
         lead = dispute.lead
-        who = dispute.by(model="the model", server="the server", response="the server's responses")
-        if lead.limit is not UNSTATED:
-            message = f"{dispute.subject} has another type for {who}: {lead.limit}"
-        elif lead.keyword == "anyOf":
-            message = f"{dispute.subject} has a form that fits none of its branches"
+        written = inputs.contract.node(lead.clause).value
+        who = dispute.by(model="model has", server="server takes", response="server sends")
+        if lead.keyword == "anyOf":
+            message = f"the {who} a form of {dispute.subject} that fits none of its branches"
         else:
-            message = f"{dispute.subject} has another type for {who}"
+            ours = f"of type {written}" if type(written) is str else "not allowed to be that"
+            theirs = "another type" if lead.limit is UNSTATED else lead.limit
+            message = f"the {who} {theirs} for {dispute.subject}, which is {ours}"
         advice = "describe the type that really travels here"
         yield inputs.disputed("type-mismatch", dispute, message, advice)
 
@@ -38,12 +39,12 @@ def null_mismatch(inputs: Inputs) -> Iterator[Finding]:
 @rule("shape-mismatch")
 def shape_mismatch(inputs: Inputs) -> Iterator[Finding]:
     for dispute in inputs.disputes(Stance.HAS_OTHER_SHAPE):
-        who = dispute.by(model="the model", server="the server", response="the server's responses")
+        who = dispute.by(model="model has", server="server takes", response="server sends")
         size = dispute.lead.limit
-        has_size = size is not UNSTATED
-        message = f"{dispute.subject} has another {'size' if has_size else 'shape'} for {who}"
-        advice = f"set the size to {size}" if has_size else "describe the shape that it really has"
-        yield inputs.disputed("shape-mismatch", dispute, message + f": {size}" * has_size, advice)
+        theirs = "another shape" if size is UNSTATED else f"a size of {size}"
+        message = f"the {who} {theirs} for {dispute.subject}, unlike the spec"
+        advice = "describe its real shape" if size is UNSTATED else f"set the size to {size}"
+        yield inputs.disputed("shape-mismatch", dispute, message, advice)
 
 
 @rule("ineffective-nullable")

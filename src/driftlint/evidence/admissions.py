@@ -88,6 +88,8 @@ def _grade(
         is_sure = broken.kind != "union" and (is_response or broken.kind != "extra")
         return "proven" if is_sure else "likely"
     value = json.loads(kept) if kept else UNSTATED
+    if "\N{REPLACEMENT CHARACTER}" in kept:
+        return "possible"  # the log was not UTF-8, and this may have been a listed value
     if kept and known.declaring(broken.site, value) is None:
         if known.denying(broken.site, value):
             return "possible"

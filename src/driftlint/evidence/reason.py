@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from driftlint.core.complaint import UNSTATED
 from driftlint.core.places import Clause, Site
 from driftlint.core.values import Json
-from driftlint.judge.breach import Kind
+from driftlint.judge.breach import Breach, Kind
 from driftlint.spec.field import Branch
 
 Standing = Literal[
@@ -32,6 +32,12 @@ class Reason(NamedTuple):
     @property
     def limit(self) -> Json:
         return json.loads(self.limit_json) if self.limit_json else UNSTATED
+
+
+def reason_for(broken: Breach, *, is_named: bool) -> Reason:
+    site, kind, keyword, clause, limit_json = broken
+    kind = "type" if kind == "coercible" else kind
+    return Reason(site, keyword, kind, "invalid", is_named, clause, limit_json)
 
 
 class Misstatement(NamedTuple):

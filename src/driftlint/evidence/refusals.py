@@ -114,7 +114,9 @@ class _Weigher:
         listed = set(map(value_key, self._field.shape.listed_values))
         for showing, refused in self._cause.showings.items():
             is_dead = showing.kept in listed and self._is_never_accepted(showing.kept, refused, ())
-            if is_dead and not showing.reason.is_conditional:
+            # An error that only names the field may be about one request's circumstances.
+            is_plain = bool(showing.reason.keyword) or refused.requests.count > 1
+            if is_dead and is_plain and not showing.reason.is_conditional:
                 values = values_of([showing.kept])
                 claim = self._claim(Stance.REFUSES_VALUE, listed_values(values), refused)
                 yield replace(claim, values=values)
@@ -174,8 +176,16 @@ class _Weigher:
 
     def _valid_request(self, refused: Refusals) -> Claim:
         claim = self._claim(Stance.REFUSES_VALID, "a valid request", refused)
-        is_explained = self._reason.is_conditional
+        # A spec whose list is only a suggestion cannot say which names exist today.
+        is_lookup = not self._reason.keyword and self._is_open_list()
+        is_explained = self._reason.is_conditional or is_lookup
         return replace(claim, confidence="possible") if is_explained else claim
+
+    def _is_open_list(self) -> bool:
+        union = self._field and self._field.parent
+        if not (union and self._field and union.site == self._site):
+            return False
+        return bool(union.shape.listed_values) and not self._field.shape.enum
 
     def _accepted(self, trait: str, branch: tuple[int, ...] | None = None) -> Trait:
         within = self._reason.branch if branch is None else branch

@@ -1,10 +1,12 @@
 """A way in which data can break, or stretch, one clause."""
 
 import json
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from driftlint.core.places import Clause, Site
 from driftlint.core.values import Json
+from driftlint.spec import Field
 
 Kind = Literal[
     "value",
@@ -37,6 +39,8 @@ class Breach(NamedTuple):
 
 
 Fault = tuple[Breach, Json]
+Check = Callable[[Json, list[Fault]], None]  # appends the faults of a value
+Explain = Callable[[Field, Json], list[Fault]]
 
 
 def breach(site: Site, kind: Kind, keyword: str, clause: Clause, limit: Json = None) -> Breach:

@@ -4,11 +4,9 @@ import operator
 from collections.abc import Callable, Iterator
 
 from driftlint.core.values import Json, value_key
-from driftlint.judge.breach import Fault, Kind, breach
+from driftlint.judge.breach import Breach, Check, Fault, Kind, breach
 from driftlint.spec import Field
 from driftlint.spec.keywords import build_validator
-
-Check = Callable[[Json, list[Fault]], None]
 
 _NUMBER_BOUNDS = ("minimum", "exclusiveMinimum", "maximum", "exclusiveMaximum")
 BOUNDS_BY_TYPE: dict[type, tuple[str, ...]] = {
@@ -86,7 +84,7 @@ def _bound_check(field: Field, keyword: str, *, is_number: bool) -> Check:
     return check
 
 
-def _delegated_check(is_valid: Callable[[Json], bool], broken: Json) -> Check:
+def _delegated_check(is_valid: Callable[[Json], bool], broken: Breach) -> Check:
     def check(value: Json, faults: list[Fault]) -> None:
         try:
             if not is_valid(value):

@@ -119,12 +119,13 @@ def _judge_parameters(
     for parameter in operation.parameters:
         if parameter.part not in sent:
             sent[parameter.part] = _sent_in(parameter.part, operation, exchange, path_values)
-        if (pairs := sent[parameter.part]) is None:
+        pairs = sent[parameter.part]
+        if pairs is None or (parameter.part == "path" and parameter.name not in pairs):
             continue
         value = judgement.parameters[parameter] = read_parameter(parameter, pairs)
         if value is not UNSTATED:
             judgement.faults += explain(parameter.field, value)
-        elif parameter.is_required and parameter.part != "path":
+        elif parameter.is_required:
             clause = parameter.node.clause.child("required")
             absence = breach(parameter.field.site, "absence", "required", clause)
             judgement.faults.append((absence, None))
@@ -136,7 +137,7 @@ def _sent_in(
     """None: the log does not hold this part of the request."""
     headers = exchange.request_headers
     if part == "path":
-        return {name: [value] for name, value in path_values.items()} or None
+        return {name: [value] for name, value in path_values.items()}
     if part == "query":
         return split_pairs(exchange.target.partition("?")[2]) if exchange.target else None
     if part == "body":

@@ -13,6 +13,8 @@ from driftlint.spec.node import Node
 LONGEST_PATH = 2048
 
 _TEMPLATE = re.compile(r"\{([^{}]*)\}")
+# Some logs hold the route, and not the path that filled it.
+_UNFILLED = re.compile(r"\{.*\}|:\w+|<.*>")
 _ORIGIN = re.compile(r"^[^/]*//[^/]*|^[^/]+")
 _IDENTIFIER = re.compile(r"\d+|(?=.*\d)[\w-]*[0-9a-f]{8,}|.*[%@].*")
 
@@ -40,7 +42,8 @@ class Router:
         for pattern, operation in self._patterns[method] if len(path) <= LONGEST_PATH else ():
             if match := pattern.fullmatch(path):
                 names = _TEMPLATE.findall(operation.path)
-                return Route(operation, dict(zip(names, match.groups(), strict=False)))
+                pairs = zip(names, match.groups(), strict=False)
+                return Route(operation, {k: v for k, v in pairs if not _UNFILLED.fullmatch(v)})
         return None
 
 

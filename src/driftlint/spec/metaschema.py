@@ -17,6 +17,10 @@ from driftlint.spec.keywords import Version, build_validator
 from driftlint.spec.node import Node
 
 _JSON_SCHEMA = "https://json-schema.org/draft/2020-12/schema"
+_ADVICE: dict[str | int, str] = dict.fromkeys(
+    ("exclusiveMinimum", "exclusiveMaximum"),
+    "up to OpenAPI 3.0 it is a flag beside the bound; from 3.1 on it is the bound itself",
+)
 
 
 class Flaw(NamedTuple):
@@ -29,7 +33,7 @@ def document_flaws(contract: Contract) -> Iterator[Flaw]:
     bundle = contract.bundle
     for error in _errors(_validator(contract.version), bundle.data):
         for steps, message in _described(error, bundle.data):
-            yield Flaw(bundle.origin(steps), message)
+            yield Flaw(bundle.origin(steps), message, _ADVICE.get(steps[-1] if steps else ""))
 
 
 def schema_flaws(contract: Contract, used: Iterable[Node]) -> Iterator[Flaw]:
@@ -45,7 +49,9 @@ def schema_flaws(contract: Contract, used: Iterable[Node]) -> Iterator[Flaw]:
         done.add((file, steps))
         for error in _errors(validator, node.value):
             for inner, message in _described(error, node.value):
-                yield Flaw(node.clause.child(*inner), message)
+                yield Flaw(
+                    node.clause.child(*inner), message, _ADVICE.get(inner[-1] if inner else "")
+                )
 
 
 def full_walk_flaws(contract: Contract, known: Sequence[Flaw]) -> list[Flaw]:
@@ -100,8 +106,10 @@ def _errors(validator: Validator, data: Json) -> Iterator[ValidationError]:
         errors = [] if validator.is_valid(data) else list(validator.iter_errors(data))
     except ValueError:  # text with a lone surrogate
         return
-    for error in errors:
-        yield from _innermost(error)
+    innermost = [inner for error in errors for inner in _innermost(error)]
+    # A bare "not" beside a plainer error of the same node says the same thing worse.
+    plain = [error.instance_path for error in innermost if error.kind.name != "not"]
+    yield from (e for e in innermost if e.kind.name != "not" or e.instance_path not in plain)
 
 
 def _innermost(error: ValidationError) -> list[ValidationError]:

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/installed
+
+.PHONY: demo test integration lint bench pins
+
+demo: $(READY)
+	$(BIN)/driftlint check --config fixtures/demo/driftlint.toml --fail-on never
+
+test: $(READY)
+	$(BIN)/pytest -q -n auto
+
+# Needs nginx, Chromium, actionlint and SeaweedFS on PATH; .ci/run shows how to install them.
+integration: $(READY)
+	$(BIN)/pytest -q -m integration
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks.speed
+
+pins:
+	$(BIN)/uv pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 \
+		pyproject.toml --group dev --extra service --extra parquet --extra cluster --extra s3 \
+		-o requirements/dev.txt
+
+$(READY): pyproject.toml requirements/dev.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -r requirements/dev.txt
+	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	touch $@

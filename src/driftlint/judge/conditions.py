@@ -1,0 +1,66 @@
+"""Checks for the keywords that hold a value against another schema as a whole."""
+
+from collections.abc import Iterator
+
+from driftlint.core.values import Json
+from driftlint.judge.breach import Check, Explain, Fault, breach, violations
+from driftlint.spec import Field
+from driftlint.spec.json_schema import verdict
+from driftlint.spec.schema import Schema
+
+
+def conditional_checks(field: Field, kind: type, explain: Explain) -> Iterator[Check]:
+    for part in field.shape.parts:
+        if (condition := part.one("if")) and not condition.dangles:
+            yield _if_check(field, condition, part.one("then"), part.one("else"), explain)
+        for name, schema in part.named("dependentSchemas").items() if kind is dict else ():
+            yield _dependent_check(name, _beside(field, schema), explain)
+        for keyword in ("not", "contains", "propertyNames"):
+            if (nested := part.one(keyword)) and not nested.dangles:
+                yield _nested_check(field, keyword, part, nested)
+
+
+def _beside(field: Field, schema: Schema) -> Field:
+    return field.below(field.shape.shapes.of([schema]), field.site)
+
+
+def _if_check(
+    field: Field, condition: Schema, then: Schema | None, otherwise: Schema | None, explain: Explain
+) -> Check:
+    holds = verdict(_beside(field, condition).shape, response=field.is_response)
+    outcomes = {True: then and _beside(field, then), False: otherwise and _beside(field, otherwise)}
+
+    def check(value: Json, faults: list[Fault]) -> None:
+        if outcome := outcomes[holds(value)]:
+            faults += violations(explain(outcome, value))
+
+    return check
+
+
+def _dependent_check(name: str, dependent: Field, explain: Explain) -> Check:
+    def check(value: Json, faults: list[Fault]) -> None:
+        if name in value:
+            faults += violations(explain(dependent, value))
+
+    return check
+
+
+def _nested_check(field: Field, keyword: str, part: Schema, nested: Schema) -> Check:
+    fits = verdict(_beside(field, nested).shape, response=field.is_response)
+    broken = breach(field.site, "bound", keyword, nested.clause)
+    least, most = part.keywords.get("minContains"), part.keywords.get("maxContains")
+
+    def check(value: Json, faults: list[Fault]) -> None:
+        if keyword == "not":
+            is_valid = not fits(value)
+        elif keyword == "propertyNames":
+            is_valid = type(value) is not dict or all(map(fits, value))
+        elif type(value) is list:
+            found = sum(map(fits, value))
+            is_valid = (least.value if least else 1) <= found <= (most.value if most else found)
+        else:
+            is_valid = True
+        if not is_valid:
+            faults.append((broken, value))
+
+    return check
