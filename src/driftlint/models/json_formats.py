@@ -17,6 +17,10 @@ from driftlint.models.tensorflow import read_serving_metadata
 from driftlint.models.triton import triton_from_json
 
 
+def _has(data: Json, key: str, member: str) -> bool:
+    return type(data.get(key)) is dict and member in data[key]
+
+
 def _lists(data: Json, key: str, member: str) -> bool:
     entries = data.get(key)
     return type(entries) is list and any(type(e) is dict and member in e for e in entries)
@@ -40,8 +44,8 @@ def _is_metadata(data: Json) -> bool:
 
 
 _FORMATS: tuple[tuple[Callable[[Json], bool], Callable[[Json, str], Model]], ...] = (
-    (lambda data: "learner_model_param" in (data.get("learner") or ()), read_xgboost),
-    (lambda data: "signature_def" in (data.get("metadata") or ()), read_serving_metadata),
+    (lambda data: _has(data, "learner", "learner_model_param"), read_xgboost),
+    (lambda data: _has(data, "metadata", "signature_def"), read_serving_metadata),
     (lambda data: "implementation" in data and "name" in data, read_settings),
     (_is_listing, read_listing),
     (_is_metadata, read_metadata),
