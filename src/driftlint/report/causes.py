@@ -17,10 +17,11 @@ def columns(incident: Incident, row: Row) -> dict[str, str]:
 
 
 def extent(incident: Incident, row: Row) -> str:
-    """As in "1,102 requests (86% of rejections) since 02:00, from 14 clients"."""
+    """As in "1,102 requests to POST /predict (86% of rejections) since 02:00, from 14 clients"."""
     cell, refused = columns(incident, row), row.cause.refused
     share = cell["share"].replace("<", "under ")
-    text = f"{counted(row.requests, 'request')} ({share} of rejections)"
+    requests = (counted(row.requests, "request"), row.cause.key.site.operation)
+    text = f"{' to '.join(filter(None, requests))} ({share} of rejections)"
     text += f" since {cell['since']}" if refused.seen.is_timed else ""
     clients = sorted(refused.clients)
     if len(clients) > _MOST_NAMED:
@@ -36,7 +37,6 @@ def grounds(row: Row) -> str:
 
 def cause_facts(row: Row) -> Iterator[tuple[str, str]]:
     yield from row.facts
-    example = (row.cause.refused.seen.at, row.cause.key.site.operation)
-    yield "example", ", ".join(filter(None, example))
+    yield "example", row.cause.refused.seen.at
     if row.finding and row.finding.fix:
         yield "fix", advice(row.finding.fix)

@@ -60,7 +60,7 @@ def _series(incident: Incident, rows: Sequence[Row]) -> list[Series]:
 def _stacked(incident: Incident, bins: Bins, series: Sequence[Series], label: str) -> Markup:
     peak = max(map(sum, zip(*(counts for _, _, counts in series), strict=True)))
     steps = (factor * 10**power for power in count() for factor in (1, 2, 5))
-    step = next(step for step in steps if step * 5 >= peak)
+    step = next(step for step in steps if step * 6 >= peak)
     top, floor = max(1, -(-peak // step)) * step, _MARGIN_PX + _PLOT_PX
     return tag(
         "svg",

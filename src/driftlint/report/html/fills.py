@@ -3,7 +3,7 @@
 from driftlint.report.html.markup import Markup, tag
 
 # Paths over a square of 6. The last fill is shared by all smaller causes.
-_TEXTURES = ("", "M-1 1l2-2M0 6l6-6M5 7l2-2", "M3 3h.01", "M0 3h6", "M0 0l6 6M0 6l6-6", "")
+_TEXTURES = ("", "M-1 1l2-2M0 6l6-6M5 7l2-2", "M3 3h.01", "M3 0v6", "M0 0l6 6M0 6l6-6", "")
 DISTINCT = len(_TEXTURES) - 1
 
 

@@ -63,7 +63,10 @@ def _table(incident: Incident, rows: Sequence[Row]) -> Markup:
 def _cells(incident: Incident, rank: int, row: Row) -> Iterator[Markup]:
     cell = columns(incident, row)
     link = tag("a", prose(row.headline), href=f"#cause-{rank + 1}")
-    yield tag("td", tag("span", _key(rank), link), class_="cause")
+    operation = row.cause.key.site.operation
+    is_ambiguous = any(other.cause.key.site.operation != operation for other in incident.rows)
+    where = tag("span", operation, class_="quiet") if is_ambiguous else ""
+    yield tag("td", tag("span", _key(rank), tag("span", link, where)), class_="cause")
     for name in ("requests", "share", "blame", "since", "clients"):
         yield tag("td", cell[name], class_=f"{name} blank" if cell[name] == "-" else name)
 

@@ -11,7 +11,7 @@ from driftlint.report.markdown.inert import fenced, prose
 from driftlint.report.summary import closing_sentences
 from driftlint.report.text import Group, grouped
 
-# These keep a report on any spec within a comment on GitHub, which ends at 65,536 characters.
+# A comment on GitHub ends at 65,536 characters.
 MOST_IN_FULL = 20
 MOST_IN_BRIEF = 60
 

@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 
 from driftlint.core.wording import counted
-from driftlint.incident.screen import opening, remarks, shown_rows, trend
+from driftlint.incident.screen import MOST_EXPLAINED, opening, remarks, shown_rows, trend
 from driftlint.incident.summary import Incident, Row
 from driftlint.report.causes import cause_facts, extent, grounds
 from driftlint.report.details import patch
 from driftlint.report.markdown.inert import fenced, prose
-
-MOST_EXPLAINED = 3
 
 
 def incident_blocks(incident: Incident, verbose: bool) -> Iterator[str]:
