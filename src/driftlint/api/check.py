@@ -5,14 +5,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from driftlint.api.coverage import coverage_of, joined
-from driftlint.api.examine import Witnesses, hear_witnesses, open_contract
+from driftlint.api.examine import open_contract
+from driftlint.api.exemptions import Exemptions
 from driftlint.api.options import Options
-from driftlint.checks import Inputs, run_checks
+from driftlint.api.repair import readable_again, repair, revisions
+from driftlint.api.review import Review, Reviewer
 from driftlint.config import Api
 from driftlint.core.errors import UnusableInput
-from driftlint.core.report import Report
+from driftlint.core.report import Coverage, Report
 from driftlint.core.wording import counted, listed
-from driftlint.evidence.weigh import weigh
+from driftlint.fix.describe import with_fix
+from driftlint.fix.files import as_patch, write_revisions
+from driftlint.fix.outcome import Repairs
 
 
 def check(
@@ -21,36 +25,75 @@ def check(
     traffic: Sequence[str | Path] = (),
     *,
     strict: bool = False,
+    fix: bool = False,
+    unsafe_fixes: bool = False,
+    diff: bool = False,
     options: Options | None = None,
 ) -> Report:
-    """Hold a spec against itself, its models and its logs. Without one, each configured API."""
+    """Hold a spec against itself, its models and its logs. Without one, each configured API.
+
+    With `fix` or `diff`, the report's `overview` is a `Repairs`. `diff` writes nothing.
+    """
     options = options or Options()
-    apis = options.apis(spec, models, traffic)
-    reports = [(api.spec, _check_api(api, strict, options)) for api in apis]
-    findings = options.settle(finding for _, report in reports for finding in report.findings)
-    return Report(findings, joined([(name, report.coverage) for name, report in reports]))
+    if options.write_baseline and (fix or diff):
+        raise UnusableInput("--write-baseline would accept what is to be fixed. Run it afterwards.")
+    exemptions, repairs = Exemptions(options), Repairs()
+    reports = []
+    for api in options.apis(spec, models, traffic):
+        exemptions.baseline(api)  # a bad one is refused before a long log is read
+        reviewer = Reviewer(api, options, exemptions, strict)
+        if fix or diff:
+            review, made = _fixed(reviewer, unsafe_fixes, diff)
+            repairs += made
+        else:
+            review = reviewer.review(open_contract(api, options))
+            _require_substance(api, review)
+        exemptions.record(api, review.sifted)
+        findings = tuple(
+            with_fix(finding, review.planner, api.generated, unsafe_fixes, repairs.refused)
+            for finding in review.sifted.left
+        )
+        reports.append((api.spec, Report(findings, _coverage(api, review))))
+    report = exemptions.close(
+        Report(
+            tuple(finding for _, report in reports for finding in report.findings),
+            joined([(name, report.coverage) for name, report in reports]),
+            overview=repairs if fix or diff else None,
+            command="check",
+        )
+    )
+    return replace(report, findings=options.settle(report.findings))
 
 
-def _check_api(api: Api, strict: bool, options: Options) -> Report:
-    contract = open_contract(api, options)
-    heard = hear_witnesses(contract, api, options)
-    weighed = weigh(contract, heard.known)
-    inputs = Inputs(contract, weighed.claims, weighed.causes, heard.known.tally, strict)
-    coverage = coverage_of(contract, heard)
+def _fixed(reviewer: Reviewer, unsafe: bool, only_shows: bool) -> tuple[Review, Repairs]:
+    """The review of the spec as it is left on the disk."""
+    api = reviewer.api
+    with readable_again(api.traffic):
+        first = reviewer.review(open_contract(api, reviewer.options))
+        last, repairs = repair(reviewer, first, unsafe=unsafe)
+    _require_substance(api, first if only_shows else last)
+    if only_shows:
+        return first, replace(repairs, patch=as_patch(revisions(first, last)))
+    write_revisions(revisions(first, last))
+    return last, repairs
+
+
+def _coverage(api: Api, review: Review) -> Coverage:
+    heard = review.heard
+    coverage = coverage_of(review.contract, heard)
     if absent := [
         name for name, given in (("model", heard.comparison), ("traffic", api.traffic)) if not given
     ]:
         gap = f"{' or '.join(absent)}, as none was given"
         coverage = replace(coverage, not_checked=(*coverage.not_checked, gap))
-    report = Report(options.settle(run_checks(inputs, options.wants)), coverage)
-    if not report.fails():
-        _require_substance(api, heard)
-    return report
+    return coverage
 
 
-def _require_substance(api: Api, heard: Witnesses) -> None:
+def _require_substance(api: Api, review: Review) -> None:
     """An input that was given and told nothing must not pass for one that agreed."""
-    tally = heard.known.tally
+    if any(finding.severity == "error" for finding in review.sifted.left):
+        return
+    heard, tally = review.heard, review.heard.known.tally
     if heard.comparison and not heard.comparison.bound:
         source = listed(api.models or [each.file for each in api.values], 3)
         cause = f"{source}: nothing in it binds to {api.spec}, so it was not checked."

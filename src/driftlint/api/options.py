@@ -24,6 +24,8 @@ class Options:
     operation: str | None = None  # for logs that have no method or path
     no_values: bool = False
     remote_refs: bool = False
+    baseline: str | None = None  # the configured one, if none is named
+    write_baseline: bool = False
     shows_progress: bool = False
 
     @cached_property

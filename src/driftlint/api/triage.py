@@ -1,16 +1,20 @@
 """`driftlint triage`."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from driftlint.api.coverage import coverage_of
 from driftlint.api.examine import hear_witnesses, open_contract
 from driftlint.api.options import Options
+from driftlint.api.review import other_specs
 from driftlint.checks import Inputs, run_checks
 from driftlint.config import Api
 from driftlint.core.errors import UnusableInput
 from driftlint.core.report import Finding, Report
 from driftlint.evidence.weigh import weigh
+from driftlint.fix.describe import with_fix
+from driftlint.fix.plan import Planner
 from driftlint.incident.summary import summarise
 from driftlint.incident.supplement import Triage
 
@@ -47,6 +51,9 @@ def triage(
         found = run_checks(
             inputs, lambda rule: options.wants(rule) and not rule.startswith(_SPEC_ONLY)
         )
-        findings = options.settle(finding for finding in found if finding.count)
+        planner = Planner(contract, heard.known, found, partial(other_specs, api, options))
+        logged = (with_fix(finding, planner, api.generated) for finding in found if finding.count)
+        findings = options.settle(logged)
     incident = summarise(contract, heard.known, weighed.causes, findings)
-    return Report(tuple(findings), coverage_of(contract, heard, is_triage=True), Triage(incident))
+    coverage = coverage_of(contract, heard, is_triage=True)
+    return Report(tuple(findings), coverage, Triage(incident), command="triage")

@@ -51,6 +51,13 @@ OperationName = Annotated[
 ]
 NoValues = Annotated[bool, Option("--no-values", help="Print no value that came from a log.")]
 RemoteRefs = Annotated[bool, Option("--remote-refs", help="Fetch the spec's remote $refs.")]
+Baseline = Annotated[
+    str | None,
+    Option("--baseline", metavar="FILE", help="Leave out the findings that this file accepts."),
+]
+WriteBaseline = Annotated[
+    bool, Option("--write-baseline", help="Accept today's errors and warnings in the baseline.")
+]
 ConfigFile = Annotated[
     str | None,
     Option("--config", metavar="FILE", help="The configuration.  [default: the nearest]"),

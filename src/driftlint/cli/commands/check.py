@@ -1,10 +1,12 @@
 import sys
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from driftlint.cli import options as shared
-from driftlint.cli.output import deliver
+from driftlint.cli.output import deliver, write
+from driftlint.core.wording import wrap
+from driftlint.report.summary import closing_sentences
 
 
 def command(
@@ -16,6 +18,15 @@ def command(
     strict: Annotated[
         bool, Option("--strict", help="Also run openapi-spec-validator's full walk.")
     ] = False,
+    fix: Annotated[bool, Option("--fix", help="Write the safe fixes into the spec.")] = False,
+    unsafe_fixes: Annotated[
+        bool, Option("--unsafe-fixes", help="Also those that rest on traffic, or that narrow.")
+    ] = False,
+    diff: Annotated[
+        bool, Option("--diff", help="Print the fixes as a patch, and write nothing.")
+    ] = False,
+    baseline: shared.Baseline = None,
+    write_baseline: shared.WriteBaseline = False,
     output_format: shared.OutputFormat = "text",
     output: shared.Output = None,
     fail_on: shared.FailOn = None,
@@ -47,7 +58,25 @@ def command(
         operation=operation,
         no_values=no_values,
         remote_refs=remote_refs,
+        baseline=baseline,
+        write_baseline=write_baseline,
         shows_progress=sys.stderr.isatty(),
     )
-    report = check(spec, models or (), traffic or (), strict=strict, options=options)
-    deliver(report, output_format, output, fail_on or options.config.fail_on, verbose)
+    report = check(
+        spec,
+        models or (),
+        traffic or (),
+        strict=strict,
+        fix=fix,
+        unsafe_fixes=unsafe_fixes,
+        diff=diff,
+        options=options,
+    )
+    threshold = fail_on or options.config.fail_on
+    if diff and output_format == "text" and report.overview:
+        # The patch stands alone on standard output, so that it can be piped to `git apply`.
+        write(report.overview.as_json()["patch"], output)
+        closing = (line for text in closing_sentences(report, verbose) for line in wrap(text))
+        print(*report.overview.as_lines(verbose), *closing, sep="\n", file=sys.stderr)
+        raise Exit(int(report.fails(threshold)))
+    deliver(report, output_format, output, threshold, verbose)

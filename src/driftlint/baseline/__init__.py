@@ -1,0 +1,1 @@
+"""Findings that a team has accepted: in a baseline, or one by one with a reason."""

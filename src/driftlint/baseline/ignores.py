@@ -1,0 +1,93 @@
+"""Findings that are accepted with a reason, in the configuration or in the spec."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from driftlint import catalog
+from driftlint.baseline.items import Item
+from driftlint.config import Ignore, suggestion
+from driftlint.core.complaint import UNSTATED
+from driftlint.core.errors import UnusableInput
+from driftlint.core.places import Clause, Location
+from driftlint.core.report import Finding
+from driftlint.core.values import without
+from driftlint.spec import Contract
+from driftlint.spec.node import Node
+
+MARK = "x-driftlint-ignore"
+
+_TABLE = re.compile(r"\s*\[\[\s*(tool\.driftlint\.)?ignore\s*\]\]")
+_FORM = "Write it as `{rule: RULE, reason: WHY}`, or as a list of those."
+
+
+@dataclass(frozen=True, eq=False)
+class Waiver:
+    ignore: Ignore
+    location: Location
+    scope: Clause | None = None  # the mapping that holds it, if it is written in the spec
+
+    def covers(self, finding: Finding, homes: Collection[Clause], names: Collection[str]) -> bool:
+        """`homes` are the places that describe the finding's site; `names`, its operation's."""
+        ignore, scope = self.ignore, self.scope
+        return (
+            ignore.rule == finding.rule
+            and (ignore.operation is None or spelled(ignore.operation) in names)
+            and ignore.part in (None, finding.part)
+            and ignore.field in (None, finding.field)
+            and (scope is None or any(_is_within(home, scope) for home in homes))
+        )
+
+    def accepts(self, item: Item) -> bool:
+        values = self.ignore.values
+        return not values or (item.value is not UNSTATED and not without([item.value], values))
+
+
+def spelled(operation: str) -> str:
+    """As findings name it, if it is a method and a path."""
+    method, _, path = operation.strip().partition(" ")
+    return f"{method.upper()} {path.strip()}" if path else method
+
+
+def configured_waivers(ignores: Sequence[Ignore], file: str) -> Iterator[Waiver]:
+    lines = Path(file).read_text("utf-8-sig").split("\n")
+    starts = [number for number, line in enumerate(lines) if _TABLE.match(line)]
+    for position, ignore in enumerate(ignores):
+        inline = (number for number, line in enumerate(lines) if ignore.rule in line)
+        number = starts[position] if len(starts) == len(ignores) else next(inline, 0)
+        line = lines[number].rstrip()
+        location = Location(file, number + 1, 1, f"/ignore/{position}", len(line), line)
+        yield _checked(Waiver(ignore, location))
+
+
+def marked_waivers(contract: Contract) -> Iterator[Waiver]:
+    contract.bundle  # noqa: B018 (opens every file of the spec)
+    for name, document in contract.files.documents.items():
+        holders = Node(document.data, Clause(name)).descendants_with(MARK)
+        for holder in holders if MARK in document.text else ():
+            mark = holder.get(MARK)
+            for node in mark.elements() if type(mark.value) is list else [mark]:
+                location = contract.locate(node.clause)
+                try:
+                    ignore = msgspec.convert(node.value, Ignore)
+                except msgspec.ValidationError as error:
+                    problem = str(error).replace("$.", "")
+                    raise UnusableInput(f"{location}: `{MARK}`: {problem}. {_FORM}") from None
+                yield _checked(Waiver(ignore, location, holder.clause))
+
+
+def _checked(waiver: Waiver) -> Waiver:
+    rule, rules = waiver.ignore.rule, catalog.rule_ids()
+    if rule not in rules:
+        hint = suggestion(rule, rules)
+        raise UnusableInput(f"{waiver.location}: there is no rule `{rule}`. {hint}")
+    if not waiver.ignore.reason.strip():
+        raise UnusableInput(f"{waiver.location}: the `reason` is empty. Say why it is ignored.")
+    return waiver
+
+
+def _is_within(inner: Clause, outer: Clause) -> bool:
+    return inner.file == outer.file and inner.steps[: len(outer.steps)] == outer.steps

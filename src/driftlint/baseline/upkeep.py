@@ -1,0 +1,88 @@
+"""Entries and ignores that no longer apply: a note for each, and a baseline without them."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from driftlint import catalog
+from driftlint.baseline.file import Baseline, Entry
+from driftlint.baseline.ignores import Waiver, spelled
+from driftlint.baseline.sift import Sifted, is_about
+from driftlint.core.places import Clause, Location
+from driftlint.core.report import Finding
+from driftlint.core.wording import quoted
+
+RULE = "obsolete-ignore"
+
+
+def rewritten(entries: Sequence[Entry], results: Sequence[Sifted]) -> list[Entry]:
+    """What was raised now, and what only a witness that was not asked could have raised."""
+    written: dict[object, Entry] = {
+        (entry.spec, key): entry
+        for sifted in results
+        for key, entry in sifted.raised.items()
+        if key not in sifted.notes
+    }
+    for old in entries:
+        own = [sifted for sifted in results if is_about(old, sifted.run)]
+        unasked = _unasked(old, own)
+        places = [place for s in own if (place := (s.run.spec, old.key)) in written]
+        for place in places:
+            new = written[place]
+            witnesses = tuple(sorted({*new.witnesses, *unasked}))
+            written[place] = replace(new, witnesses=witnesses, value=old.value, digest=old.digest)
+        if not places and any(old.key in sifted.raised for sifted in own):
+            written[old.spec, old.key] = old
+        elif not places and unasked:
+            written[old.spec, old.key] = replace(old, witnesses=unasked)
+    return list(written.values())
+
+
+def obsolete_entries(baseline: Baseline, results: Sequence[Sifted]) -> Iterator[Finding]:
+    for position, entry in enumerate(baseline.entries):
+        own = [sifted for sifted in results if is_about(entry, sifted.run)]
+        is_raised = any(entry.key in sifted.raised for sifted in own)
+        if baseline.document and own and not is_raised and not _unasked(entry, own):
+            at = baseline.document.locate(("accepted", position))
+            message = f"the baseline accepts {_named(entry)}, which is no longer found"
+            yield _note(at, message, "run with --write-baseline, or it will hide a relapse")
+
+
+def obsolete_waivers(waivers: Sequence[Waiver], results: Sequence[Sifted]) -> Iterator[Finding]:
+    """An alias repeats a mark, which is obsolete only if none of its copies is used."""
+    done = {_place(waiver) for sifted in results for waiver in sifted.used}
+    for waiver in waivers:
+        ignore = waiver.ignore
+        operation = ignore.operation and spelled(ignore.operation)
+        is_asked = all(sifted.run.asked_all(ignore.rule, operation) for sifted in results)
+        if is_asked and _place(waiver) not in done:
+            done.add(_place(waiver))
+            where = f" at `{ignore.field}`" if ignore.field else ""
+            message = f"{ignore.rule}{where} is ignored, and is no longer found"
+            yield _note(waiver.location, message, "remove the ignore, or it will hide a relapse")
+
+
+def _place(waiver: Waiver) -> object:
+    at = waiver.location
+    return (at.file, at.line, at.column) if waiver.scope else at
+
+
+def _unasked(entry: Entry, results: Sequence[Sifted]) -> tuple[str, ...]:
+    return tuple(
+        witness
+        for witness in entry.witnesses
+        if not (results and all(s.run.asked(witness, entry.rule, entry.operation) for s in results))
+    )
+
+
+def _named(entry: Entry) -> str:
+    value = "" if entry.value is msgspec.UNSET else f" for {quoted(entry.value)}"
+    field = f" at `{entry.field}`" if entry.field else ""
+    operation = f" in {entry.operation}" if entry.operation else ""
+    return f"{entry.rule}{value}{field}{operation}"
+
+
+def _note(at: Location, message: str, advice: str) -> Finding:
+    severity = catalog.rule(RULE).severity
+    return Finding(RULE, severity, "proven", message, Clause(at.file), at, help=advice)

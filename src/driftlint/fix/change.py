@@ -1,0 +1,98 @@
+"""What a fix does to the tree of a spec, whatever its text looks like."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from driftlint.core.places import Clause, Steps
+from driftlint.core.values import Json, distinct, without
+
+Action = Literal["add", "drop", "set", "unset"]  # an entry of a list, or a keyword
+
+# A new keyword goes after the first of these that the schema has, or else last.
+_NEIGHBOURS = {
+    "required": ("properties", "in"),
+    "default": ("enum", "type"),
+    "exclusiveMinimum": ("minimum", "type"),
+    "exclusiveMaximum": ("maximum", "type"),
+    "maximum": ("minimum", "type"),
+    "maxLength": ("minLength", "type"),
+    "maxItems": ("minItems", "type"),
+}
+
+
+class ManualError(Exception):
+    """A person must decide on this fix. The message says why, and follows "by hand, as"."""
+
+
+class Change(NamedTuple):
+    holder: Clause  # a schema, a parameter or a request body
+    action: Action
+    keyword: str
+    value_json: str  # as text, so that a change can be hashed
+
+    @property
+    def value(self) -> Json:
+        return json.loads(self.value_json)
+
+
+def change(holder: Clause, action: Action, keyword: str, value: Json = None) -> Change:
+    try:
+        return Change(holder, action, keyword, json.dumps(value, allow_nan=False))
+    except ValueError:
+        raise ManualError("JSON has no such number") from None
+
+
+def by_holder(changes: Iterable[Change]) -> dict[Clause, list[Change]]:
+    """The deepest first, as a change to a list moves the holders in it."""
+    groups: dict[Clause, list[Change]] = defaultdict(list)
+    for each in sorted(dict.fromkeys(changes), key=lambda each: -len(each.holder.steps)):
+        groups[each.holder].append(each)
+    return groups
+
+
+def revised(holder: dict[str, Json], changes: Iterable[Change]) -> dict[str, Json]:
+    """A copy of a mapping with its changes made. What they leave alone keeps its identity."""
+    for each in sorted(changes, key=lambda each: each.action in ("drop", "unset")):
+        keyword = each.keyword
+        if each.action == "add":
+            holder = _added(holder, keyword, each.value)
+        elif each.action == "set":
+            holder = _with(holder, keyword, each.value)
+        elif each.action == "drop" and (rest := without(holder[keyword], [each.value])):
+            is_single = keyword == "type" and len(rest) == 1
+            holder = {**holder, keyword: rest[0] if is_single else list(rest)}
+        else:
+            holder = {key: value for key, value in holder.items() if key != keyword}
+    return holder
+
+
+def revised_tree(tree: Json, steps: Steps, changes: Iterable[Change]) -> Json:
+    if not steps:
+        return revised(tree, changes)
+    copy = tree.copy()
+    copy[steps[0]] = revised_tree(tree[steps[0]], steps[1:], changes)
+    return copy
+
+
+def _added(holder: dict[str, Json], keyword: str, value: Json) -> dict[str, Json]:
+    if keyword == "enum" and "const" in holder:
+        values = list(distinct([holder["const"], value]))
+        widened = _with(holder, "enum", values, ("const",))
+        return {key: item for key, item in widened.items() if key != "const"}
+    written = holder.get(keyword, [])
+    entries = written if type(written) is list else [written]
+    return _with(holder, keyword, [*entries, *without([value], entries)])
+
+
+def _with(
+    holder: dict[str, Json], keyword: str, value: Json, neighbours: tuple[str, ...] = ()
+) -> dict[str, Json]:
+    neighbours = neighbours or _NEIGHBOURS.get(keyword, ("type",))
+    neighbour = next((key for key in neighbours if key in holder), None)
+    if keyword in holder or neighbour is None:
+        return {**holder, keyword: value}
+    entries = list(holder.items())
+    entries.insert(list(holder).index(neighbour) + 1, (keyword, value))
+    return dict(entries)

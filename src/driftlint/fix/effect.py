@@ -1,0 +1,118 @@
+"""What a fix does to the logged traffic, as far as the tally can tell."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from driftlint.core.values import value_key
+from driftlint.core.wording import counted
+from driftlint.evidence.counters import Seen
+from driftlint.evidence.profile import ABSENT
+from driftlint.evidence.reason import Reason
+from driftlint.evidence.tally import Kept, Tally
+from driftlint.fix.step import Step
+from driftlint.judge.limits import BREAKS
+
+_MEASURED = {"imum": "number", "ngth": "string", "tems": "array", "ties": "object"}
+
+
+def effect_of(steps: Sequence[Step], tally: Tally) -> str | None:
+    """For the steps of one finding, which all widen or all narrow."""
+    if not any(tally.count(operation=site.operation) for step in steps for site in step.sites):
+        return None
+    if steps[0].narrows:
+        return _narrowing(steps, tally)
+    return "; ".join(filter(None, (_covered(steps, tally), _admitted(steps, tally)))) or None
+
+
+def accepted_against(step: Step, tally: Tally) -> bool:
+    """Whether an accepted request is known to break what a narrowing step writes."""
+    keyword = step.claim.keyword or ""
+    if step.kind == "bound":
+        traits = (tally.accepted.trait(site, (), _MEASURED[keyword[-4:]]) for site in step.sites)
+        extremes = (
+            n for trait in traits if trait.low <= trait.high for n in (trait.low, trait.high)
+        )
+        return any(BREAKS[keyword](extreme, step.claim.limit) for extreme in extremes)
+    name = value_key(step.value) if step.kind == "value" else "null"
+    name = ABSENT if step.kind == "absence" else name
+    return any(tally.accepted.trait(site, (), name).count for site in step.sites)
+
+
+def admitted_rejections(tally: Tally) -> int:
+    """The rejected requests that the spec finds no fault with."""
+    return sum(
+        refused.seen.count
+        for signature, variants in tally.rejections.ranked()
+        if signature.is_complete and all(r.standing != "invalid" for r in signature.reasons)
+        for refused in (*dict(variants.ranked()).values(), *filter(None, [variants.rest]))
+    )
+
+
+def _narrowing(steps: Sequence[Step], tally: Tally) -> str | None:
+    claims = steps[0].finding.claims
+    refused = sum(claim.count for claim in claims if claim.evidence.witness != "model")
+    if refused:
+        return f"the spec then refuses {counted(refused, 'request')} that the server rejected"
+    site = steps[0].claim.site
+    accepted = tally.accepted.presence(site).count
+    return "no accepted request in the log breaks it" if accepted else None
+
+
+def _covered(steps: Sequence[Step], tally: Tally) -> str:
+    counts: Counter[str] = Counter()
+    for site in dict.fromkeys(site for step in steps for site in step.sites):
+        variants = tally.breaches.get((site, steps[0].kind))
+        for shown, seen in variants.ranked() if variants else ():
+            if all(_lifts(steps, broken.keyword, [kept], seen) for broken, kept in shown):
+                noun = "successful response" if site.part == "response" else "accepted request"
+                counts[noun] += seen.count
+    covered = " and ".join(counted(count, noun) for noun, count in counts.items())
+    return covered and f"covers {covered}"
+
+
+def _admitted(steps: Sequence[Step], tally: Tally) -> str:
+    sites = {site for step in steps for site in step.sites}
+    outcomes: Counter[str] = Counter()  # by what else is wrong
+    for signature, variants in tally.rejections.ranked():
+        if not any(reason.site in sites for reason in signature.reasons):
+            continue
+        for values, refused in variants.ranked():
+            left = [
+                reason
+                for at, reason in enumerate(signature.reasons)
+                if (reason.kind, reason.standing) != (steps[0].kind, "invalid")
+                or reason.site not in sites
+                or not _lifts(steps, reason.keyword, values[at], refused.measures.get(at, Seen()))
+            ]
+            if len(left) < len(signature.reasons):
+                otherwise = "" if signature.is_complete else "may have faults that were not logged"
+                outcomes[_fault(left[0]) if left else otherwise] += refused.seen.count
+    total, admitted = outcomes.total(), outcomes.pop("", 0)
+    if not outcomes:
+        return f"admits {counted(total, 'rejected request')}" if total else ""
+    fault = min(outcomes, key=lambda fault: (-outcomes[fault], fault))
+    others = f"the other {total - admitted:,}" if admitted else "they"
+    others = others if len(outcomes) == 1 else f"{outcomes[fault]:,}"
+    return f"admits {admitted:,} of {counted(total, 'rejected request')}; {others} {fault}"
+
+
+def _lifts(steps: Sequence[Step], keyword: str, kept: Sequence[Kept], sizes: Seen) -> bool:
+    if steps[0].kind == "value":
+        return set(kept) <= {value_key(step.value) for step in steps}
+    if steps[0].kind != "bound":
+        return True
+    return any(
+        step.claim.keyword
+        and step.claim.keyword[-6:] == keyword[-6:]
+        and not any(BREAKS[step.claim.keyword](size, step.claim.limit) for size in sizes.measures)
+        for step in steps
+    )
+
+
+def _fault(reason: Reason) -> str:
+    name = f"`{reason.site.field}`" if reason.site.field else "the body"
+    if reason.kind == "absence":
+        return f"also lack {name}"
+    if reason.standing == "invalid" and reason.kind != "extra":
+        return f"also break the `{reason.keyword}` of {name}"
+    return f"also fail on {name}"

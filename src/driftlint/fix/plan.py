@@ -1,0 +1,142 @@
+"""Which fixes there are, and how safe each is. Every run asks, so nothing is parsed or read."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+from driftlint.core.claim import Claim, Stance, Witness
+from driftlint.core.complaint import UNSTATED
+from driftlint.core.places import Site
+from driftlint.core.report import Finding
+from driftlint.core.values import Json
+from driftlint.core.wording import counted
+from driftlint.evidence.knowledge import Knowledge
+from driftlint.fix.change import Change, ManualError
+from driftlint.fix.effect import accepted_against
+from driftlint.fix.remedies import REMEDIES
+from driftlint.fix.remedies.dissent import AMBIGUOUS, Dissent
+from driftlint.fix.sites import UNCOUNTED, Uses
+from driftlint.fix.splice import splice
+from driftlint.fix.step import KINDS, Step
+from driftlint.spec import Contract
+from driftlint.spec.sources import is_url
+
+
+class Planner:
+    """`findings` are all that were found: an ignored one is still evidence for a shared clause."""
+
+    def __init__(
+        self,
+        contract: Contract,
+        known: Knowledge,
+        findings: Sequence[Finding],
+        other_specs: Callable[[], Sequence[Contract]] = tuple,
+    ) -> None:
+        self.contract, self.known = contract, known
+        self._findings, self._other_specs = findings, other_specs
+
+    def steps(self, finding: Finding) -> list[Step]:
+        """One for each value or limit; of several claims to the same, the best."""
+        steps: dict[object, Step] = {}
+        answered: dict[object, Witness] = {}
+        for claim, value in _demands(finding):
+            about = repr(value), claim.keyword if KINDS[claim.stance] == "bound" else None
+            if answered.get(about, claim.evidence.witness) == claim.evidence.witness:
+                step = self._step(finding, claim, value)
+                steps.setdefault((about, step.changes), step)
+                if step.safety != "manual" or claim.evidence.witness == "model":
+                    answered[about] = claim.evidence.witness
+        return list(steps.values())
+
+    def _step(self, finding: Finding, claim: Claim, value: Json) -> Step:
+        step = Step(finding, claim, value, "manual", sites=(claim.site,))
+        try:
+            changes = self._changes(claim, value)
+            self._require_one_branch(finding, claim)
+            for file in dict.fromkeys(each.holder.file for each in changes):
+                if is_url(file):
+                    raise ManualError("the file is not on this machine")
+                own = [each for each in changes if each.holder.file == file]
+                splice(self.contract.files.documents[file], own)
+            uses = [(each, site) for each in changes for site in self._sites(each)]
+            sites = tuple(dict.fromkeys((claim.site, *(site for _, site in uses))))
+            step = replace(step, changes=changes, sites=sites)
+            self._require_evidence(uses)
+            self._require_no_witness_against(step)
+        except ManualError as error:
+            return replace(step, obstacle=str(error))
+        backers = [self._backing[each][site] for each, site in uses] or [[claim]]
+        is_safe = not step.narrows and all(any(map(_is_proof, claims)) for claims in backers)
+        return replace(step, safety="safe" if is_safe else "unsafe")
+
+    def _changes(self, claim: Claim, value: Json) -> tuple[Change, ...]:
+        changes = REMEDIES[claim.stance](Dissent(self.contract, claim, value))
+        if not (distinct := tuple(dict.fromkeys(changes))):
+            raise ManualError("no one keyword says so")
+        return distinct
+
+    def _sites(self, change: Change) -> Iterator[Site]:
+        is_entry = change.keyword == "required" and change.action != "set"
+        for site in self._uses.of(change.holder):
+            yield site.child(change.value) if is_entry and site != UNCOUNTED else site
+        for contract, uses in self._other_uses if change.holder.file != self.contract.file else ():
+            yield from [Site(contract.file, "body")] if uses.of(change.holder) else ()
+
+    def _require_one_branch(self, finding: Finding, claim: Claim) -> None:
+        """A model does not say which of several enums its new value belongs in."""
+        clauses = {each.clause for each in finding.claims if each.evidence.witness == "model"}
+        if claim.stance is Stance.ADMITS_VALUE and claim.clause in clauses and len(clauses) > 1:
+            fields = Dissent(self.contract, claim).fields
+            if any(field.branch for field in fields):
+                raise ManualError(AMBIGUOUS)
+
+    def _require_evidence(self, uses: Sequence[tuple[Change, Site]]) -> None:
+        unbacked = list(dict.fromkeys(s for each, s in uses if s not in self._backing[each]))
+        if unbacked:
+            site, *others = unbacked
+            side = "response" if site.part == "response" else "request"
+            name = f"`{site.field}` in the {side} of " if site.field else ""
+            more = f" and {counted(len(others), 'other use')}" if others else ""
+            raise ManualError(
+                f"the clause also serves {name}{site.operation}{more}, without such evidence"
+            )
+
+    def _require_no_witness_against(self, step: Step) -> None:
+        if step.claim.stance is Stance.REFUSES_VALUE and any(
+            self.known.declaring(site, step.value) for site in step.sites
+        ):
+            raise ManualError("the model declares it, so the server may be what is stale")
+        if step.narrows and accepted_against(step, self.known.tally):
+            raise ManualError("requests that the server accepted would become invalid")
+
+    @cached_property
+    def _backing(self) -> dict[Change, dict[Site, list[Claim]]]:
+        backing: dict[Change, dict[Site, list[Claim]]] = defaultdict(lambda: defaultdict(list))
+        for claim, value in (each for finding in self._findings for each in _demands(finding)):
+            with suppress(ManualError):
+                for each in self._changes(claim, value):
+                    backing[each][claim.site].append(claim)
+        return backing
+
+    @cached_property
+    def _uses(self) -> Uses:
+        return Uses(self.contract)
+
+    @cached_property
+    def _other_uses(self) -> list[tuple[Contract, Uses]]:
+        return [(contract, Uses(contract)) for contract in self._other_specs()]
+
+
+def _demands(finding: Finding) -> Iterator[tuple[Claim, Json]]:
+    for claim in finding.claims:
+        if claim.stance in REMEDIES and claim.confidence != "possible":
+            values = claim.values if KINDS[claim.stance] == "value" else ()
+            yield from ((claim, value) for value in values or (UNSTATED,))
+
+
+def _is_proof(claim: Claim) -> bool:
+    """Anyone who can call an API can write to its logs, and a server can say anything."""
+    is_local_model = claim.evidence.witness == "model" and "://" not in claim.evidence.at
+    return is_local_model and claim.confidence == "proven"

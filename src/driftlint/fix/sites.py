@@ -1,0 +1,113 @@
+"""From a site to the schemas that apply there, and from a schema to every site that uses it."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+
+from driftlint.core.places import Clause, Site
+from driftlint.spec import Contract, Field, Operation, Shape
+
+# Schemas that refer to each other have more uses than can be listed, or backed by evidence.
+_MOST_PATHS = 2000
+UNCOUNTED = Site("too many other places to list", "body")
+
+_ITEM = "[]"
+
+
+def fields_along(contract: Contract, site: Site) -> list[Field]:
+    """The fields at a site and on the way to it, in every branch and media type."""
+    operation = contract.operations.get(site.operation)
+    pending = (
+        [root for root in operation.roots() if root.site.part == site.part] if operation else []
+    )
+    found: dict[Field, None] = {}
+    while pending:
+        field = pending.pop()
+        path = field.site.field
+        is_on_way = not path or f"{site.field}.".startswith((f"{path}.", f"{path}["))
+        if is_on_way and field not in found:
+            found[field] = None
+            pending += () if path == site.field else (*field.children(), *_map_values(field))
+    return list(reversed(found))
+
+
+def _map_values(field: Field) -> Iterator[Field]:
+    for leaf in field.leaves:
+        if values := leaf.shape.nested("additionalProperties"):
+            yield leaf.below(values, leaf.site.child("*"))
+
+
+class Uses:
+    """Errors, webhooks and callbacks count too: no witness speaks of them, and a fix alters them."""
+
+    def __init__(self, contract: Contract) -> None:
+        self._direct: dict[Clause, list[Site]] = defaultdict(list)
+        self._roots: dict[Shape, list[Site]] = defaultdict(list)
+        self._parents: dict[Shape, dict[tuple[Shape, str], None]] = defaultdict(dict)
+        self._holders: dict[Clause, dict[Shape, None]] = defaultdict(dict)
+        self._known: dict[Clause, list[Site]] = {}
+        for operation in _all_operations(contract):
+            self._note_operation(operation)
+        pending, seen = list(self._roots), set(self._roots)
+        while pending:
+            for child in self._open(pending.pop()):
+                if child not in seen:
+                    seen.add(child)
+                    pending.append(child)
+
+    def of(self, holder: Clause) -> list[Site]:
+        """A schema that holds itself is used once: the turns after the first do not count."""
+        if holder not in self._known:
+            sites = self._direct.get(holder) or self._climb(holder)
+            self._known[holder] = list(dict.fromkeys(sites))
+        return self._known[holder]
+
+    def _climb(self, holder: Clause) -> Iterator[Site]:
+        pending: deque[tuple[tuple[Shape, ...], tuple[str, ...]]] = deque(
+            ((shape,), ()) for shape in self._holders.get(holder, ())
+        )
+        for _ in range(_MOST_PATHS):
+            if not pending:
+                return
+            lineage, names = pending.popleft()
+            for site in self._roots.get(lineage[-1], ()):
+                for name in names:
+                    site = site.item() if name == _ITEM else site.child(name)
+                yield site
+            for parent, name in self._parents.get(lineage[-1], ()):
+                if parent not in lineage:
+                    pending.append(((*lineage, parent), (name, *names)))
+        yield UNCOUNTED
+
+    def _note_operation(self, operation: Operation) -> None:
+        self._direct[operation.body_node.clause].append(Site(operation.name, "body"))
+        for parameter in operation.parameters:
+            self._direct[parameter.node.clause].append(parameter.field.site)
+        answers = (media for offered in operation.responses.values() for media in offered)
+        fields = (field for media in answers for field in (media.field, media.item) if field)
+        for root in (*operation.roots(), *fields):
+            self._roots[root.shape].append(root.site)
+
+    def _open(self, shape: Shape) -> Iterator[Shape]:
+        for leaf in shape.leaves:
+            for part in leaf.parts:
+                self._holders[part.clause][shape] = None
+            children = [*leaf.properties.items(), ("*", leaf.nested("additionalProperties"))]
+            for name, child in (*children, *((_ITEM, item) for item in (*leaf.prefix, leaf.items))):
+                if child:
+                    self._parents[child][shape, name] = None
+                    yield child
+
+
+def _all_operations(contract: Contract) -> Iterator[Operation]:
+    yield from contract.operations.values()
+    follow = contract.files.follow
+    callbacks = (
+        follow(callback)
+        for operation in contract.operations.values()
+        for _, callback in operation.node.get("callbacks").entries()
+    )
+    for calls in (contract.root.get("webhooks"), *callbacks):
+        for name, written in calls.entries():
+            for method, node in (item := follow(written)).entries():
+                if node.has("requestBody") or node.has("responses"):
+                    yield Operation(method.upper(), name, node, item, contract.shapes)

@@ -1,0 +1,121 @@
+"""The proof that fixes do what they say, and nothing else."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from driftlint.core.claim import Claim
+from driftlint.core.errors import UnusableInput
+from driftlint.core.places import Site
+from driftlint.core.report import Finding
+from driftlint.core.values import without
+from driftlint.core.wording import counted
+from driftlint.documents import Document
+from driftlint.evidence.tally import Tally
+from driftlint.fix.change import Change, ManualError, by_holder, revised_tree
+from driftlint.fix.layout import edited
+from driftlint.fix.splice import splice
+from driftlint.fix.step import Step
+from driftlint.judge.breach import REMARKS
+from driftlint.spec import Contract
+
+# A fix may leave an example behind, which is then reported. It may not do these.
+DAMAGE = ("impossible-schema", "invalid-default")
+
+
+class Reading(NamedTuple):
+    """What the witnesses said of one state of the spec."""
+
+    claims: Sequence[Claim]
+    damage: Sequence[Finding]
+    tally: Tally
+
+
+def patched_files(contract: Contract, steps: Sequence[Step]) -> dict[str, bytes]:
+    """Every file of the spec, with the steps made. Raises ManualError if one reads otherwise."""
+    changes = [change for step in steps for change in step.changes]
+    return {
+        name: _patched(document, [change for change in changes if change.holder.file == name])
+        for name, document in contract.files.documents.items()
+    }
+
+
+def _patched(document: Document, changes: Sequence[Change]) -> bytes:
+    if not changes:
+        return document.text.encode(document.encoding)
+    intended = document.data
+    for holder, own in by_holder(changes).items():
+        intended = revised_tree(intended, holder.steps, own)
+    text = edited(document.text, splice(document, changes))
+    try:
+        content, data = text.encode(document.encoding), Document(document.name, text).data
+    except (UnusableInput, UnicodeEncodeError):
+        raise ManualError("the edited text would not parse") from None
+    # As JSON text, in which true is not 1, and NaN is NaN.
+    if json.dumps(data, sort_keys=True) != json.dumps(intended, sort_keys=True):
+        raise ManualError("the edited text would say more than was meant")
+    return content
+
+
+def failures(steps: Sequence[Step], before: Reading, after: Reading) -> dict[Step, str]:
+    """The steps that must not be written, each with why."""
+    broken = _breaches(after.tally) - _breaches(before.tally)
+    earlier = set(_objections(before))
+    objections = [each for each in _objections(after) if each not in earlier]
+    failed = {}
+    for step in steps:
+        invalid = sum(count for key, count in broken.items() if _is_due_to(step, *key[:2]))
+        raised = [why for site, _, why in objections if site in step.sites]
+        if step.narrows and invalid:
+            failed[step] = f"{counted(invalid, 'accepted exchange')} would become invalid"
+        elif raised:
+            failed[step] = raised[0]
+        elif any(_persists(step, claim) for claim in after.claims):
+            failed[step] = "the finding would remain"
+    return failed
+
+
+def _breaches(tally: Tally) -> Counter[tuple[Site, str, str, str]]:
+    counts: Counter[tuple[Site, str, str, str]] = Counter()
+    for (site, kind), variants in tally.breaches.items():
+        for shown, seen in () if kind in REMARKS else variants.ranked():
+            for broken, kept in shown:
+                counts[site, kind, broken.keyword, kept] += seen.count
+        if variants.rest and kind not in REMARKS:
+            counts[site, kind, "", ""] += variants.rest.count
+    return counts
+
+
+def _is_due_to(step: Step, site: Site, kind: str) -> bool:
+    """A fault inside a union may be reported at the union, and one in a recursion deeper down."""
+    for use in (use for use in step.sites if use[:2] == site[:2]):
+        is_same_field = site.field.rpartition(".")[2] == use.field.rpartition(".")[2]
+        if use.field.startswith(site.field) if kind == "union" else is_same_field:
+            return True
+    return False
+
+
+def _objections(reading: Reading) -> Iterator[tuple[Site, object, str]]:
+    """What the spec itself or a model holds against the spec. A log may predate the fix."""
+    for finding in reading.damage:
+        site = Site(finding.operation or "", finding.part or "body", finding.field or "")
+        yield site, None, f"it would raise {finding.rule}"
+    for claim in reading.claims:
+        if claim.evidence.witness == "model" and claim.confidence != "possible":
+            for value in claim.values or (claim.keyword,):
+                yield claim.site, (claim.stance, repr(value)), "a model says otherwise"
+
+
+def _persists(step: Step, claim: Claim) -> bool:
+    own = step.claim
+    if (claim.stance, claim.site) != (own.stance, own.site) or claim.confidence == "possible":
+        return False
+    if step.kind == "value":
+        is_same_enum = claim.clause.parent == own.clause.parent
+        return is_same_enum and not without([step.value], claim.values)
+    if step.kind == "bound":
+        return (claim.keyword, claim.limit) == (own.keyword, own.limit)
+    # In `required`, the entries behind a dropped one have moved up.
+    depth = -1 if own.clause.steps[-2:-1] == ("required",) else None
+    return claim.clause.steps[:depth] == own.clause.steps[:depth]
