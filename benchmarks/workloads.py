@@ -1,0 +1,182 @@
+"""What is timed, and the target for each. A wrong count ends the run."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from benchmarks import peers
+from benchmarks.atlas import logs
+from benchmarks.atlas.large_spec import write_large_spec
+from benchmarks.atlas.logs import SPEC, Truth, write_log
+from benchmarks.atlas.requests import Json
+from benchmarks.peers import DRIFTLINT, LOOP, SPEC_VALIDATOR
+from benchmarks.stopwatch import Command, Timing, side_by_side
+
+MAX_MB = 150
+ONE_PROCESS = ()
+OURS, BARE, VALIDATOR = "driftlint", "json.loads loop", "openapi-spec-validator"
+
+
+@dataclass(frozen=True)
+class Figure:
+    work: str
+    measured: float
+    at_most: float
+    unit: str
+
+
+@dataclass
+class Bench:
+    folder: Path
+    records: int
+    rounds: int
+    large_spec: Path | None
+    has_peers: bool
+    timings: list[tuple[str, dict[str, Timing]]] = field(default_factory=list)
+
+    def time(self, work: str, commands: dict[str, Command]) -> dict[str, Timing]:
+        print(f"Timing: {work}", file=sys.stderr)
+        self.timings.append((work, side_by_side(commands, self.rounds, self.folder)))
+        return self.timings[-1][1]
+
+    def log(self, records: Iterable[Json], name: str = "traffic.jsonl") -> Path:
+        return write_log(self.folder / name, records)
+
+
+def check(bench: Bench) -> Iterator[Figure]:
+    truth = Truth()
+    log = bench.log(logs.mixed(bench.records, truth))
+    others: dict[str, Command] = {"driftlint, all cores": _check(SPEC, log)}
+    if bench.has_peers:
+        others["python-jsonschema loop"] = (*LOOP, log, SPEC)
+    if bench.has_peers and (redocly := peers.redocly()):
+        records = map(peers.in_redocly_layout, logs.mixed(bench.records, Truth()))
+        theirs = bench.log(records, "redocly.ndjson")
+        others["redocly drift"] = redocly, "drift", theirs, "--api", SPEC, "--server", peers.ORIGIN
+    yield _against_parsing(bench, "`check`, 5% drift", 2.0, _check(SPEC, log), log, truth, others)
+
+
+def all_drift(bench: Bench) -> Iterator[Figure]:
+    truth = Truth()
+    log = bench.log(logs.mixed(bench.records, truth, drift_share=1))
+    yield _against_parsing(bench, "`check`, all drift", 2.5, _check(SPEC, log), log, truth)
+
+
+def extra_keys(bench: Bench) -> Iterator[Figure]:
+    truth = Truth()
+    log = bench.log(
+        {"level": "info", "logger": "access", "request_id": f"{truth.records:032x}", **record}
+        for record in logs.mixed(bench.records, truth)
+    )
+    work = "`check`, with a level and a request id"
+    yield _against_parsing(bench, work, 2.0, _check(SPEC, log), log, truth)
+
+
+def triage(bench: Bench) -> Iterator[Figure]:
+    truth = Truth()
+    log = bench.log(logs.mixed(bench.records, truth, rejected_share=1))
+    command = DRIFTLINT, "triage", log, "--spec", SPEC, "--format", "json"
+    yield _against_parsing(bench, "`triage`, nothing but 422s", 3.0, command, log, truth)
+
+
+def embeddings(bench: Bench) -> Iterator[Figure]:
+    truth, spec = Truth(), bench.folder / "embeddings.yaml"
+    spec.write_text(logs.long_embeddings_spec(), encoding="utf-8")
+    log = bench.log(logs.long_embeddings(bench.records // 20, truth))
+    yield _against_parsing(bench, "1,536-float embeddings", 2.0, _check(spec, log), log, truth)
+
+
+def prompts(bench: Bench) -> Iterator[Figure]:
+    truth = Truth()
+    log = bench.log(logs.long_prompts(bench.records // 4, truth))
+    work = "20 KB prompts that all violate"
+    yield _against_parsing(bench, work, 2.0, _check(SPEC, log), log, truth)
+
+
+def memory(bench: Bench) -> Iterator[Figure]:
+    cpu_s = []
+    for count in (bench.records, 10 * bench.records):
+        truth = Truth()
+        command = _check(SPEC, bench.log(logs.mixed(count, truth)))
+        commands = {OURS: (*command, *ONE_PROCESS), "driftlint, all cores": command}
+        timings = bench.time(f"`check`, {count:,} records", commands)
+        _verify(timings, truth)
+        cpu_s.append(timings[OURS].cpu_s)
+        peak_mb = max(timing.peak_mb for timing in timings.values())
+        yield Figure(f"Memory, {count:,} records", peak_mb, MAX_MB, "MB a process")
+    yield Figure("Ten times the records", cpu_s[1] / cpu_s[0], 11, "times the CPU")
+
+
+def hook(bench: Bench) -> Iterator[Figure]:
+    demo, work = peers.ROOT / "fixtures/demo", "A small spec and an ONNX model"
+    spec = demo / "openapi.yaml"
+    ours = DRIFTLINT, "check", spec, "--model", demo / "recommender.onnx"
+    timings = bench.time(work, {OURS: ours, VALIDATOR: (SPEC_VALIDATOR, spec)})
+    if b"stale-enum" not in timings[OURS].output:
+        sys.exit("The demo's stale enum was not found.")
+    yield _against_peer(work, timings, VALIDATOR, 0.7)
+
+
+def large_spec(bench: Bench) -> Iterator[Figure]:
+    spec = bench.large_spec or write_large_spec(bench.folder / "generated.yaml")
+    work = f"A {spec.stat().st_size / 1e6:.0f} MB spec ({spec.name})"
+    commands: dict[str, Command] = {
+        OURS: (DRIFTLINT, "check", spec),
+        VALIDATOR: (SPEC_VALIDATOR, spec),
+    }
+    if bench.has_peers and (redocly := peers.redocly()):
+        commands["redocly lint"] = redocly, "lint", spec
+    timings = bench.time(work, commands)
+    yield _against_peer(work, timings, VALIDATOR, 0.2)
+    if "redocly lint" in timings:
+        yield _against_peer(work, timings, "redocly lint", 1)
+
+
+WORKLOADS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
+    workload.__name__.replace("_", "-"): workload
+    for workload in (
+        *(check, all_drift, extra_keys, triage, embeddings, prompts),
+        *(memory, hook, large_spec),
+    )
+}
+
+
+def _check(spec: Path, log: Path) -> Command:
+    return DRIFTLINT, "check", spec, "--traffic", log, "--format", "json"
+
+
+def _against_parsing(
+    bench: Bench,
+    work: str,
+    at_most: float,
+    command: Command,
+    log: Path,
+    truth: Truth,
+    others: dict[str, Command] | None = None,
+) -> Figure:
+    work = f"{work}; {truth.records:,} records"
+    commands = {BARE: (*LOOP, log), OURS: (*command, *ONE_PROCESS), **(others or {})}
+    timings = bench.time(work, commands)
+    _verify(timings, truth, is_triage="triage" in command)
+    ratio = timings[OURS].cpu_s / timings[BARE].cpu_s
+    return Figure(work, ratio, at_most, "times the CPU of the json.loads loop")
+
+
+def _against_peer(work: str, timings: dict[str, Timing], peer: str, at_most: float) -> Figure:
+    ratio = timings[OURS].wall_s / timings[peer].wall_s
+    return Figure(work, ratio, at_most, f"of the time of {peer}")
+
+
+def _verify(timings: dict[str, Timing], truth: Truth, is_triage: bool = False) -> None:
+    [output] = {timing.output for name, timing in timings.items() if name.startswith(OURS)}
+    report = json.loads(output)
+    section, kind = ("causes", "constraint") if is_triage else ("findings", "rule")
+    planted = truth.causes if is_triage else truth.findings
+    found = {(e[kind], e["operation"], e["in"], e["field"]): e["count"] for e in report[section]}
+    wrong = [
+        f"{key}: {found.get(key)}, not {n}" for key, n in planted.items() if found.get(key) != n
+    ]
+    if wrong or report["coverage"]["records"] != truth.records:
+        sys.exit("\n".join([f"Wrong counts in {report['coverage']['records']:,} records", *wrong]))
