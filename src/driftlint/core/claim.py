@@ -60,6 +60,7 @@ class Claim:
     keyword: str | None = None
     limit: Json = UNSTATED
     default: Json = UNSTATED
+    withheld: tuple[Json, ...] = ()  # what --no-values took out: for baselines, never shown
 
 
 @dataclass(frozen=True)

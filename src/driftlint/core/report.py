@@ -74,6 +74,8 @@ class Report:
     supplement: Supplement | None = None  # shown in place of the findings
     overview: Supplement | None = None  # shown after them
     command: str = "check"
+    exempted: Mapping[str, int] = field(default_factory=dict)  # "baselined", "ignored"
+    remarks: tuple[str, ...] = ()  # sentences on what the run wrote
 
     def fails(self, threshold: Severity | Literal["never"] = "error") -> bool:
         if threshold == "never":

@@ -1,8 +1,10 @@
 """Claims from what the server accepted or sent, although the spec refuses it."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from driftlint.core.claim import Claim, Confidence, Evidence, Stance, Witness
 from driftlint.core.complaint import UNSTATED
@@ -32,35 +34,55 @@ _STANCES: dict[Kind, Stance] = {
 Shown = tuple[Breach, Kept]
 
 
+class _Source(NamedTuple):
+    """What one claim is made from. Hidden values are apart, so no baseline covers them unseen."""
+
+    site: Site
+    confidence: Confidence
+    broken: Breach
+    is_hidden: bool
+
+
 def admissions(known: Knowledge, causes: Sequence[Cause], witness: Witness) -> Iterator[Claim]:
     for (site, kind), variants in sorted(known.tally.breaches.items()):
         if kind == "absence" and known.is_missing_from_log(site):
             continue
         entries = variants.ranked()
-        totals: dict[Shown, Seen] = defaultdict(Seen)
-        for variant, seen in entries:
-            for shown in variant:
-                totals[shown].merge(seen)
-        grades = {shown: _grade(*shown, seen, known, causes) for shown, seen in totals.items()}
-        # Each record counts once, under the best-graded thing that it shows.
-        groups: dict[tuple[Site, Confidence, Breach], tuple[set[Kept], Seen]] = {}
-        for variant, seen in entries:
-            for position, shown in enumerate(
-                sorted(variant, key=lambda s: grades[s] == "possible")
-            ):
-                key = _site(*shown), grades[shown], shown[0]
-                kept, total = groups.setdefault(key, (set(), Seen()))
-                kept.add(shown[1])
-                total.merge(seen)
-                total.count -= seen.count if position else 0
         if variants.rest and kind not in ("extra", "unlisted"):
-            kept, total = next(iter(groups.values()))
-            kept.add(HIDDEN)
-            total.merge(variants.rest)
-        for (at, confidence, broken), (kept, seen) in groups.items():
-            shown_in = seen if seen.count else merged((totals[broken, k] for k in kept), Seen())
-            evidence = Evidence(witness, seen.at, _detail(broken, kept, shown_in, known))
-            yield _claim(at, broken, kept, seen, confidence, evidence)
+            some_breach = entries[0][0][0][0]
+            entries.append((((some_breach, HIDDEN),), variants.rest))
+        yield from _claims(entries, known, causes, witness)
+
+
+def _claims(
+    entries: Sequence[tuple[tuple[Shown, ...], Seen]],
+    known: Knowledge,
+    causes: Sequence[Cause],
+    witness: Witness,
+) -> Iterator[Claim]:
+    totals: dict[Shown, Seen] = defaultdict(Seen)
+    for variant, seen in entries:
+        for shown in variant:
+            totals[shown].merge(seen)
+    sources = {
+        (broken, kept): _Source(
+            _site(broken, kept), _grade(broken, kept, seen, known, causes), broken, kept == HIDDEN
+        )
+        for (broken, kept), seen in totals.items()
+    }
+    shown_in: dict[_Source, Seen] = defaultdict(Seen)
+    counts: Counter[_Source] = Counter()
+    for variant, seen in entries:
+        together = dict.fromkeys(sources[shown] for shown in variant)
+        for source in together:
+            shown_in[source].merge(seen)
+        # A finding adds up its claims, so each record counts under one only.
+        counts[min(together, key=lambda source: source.confidence == "possible")] += seen.count
+    for source, seen in shown_in.items():
+        values = {kept for (_, kept), its_source in sources.items() if its_source == source}
+        evidence = Evidence(witness, seen.at, _detail(source.broken, values, seen, known))
+        claim = _claim(source.site, source.broken, values, seen, source.confidence, evidence)
+        yield replace(claim, count=counts[source])
 
 
 def _site(broken: Breach, kept: Kept) -> Site:
@@ -138,8 +160,7 @@ def _detail(broken: Breach, kept: set[Kept], seen: Seen, known: Knowledge) -> st
 
 def _what(broken: Breach, kept: set[Kept], seen: Seen, known: Knowledge) -> str:
     if broken.kind == "value":
-        values = known.shown(values_of(kept))
-        return known.phrase(values) + (" and others" if values and HIDDEN in kept else "")
+        return known.phrase(values_of(kept))
     if broken.kind in ("type", "coercible"):
         return listed(values_of(kept))
     if broken.keyword[:3] in ("min", "max", "exc") and seen.measures:

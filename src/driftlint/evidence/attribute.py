@@ -5,35 +5,28 @@ from dataclasses import dataclass, field
 
 from driftlint.core.complaint import UNSTATED, Complaint
 from driftlint.core.values import Json
-from driftlint.evidence.locate import Spot, locate
+from driftlint.evidence.locate import Spot
 from driftlint.evidence.reason import Misstatement, Reason, Standing, reason_for
 from driftlint.evidence.stated import stated_reasons
 from driftlint.evidence.verify import checked_keyword
 from driftlint.judge.breach import Breach, violations
 from driftlint.judge.operation import Judgement
-from driftlint.spec import Operation
 
 
 @dataclass(slots=True)
 class Attribution:
     reasons: dict[Reason, list[Json]] = field(default_factory=dict)  # each with its values
     misstatements: set[Misstatement] = field(default_factory=set)
-    names_a_field: bool = False
 
 
-def attribute(
-    name: str, operation: Operation | None, request: Judgement, complaints: Sequence[Complaint]
-) -> Attribution:
+def attribute(request: Judgement, located: Sequence[tuple[Complaint, Spot]]) -> Attribution:
     result = Attribution()
     own: dict[Breach, list[Json]] = {}
     for broken, value in violations(request.faults):
         own.setdefault(broken, []).append(value)
     named: set[Breach] = set()
     true_sites = set()
-    for complaint in complaints:
-        if not (spot := locate(complaint, name, operation, request)):
-            continue
-        result.names_a_field = True
+    for complaint, spot in located:
         matching = [broken for broken in own if _is_about(spot, broken, own[broken], complaint)]
         named.update(matching)
         if spot.passed_label and own and not matching:

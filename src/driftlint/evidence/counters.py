@@ -3,13 +3,18 @@
 import heapq
 import math
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any, Generic, Protocol, Self, TypeVar
+
+from driftlint.core.exchange import Exchange
 
 MAX_DISTINCT = 1024
 MAX_BUCKETS = 720
 KEPT_EXTREMES = 16
+
+_ORIGIN = attrgetter("file", "line")
 
 
 class Mergeable(Protocol):
@@ -38,6 +43,7 @@ class Bounded(dict[K, V], Generic[K, V]):
     ) -> None:
         self.make, self.size, self.rank = make, size, rank
         self.rest: V | None = None
+        self.last_kept: K | None = None  # once trimmed: no key that ranks after it can stay
 
     def __missing__(self, key: K) -> V:
         if len(self) >= 2 * self.size:
@@ -62,7 +68,9 @@ class Bounded(dict[K, V], Generic[K, V]):
 
     def trim(self) -> None:
         if len(self) > self.size:
-            for key in sorted(self, key=self.rank)[self.size :]:
+            ordered = sorted(self, key=self.rank)
+            self.last_kept = ordered[self.size - 1]
+            for key in ordered[self.size :]:
                 self._fold(self.pop(key))
 
     def ranked(self) -> list[tuple[K, V]]:
@@ -86,15 +94,12 @@ class Seen:
     example: tuple[str, int] | None = None
     extremes: set[float] | None = None  # of the numbers or lengths that it showed with
 
-    def add(self, file: str, line: int, time: float | None) -> None:
-        self.count += 1
-        if time is not None:
-            if time < self.first:
-                self.first = time
-            if time > self.last:
-                self.last = time
-        if self.example is None or (file, line) < self.example:
-            self.example = file, line
+    def add(self, exchanges: Sequence[Exchange]) -> None:
+        self.count += len(exchanges)
+        if times := [each.time for each in exchanges if each.time is not None]:
+            self.first, self.last = min(self.first, *times), max(self.last, *times)
+        example = min(map(_ORIGIN, exchanges))
+        self.example = min(example, self.example or example)
 
     def measure(self, numbers: Iterable[float]) -> None:
         self.extremes = self.extremes or set()
@@ -134,14 +139,9 @@ def merged(parts: Iterable[V], into: V) -> V:
 class Distinct(set[int]):
     """Counts distinct 64-bit hashes: exactly up to MAX_DISTINCT, then from the smallest ones."""
 
-    def note(self, digest: int) -> None:
-        self.add(digest)
-        if len(self) > 2 * MAX_DISTINCT:
-            self.merge(())
-
     def merge(self, other: Iterable[int]) -> None:
         self.update(other)
-        if len(self) > MAX_DISTINCT + 1:
+        if len(self) > 2 * MAX_DISTINCT:
             self.intersection_update(heapq.nsmallest(MAX_DISTINCT + 1, self))
 
     @property
@@ -162,10 +162,11 @@ class Timeline:
     width: int = 1
     buckets: Counter[int] = field(default_factory=Counter)  # by start, in epoch seconds
 
-    def add(self, time: float) -> None:
-        self.buckets[int(time) // self.width * self.width] += 1
+    def add(self, exchanges: Sequence[Exchange]) -> None:
+        width = self.width
+        self.buckets.update([int(e.time) // width * width for e in exchanges if e.time is not None])
         if len(self.buckets) > MAX_BUCKETS:
-            self.merge(Timeline(self.width * 2))
+            self.merge(Timeline(width * 2))
 
     def merge(self, other: "Timeline") -> None:
         self.width = max(self.width, other.width)

@@ -18,7 +18,7 @@ _MAX_SEARCHED = 2000
 _TENSOR_MEMBERS = {"shape": "shape", "type": "datatype"}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Spot:
     site: Site
     field: Field | None = None
@@ -34,7 +34,9 @@ def locate(
 ) -> Spot | None:
     """None: the error names no field, or only a word that the request and spec do not know."""
     steps = complaint.steps
-    root = Spot(Site(name, "body"), request.field, request.body)
+    root = Spot(
+        request.field.site if request.field else Site(name, "body"), request.field, request.body
+    )
     if not steps:
         return root if complaint.keyword else None
     first = str(steps[0])
@@ -75,8 +77,11 @@ def _parameter(
 
 
 def _follow(spot: Spot, steps: Steps, complaint: Complaint) -> Spot:
-    for position, step in enumerate(steps):
-        is_last = position == len(steps) - 1
+    for position, step in enumerate(steps, 1):
+        is_last, value = position == len(steps), spot.value
+        if type(value) is dict and step in value and (is_last or type(value[step]) in (dict, list)):
+            spot = _member(spot, str(step))
+            continue
         is_index = type(step) is int or (str(step).isdecimal() and not _key(spot, str(step)))
         if is_index and type(spot.value) is not dict:
             spot = _item(spot, int(step))
@@ -117,7 +122,9 @@ def _narrowed(spot: Spot) -> tuple[Field, ...]:
 
 
 def _member(spot: Spot, key: str) -> Spot:
-    field = next(filter(None, (leaf.member(key) for leaf in _narrowed(spot))), None)
+    field = None
+    for leaf in _narrowed(spot):
+        field = field or leaf.member(key)
     site = field.site if field else spot.site.child(key if may_keep(key) else "*")
     value = spot.value.get(key, UNSTATED) if type(spot.value) is dict else UNSTATED
     is_absent = spot.is_absent or (type(spot.value) is dict and value is UNSTATED)
@@ -125,7 +132,9 @@ def _member(spot: Spot, key: str) -> Spot:
 
 
 def _item(spot: Spot, position: int) -> Spot:
-    field = next(filter(None, (leaf.item(position) for leaf in _narrowed(spot))), None)
+    field = None
+    for leaf in _narrowed(spot):
+        field = field or leaf.item(position)
     has_item = type(spot.value) is list and 0 <= position < len(spot.value)
     value = spot.value[position] if has_item else UNSTATED
     site = field.site if field else spot.site.item()

@@ -116,8 +116,10 @@ class _Weigher:
             is_dead = showing.kept in listed and self._is_never_accepted(showing.kept, refused, ())
             # An error that only names the field may be about one request's circumstances.
             is_plain = bool(showing.reason.keyword) or refused.requests.count > 1
+            values = values_of([showing.kept])
+            # If the model has the value, it is the server's validator that is behind.
+            is_dead = is_dead and not self._known.declaring(self._site, values[0])
             if is_dead and is_plain and not showing.reason.is_conditional:
-                values = values_of([showing.kept])
                 claim = self._claim(Stance.REFUSES_VALUE, listed_values(values), refused)
                 yield replace(claim, values=values)
             else:

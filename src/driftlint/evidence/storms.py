@@ -1,13 +1,14 @@
 """Retry storms: one client sending one rejected request again and again."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from itertools import pairwise
 from operator import itemgetter
 from statistics import median
 
+from driftlint.core.exchange import Exchange
 from driftlint.core.wording import counted, duration
 from driftlint.evidence.counters import Bounded, Seen
 
@@ -27,10 +28,17 @@ class Run:
     last: float = 0
     example: tuple[str, int] | None = None
 
+    def add(self, time: float, origin: tuple[str, int]) -> None:
+        if self.example:
+            self.merge(Run([time], 1, time, origin))
+        else:
+            self.times, self.count, self.last, self.example = [time], 1, time, origin
+
     def merge(self, other: "Run") -> None:
         self.count += other.count
         self.last = max(self.last, other.last)
-        self.example = min(filter(None, (self.example, other.example)), default=None)
+        if other.example and not (self.example and self.example < other.example):
+            self.example = other.example
         self.times += other.times
         if len(self.times) > 2 * _TIMES_A_RUN:
             self.times = sorted(self.times)[:_TIMES_A_RUN]
@@ -70,19 +78,25 @@ def digest(data: bytes) -> int:
     return int.from_bytes(blake2b(data, digest_size=8).digest())
 
 
-def chain_key(headers: Mapping[str, str] | None) -> int | None:
-    """A body can carry a changing timestamp, so a client's own mark of a retry goes first."""
-    for name in _CHAIN_HEADERS if headers else ():
-        if headers and name in headers:
-            return digest(str(headers[name]).encode(errors="replace"))
-    return None
-
-
-def note_attempt(
-    attempts: Attempts, chain: int, operation: str, client: str, time: float, at: tuple[str, int]
+def note_attempts(
+    attempts: Attempts,
+    operation: str,
+    exchanges: Sequence[Exchange],
+    identities: Sequence[int | None],
+    labels: Mapping[str | None, str],
 ) -> None:
-    rank = (chain + int(time // 60) * 0x9E3779B97F4A7C15) % 2**64
-    attempts[rank, chain, operation, client].merge(Run([time], 1, time, at))
+    for exchange, chain in zip(exchanges, identities, strict=True):
+        time, headers = exchange.time, exchange.request_headers
+        # A body can carry a changing timestamp, so a client's own mark of a retry goes first.
+        if headers and not headers.keys().isdisjoint(_CHAIN_HEADERS):
+            mark = next(headers[name] for name in _CHAIN_HEADERS if name in headers)
+            chain = digest(mark.encode(errors="replace"))
+        if chain is None or time is None:
+            continue
+        rank = (chain + int(time // 60) * 0x9E3779B97F4A7C15) % 2**64
+        if attempts.last_kept is None or rank <= attempts.last_kept[0]:
+            run = attempts[rank, chain, operation, labels[exchange.client]]
+            run.add(time, (exchange.file, exchange.line))
 
 
 def find_storms(attempts: Attempts) -> list[Storm]:

@@ -22,5 +22,6 @@ def weigh(contract: Contract | None, known: Knowledge, witness: Witness = "traff
     if contract is None:
         return Weighed((), causes)
     logged = (*admissions(known, causes, witness), *refusals(contract, known, causes, witness))
-    shown = (replace(claim, values=known.shown(claim.values)) for claim in logged)
-    return Weighed((*known.model_claims, *shown), causes)
+    if not known.shows_values:
+        logged = tuple(replace(claim, values=(), withheld=claim.values) for claim in logged)
+    return Weighed((*known.model_claims, *logged), causes)

@@ -88,6 +88,20 @@ def choose(union: Field, value: Json) -> Field | None:
     return left[0] if len(left) == 1 else fitting(left, value) or likeliest(left, value)
 
 
+def choose_each(union: Field, kind: type, values: Sequence[Json]) -> list[Field | None]:
+    """What `choose` gives for each of many values of one type."""
+    if len(branches := candidates(union, kind)) <= 1:
+        return [branches[0] if branches else None] * len(values)
+    if kind is not dict or not (tables := tag_tables(union)):
+        return [choose(union, value) for value in values]
+    name = tables[0].name
+    decided = {tag: left[0] for tag, left in tables[0].branches.items() if len(left) == 1}
+    return [
+        (type(tag := value.get(name)) is str and decided.get(tag)) or choose(union, value)
+        for value in values
+    ]
+
+
 def fitting(branches: Sequence[Field], value: Json) -> Field | None:
     """A branch that the value is valid in; of several, the one that defines most of its keys."""
     if type(value) is dict:

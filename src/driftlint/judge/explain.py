@@ -4,16 +4,23 @@ The validator's own error objects cost many times the parsing of a large body, a
 a common field makes most records fail.
 """
 
+from collections.abc import Callable
 from functools import lru_cache
+from itertools import islice
 
+from driftlint.core.places import Clause, Site
 from driftlint.core.values import Json
 from driftlint.judge.branches import admits_type, candidates
-from driftlint.judge.breach import Check, Fault, breach
+from driftlint.judge.breach import Breach, Check, Fault, breach
 from driftlint.judge.conditions import conditional_checks
 from driftlint.judge.limits import limit_checks
 from driftlint.judge.unions import union_check
 from driftlint.judge.wrong_types import type_breach, whole_number_check, wrong_type
 from driftlint.spec import Field
+from driftlint.spec.json_schema import verdict
+
+# A validator of its own pays for a part of a body only if it is quick to build.
+_MOST_GUARDED_FIELDS = 64
 
 
 class Checks(dict[type, Check | None]):
@@ -24,7 +31,7 @@ class Checks(dict[type, Check | None]):
 
     def __missing__(self, kind: type) -> Check | None:
         self[kind] = None  # a condition may lead back to its own schema
-        check = self[kind] = _compile(self._field, kind)
+        check = self[kind] = _guarded(self._field, kind, _compile(self._field, kind))
         return check
 
 
@@ -33,11 +40,33 @@ def checks_of(field: Field) -> Checks:
     return Checks(field)
 
 
+@lru_cache(maxsize=4096)
+def is_quiet(field: Field) -> Callable[[Json], bool]:
+    """A test, at the validator's speed, that `explain` would have nothing to say."""
+    return verdict(field.shape, response=field.is_response, watchful=True)
+
+
 def explain(field: Field, value: Json) -> list[Fault]:
     faults: list[Fault] = []
     if check := checks_of(field)[type(value)]:
         check(value, faults)
     return faults
+
+
+def _guarded(field: Field, kind: type, check: Check | None) -> Check | None:
+    """Walks into a member only if the validator finds something there."""
+    is_member = field.parent is not None and field.parent.site != field.site
+    if not (check and is_member and kind in (dict, list)):
+        return check
+    if next(islice(field.walk(), _MOST_GUARDED_FIELDS, None), None):
+        return check
+    has_nothing = is_quiet(field)
+
+    def check_if_loud(value: Json, faults: list[Fault]) -> None:
+        if not has_nothing(value):
+            check(value, faults)
+
+    return check_if_loud
 
 
 def _compile(field: Field, kind: type) -> Check | None:
@@ -98,7 +127,7 @@ def _object_check(field: Field) -> Check:
         member = field.member(name)
         closing = member.shape.clause if member and member.shape.is_false else None
         if closing := shape.forbidding(name) or closing:
-            faults.append((breach(field.site, "extra", "additionalProperties", closing), name))
+            faults.append((_extra(field.site, closing), name))
         elif member:
             faults += explain(member, item)
         elif shape.lists_its_properties and name not in shape.names and name not in required:
@@ -117,6 +146,11 @@ def _object_check(field: Field) -> Check:
             faults.append((unknown, value[tag.name]))
 
     return check
+
+
+@lru_cache(maxsize=4096)
+def _extra(site: Site, closing: Clause) -> Breach:
+    return breach(site, "extra", "additionalProperties", closing)
 
 
 def _array_check(field: Field) -> Check:

@@ -1,19 +1,16 @@
 """Judges the requests and responses of one operation."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 
 from driftlint.core.complaint import UNSTATED
 from driftlint.core.exchange import Cut, Exchange, NoBody, Stream, Text
 from driftlint.core.places import Site
 from driftlint.core.values import JSON_TYPES, Json
 from driftlint.judge.breach import Fault, breach
-from driftlint.judge.explain import explain
+from driftlint.judge.explain import explain, is_quiet
 from driftlint.judge.media import FORM, bare, content_type, json_field, stream_values
 from driftlint.judge.parameters import Pairs, read_form, read_parameter, split_pairs
 from driftlint.spec import Field, Operation, Parameter
-from driftlint.spec.json_schema import verdict
 
 # What the start of a body cannot show.
 _NEEDS_THE_END = (
@@ -34,20 +31,26 @@ class Judgement:
     body: Json = UNSTATED  # the whole body as JSON, if it is known
     gap: str | None = None  # why the body was not judged in full: "cut request body"
     parameters: dict[Parameter, Json] | None = None  # UNSTATED for one that was not sent
+    is_form: bool = False  # `body` was read from form fields
 
 
 def judge_request(
     operation: Operation, exchange: Exchange, path_values: dict[str, str]
 ) -> Judgement:
-    body = exchange.request
     field = json_field(operation.request_media, content_type(exchange.request_headers))
-    if field and type(body) in JSON_TYPES:
-        judgement = Judgement([] if _is_quiet(field)(body) else explain(field, body), field, body)
-    else:
-        judgement = _judge_other_request(operation, field, exchange)
-    if operation.parameters:
-        _judge_parameters(operation, exchange, path_values, judgement)
+    judgement = judge_request_body(operation, field, exchange)
+    parameters = judge_parameters(operation, exchange, path_values)
+    judgement.faults += parameters.faults
+    judgement.parameters = parameters.parameters
     return judgement
+
+
+def judge_request_body(operation: Operation, field: Field | None, exchange: Exchange) -> Judgement:
+    """`field` is the operation's schema for a JSON body of the exchange's content type."""
+    body = exchange.request
+    if field and type(body) in JSON_TYPES:
+        return Judgement([] if is_quiet(field)(body) else explain(field, body), field, body)
+    return _judge_other_request(operation, field, exchange)
 
 
 def judge_response(operation: Operation, exchange: Exchange) -> Judgement:
@@ -58,19 +61,14 @@ def judge_response(operation: Operation, exchange: Exchange) -> Judgement:
         values = stream_values(offered, body)
         if values is None:
             return Judgement([], gap="stream that the spec does not describe")
-        loud = [(field, value) for field, value in values if not _is_quiet(field)(value)]
+        loud = [(field, value) for field, value in values if not is_quiet(field)(value)]
         return Judgement([fault for field, value in loud for fault in explain(field, value)])
     field = json_field(offered, content_type(exchange.response_headers))
     if field is None:
         return Judgement([])
     if type(body) in JSON_TYPES:
-        return Judgement([] if _is_quiet(field)(body) else explain(field, body), field, body)
+        return Judgement([] if is_quiet(field)(body) else explain(field, body), field, body)
     return _judge_partial(field, body, "response")
-
-
-@lru_cache(maxsize=4096)
-def _is_quiet(field: Field) -> Callable[[Json], bool]:
-    return verdict(field.shape, response=field.is_response, watchful=True)
 
 
 def _judge_other_request(
@@ -87,7 +85,7 @@ def _judge_other_request(
     form = next((media.field for media in operation.request_media if media.type == FORM), None)
     if form and (pairs := _form_pairs(exchange)) is not None:
         value = read_form(form, pairs)
-        return Judgement(explain(form, value), form, value)
+        return Judgement(explain(form, value), form, value, is_form=True)
     return _judge_partial(field, body, "request")
 
 
@@ -111,10 +109,11 @@ def _form_pairs(exchange: Exchange) -> Pairs | None:
     return None
 
 
-def _judge_parameters(
-    operation: Operation, exchange: Exchange, path_values: dict[str, str], judgement: Judgement
-) -> None:
-    judgement.parameters = {}
+def judge_parameters(
+    operation: Operation, exchange: Exchange, path_values: dict[str, str]
+) -> Judgement:
+    values: dict[Parameter, Json] = {}
+    judgement = Judgement([], parameters=values)
     sent: dict[str, Pairs | None] = {}
     for parameter in operation.parameters:
         if parameter.part not in sent:
@@ -122,13 +121,14 @@ def _judge_parameters(
         pairs = sent[parameter.part]
         if pairs is None or (parameter.part == "path" and parameter.name not in pairs):
             continue
-        value = judgement.parameters[parameter] = read_parameter(parameter, pairs)
+        value = values[parameter] = read_parameter(parameter, pairs)
         if value is not UNSTATED:
             judgement.faults += explain(parameter.field, value)
         elif parameter.is_required:
             clause = parameter.node.clause.child("required")
             absence = breach(parameter.field.site, "absence", "required", clause)
             judgement.faults.append((absence, None))
+    return judgement
 
 
 def _sent_in(

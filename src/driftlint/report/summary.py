@@ -27,7 +27,7 @@ def closing_sentences(report: Report, verbose: bool) -> list[str]:
     if coverage.not_checked:
         hint = " (see --verbose)" if coverage.details and not verbose else ""
         sentences.append(f"Not checked: {'; '.join(coverage.not_checked)}{hint}.")
-    return sentences
+    return [*report.remarks, *sentences]
 
 
 def _totals(report: Report, verbose: bool) -> str:
@@ -42,4 +42,5 @@ def _totals(report: Report, verbose: bool) -> str:
         phrases.append(f"{safeties['safe']:,} fixable with --fix")
     if safeties["unsafe"]:
         phrases.append(f"{safeties['unsafe']:,} fixable with --fix --unsafe-fixes")
+    phrases += (f"{count:,} {why}" for why, count in report.exempted.items())
     return ", ".join(phrases) + "."

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from functools import cached_property
+from operator import attrgetter
 
 from driftlint.core.places import Clause, Site
 from driftlint.spec.shape import Shape
@@ -33,7 +34,7 @@ class Field:
             for position, shape in enumerate(self.shape.alternatives)
         )
 
-    @property
+    @cached_property
     def leaves(self) -> tuple["Field", ...]:
         return self.alternatives or (self,)
 
@@ -86,7 +87,8 @@ class Field:
             yield (field := pending.popleft())
             if field.shape not in opened:
                 opened.add(field.shape)
-                pending += field.children()
+                # Sorted, so that reordering a spec moves no finding to another site.
+                pending += sorted(field.children(), key=attrgetter("site"))
 
     def _lineage(self) -> Iterator["Field"]:
         field: Field | None = self

@@ -249,7 +249,7 @@ class Shape:
                 found.append(branch)
         return tuple(dict.fromkeys(found))
 
-    @property
+    @cached_property
     def leaves(self) -> tuple["Shape", ...]:
         return self.alternatives or (self,)
 

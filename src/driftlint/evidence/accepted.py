@@ -1,0 +1,64 @@
+"""Tallies what accepted requests and their responses show."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+
+from driftlint.core.exchange import Exchange
+from driftlint.core.places import Site
+from driftlint.evidence.keeping import kept, likeness, sizes
+from driftlint.evidence.tally import Tally
+from driftlint.evidence.timings import SLOW_SHARE
+from driftlint.judge.batch import Lane, loud_requests, loud_responses
+from driftlint.judge.breach import Fault, Kind
+
+
+def note_accepted(
+    tally: Tally, lane: Lane, exchanges: Sequence[Exchange], known_values: frozenset[str]
+) -> None:
+    alike: dict[Hashable, tuple[list[Fault], list[Exchange]]] = {}
+    forms = []
+    for exchange, judgement in (*loud_requests(lane, exchanges), *loud_responses(lane, exchanges)):
+        if judgement.gap:
+            tally.gaps[judgement.gap] += 1
+        if judgement.faults:
+            alike.setdefault(likeness(judgement.faults), (judgement.faults, []))[1].append(exchange)
+        if judgement.is_form:
+            forms.append((exchange, judgement))
+    for faults, showing in alike.values():
+        _note_breaches(tally, faults, showing, known_values)
+    tally.accepted.add_lane(lane, exchanges)
+    tally.accepted.add_bodies(forms)
+
+
+def note_timings(tally: Tally, name: str, exchanges: Sequence[Exchange], *, of_all: bool) -> None:
+    """`of_all`: also where no validation stage was timed."""
+    staged = [each for each in exchanges if each.validation_ms is not None]
+    for exchange in exchanges if of_all else staged:
+        total, validation = exchange.duration_ms, exchange.validation_ms
+        if total is not None:
+            timings = tally.timings[name]
+            timings.total.add(total)
+            if validation is not None:
+                timings.validation.add(validation)
+                if validation > SLOW_SHARE * total:
+                    timings.slow.add([exchange])
+
+
+def _note_breaches(
+    tally: Tally, faults: list[Fault], exchanges: Sequence[Exchange], known_values: frozenset[str]
+) -> None:
+    groups: dict[tuple[Site, Kind], list[Fault]] = defaultdict(list)
+    for fault in faults:
+        groups[fault[0].site, fault[0].kind].append(fault)
+    for (site, kind), group in groups.items():
+        shown = sorted(
+            {(broken, kept(kind, value, known_values)) for broken, value in group}, key=repr
+        )
+        # Each extra key is a field of its own, and is counted by itself.
+        for variant in (
+            [(one,) for one in shown] if kind in ("extra", "unlisted") else [tuple(shown)]
+        ):
+            seen = tally.breaches[site, kind][variant]
+            seen.add(exchanges)
+            if kind in ("bound", "shape"):
+                seen.measure(sizes(value for _, value in group))

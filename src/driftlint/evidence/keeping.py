@@ -1,0 +1,40 @@
+"""The allow-list on the way into a tally: a harmless name where one is expected, else no value."""
+
+from collections.abc import Iterable, Iterator
+
+from driftlint.core.privacy import may_keep
+from driftlint.core.values import Json, json_type, value_key
+from driftlint.evidence.tally import HIDDEN, Kept
+from driftlint.judge.breach import Fault
+from driftlint.judge.limits import measure
+
+_NAMED_BY_VALUE = ("value", "extra", "unlisted")
+
+
+def kept(kind: str, value: Json, known_values: frozenset[str]) -> Kept:
+    if kind in ("type", "coercible"):
+        return f'"{json_type(value)}"'
+    if type(value) in (dict, list) or kind not in _NAMED_BY_VALUE:
+        return HIDDEN
+    key = value_key(value)
+    return key if may_keep(value if type(value) is str else key) or key in known_values else HIDDEN
+
+
+def sizes(values: Iterable[Json]) -> Iterator[float]:
+    return (size for size in map(measure, values) if size is not None and abs(size) < 1e308)
+
+
+def likeness(faults: list[Fault]) -> tuple[object, ...]:
+    """Equal for records whose faults are tallied alike, so that the work is done once for all."""
+    return tuple(
+        [
+            (
+                id(broken),
+                type(value),
+                len(value)
+                if type(value) is dict or type(value) is list or broken.keyword == "maxLength"
+                else value,
+            )
+            for broken, value in faults
+        ]
+    )
