@@ -75,6 +75,8 @@ class Exemptions:
     def close(self, report: Report) -> Report:
         results = [sifted for _, sifted in self._results]
         marks = [mark for sifted in results for mark in self._marks[sifted.run.contract]]
+        if not (marks or self._configured or any(self._baselines)):
+            return report
         # An ignore in the configuration may be for a spec that was not checked.
         checked = {Path(api.spec).resolve() for api, _ in self._results}
         is_whole = all(Path(api.spec).resolve() in checked for api in self._options.config.api)

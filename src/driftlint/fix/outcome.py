@@ -45,7 +45,9 @@ class Repairs:
             lines += wrap(_described(steps), "  ", "    ")
         if self.admitted:
             rejected = counted(self.rejected, "rejected request")
-            lines += wrap(f"The new spec admits {self.admitted:,} more of {rejected}.")
+            lines += wrap(
+                f"The new spec admits {self.admitted:,} of {rejected}; the old one refused them."
+            )
         for steps in _by_finding(self.refused):
             lines += wrap(f"Not fixed, as {steps[0].obstacle}:")
             lines += wrap(_described(steps), "  ", "    ")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from os.path import commonprefix
 
 from driftlint.documents import Document
 from driftlint.fix.layout import Edit, edited
@@ -61,7 +60,8 @@ def _in_view(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
     """A long line starts a little ahead of its change."""
     if len(old) != 1 or len(new) != 1 or len(new[0]) <= _ROOM:
         return old, new
-    skipped = len(commonprefix(old + new)) - _ROOM // 3
+    differences = (at for at, (a, b) in enumerate(zip(old[0], new[0], strict=False)) if a != b)
+    skipped = next(differences, len(old[0])) - _ROOM // 3
     if skipped <= 3:
         return old, new
     return [f"...{old[0][skipped:]}"], [f"...{new[0][skipped:]}"]

@@ -37,7 +37,7 @@ def _map_values(field: Field) -> Iterator[Field]:
 
 
 class Uses:
-    """Errors, webhooks and callbacks count too: no witness speaks of them, and a fix alters them."""
+    """Errors, webhooks and callbacks count: a fix alters them, and has no witness there."""
 
     def __init__(self, contract: Contract) -> None:
         self._direct: dict[Clause, list[Site]] = defaultdict(list)

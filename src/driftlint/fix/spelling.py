@@ -55,15 +55,17 @@ class Speller:
             return f"{{{comma.join(self.key(k) + self.inline(v) for k, v in value.items())}}}"
         if type(value) is str:
             return self._text(value, self.always_quotes)
+        text = json.dumps(value)
         # YAML 1.1 reads 1e-05 as text.
-        return re.sub(r"^(-?\d+)e", r"\1.0e", json.dumps(value))
+        return text if self.habits.is_json else re.sub(r"^(-?\d+)e", r"\1.0e", text)
 
     def key(self, name: str) -> str:
         return self._text(name, self.habits.is_json) + self.habits.colon
 
     def spread(self, value: Json, margin: str) -> str:
         """JSON with a line for each member, if the file has it so."""
-        if self.habits.list_indent is None or not self.habits.is_json:
+        is_spread = self.habits.is_json and self.habits.list_indent is not None
+        if not is_spread or type(value) not in (dict, list):
             return self.inline(value)
         text = json.dumps(value, indent=self.habits.indent, ensure_ascii=False)
         return text.replace("\n", self.habits.newline + margin)
