@@ -253,3 +253,24 @@ def test_a_server_may_encode_or_add_inputs_unless_the_body_goes_straight_in(path
     model = graph("(float[N,1] a, int64[N,1] b, float[N,1] c) => (float[N,1] y)")
     found = check(api(obj(a=INTEGER, b=TEXT, extra=TEXT), path=path), model)
     assert set(found) == ({"type-mismatch b", "undocumented-field c"} if is_direct else set())
+
+
+def test_a_setting_beside_a_sole_tensor():
+    model = graph("(float[N,4] X, float[1] heat) => (float[N,1] y) <float[1] heat = {1}>")
+    assert check(api(obj(v=array(NUMBER, 5), heat=NUMBER)), model) == {
+        "shape-mismatch v": [],
+        "false-required heat": [],
+    }
+
+
+def test_among_several_operations_any_array_is_not_the_tensor():
+    model, chat = graph("(float[N,4] X) => (float[N,1] y)"), post(obj(logit_bias=array(NUMBER, 9)))
+    assert "`X`" in unbound(apis({"/chat": chat, "/other": post(obj(text=TEXT))}), model)
+    paths = {"/chat": chat, "/other": post(obj(features=array(NUMBER, 5)))}
+    assert check(apis(paths), model) == {"shape-mismatch /other features": []}
+
+
+def test_an_upload_in_front_of_a_tensor_gives_at_most_notes():
+    model = graph("(float[N,3,8,8] image) => (float[N,2] y)")
+    spec = api(obj(("image", "url"), image=TEXT, url=TEXT))
+    assert notes(spec, model) == {"type-mismatch image", "missing-required image"}

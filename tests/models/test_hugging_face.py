@@ -115,6 +115,8 @@ def test_the_keys_of_a_map_of_scores():
         ({"model_type": "whisper", "max_target_positions": 448}, {"model_max_length": 1024}, 448),
         ({"model_type": "detr", "max_position_embeddings": 1024, "num_queries": 100}, {}, None),
         (GPT2, {}, 1024),
+        (GPT2 | {"rope_scaling": {"factor": 4}}, {"model_max_length": 4096}, 4096),
+        (GPT2 | {"rope_scaling": {"factor": 4, "original_max_position_embeddings": 256}}, {}, 1024),
     ],
 )
 def test_token_limits(config, tokenizer, limit):
@@ -210,3 +212,16 @@ def test_text_without_a_limit_is_a_note():
     spec = api(obj(prompt=TEXT, user=TEXT, max_tokens=at_most(8)))
     [finding] = report(spec, folder(GPT2)).findings
     assert (finding.rule, finding.severity, finding.field) == ("unbounded-input", "note", "prompt")
+
+
+def test_a_language_model_stands_behind_every_operation_with_its_settings():
+    paths = {
+        "/chat": post(obj(messages=array(TEXT), max_tokens=at_most(2048))),
+        "/write": post(obj(prompt=TEXT, max_tokens=at_most(4096))),
+        "/embed": post(PROMPT, obj(embedding=array(NUMBER, 384))),
+    }
+    assert set(check(apis(paths), folder(GPT2, "writer"))) == {
+        "loose-bound /chat max_tokens",
+        "loose-bound /write max_tokens",
+    }
+    assert check(apis(paths), sentence_transformer(POOLING)) == {}

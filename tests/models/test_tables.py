@@ -219,6 +219,11 @@ def test_a_booster_without_names_has_only_a_width(name):
     assert check(api(obj(x=array(NUMBER, 3))), SAVED / name) == {"shape-mismatch x": []}
 
 
+def test_lightgbm_names_may_have_accents():
+    text = (SAVED / "lightgbm.txt").read_text(encoding="utf-8").replace(" age", " âge")
+    assert read_models([write("m.txt", text)])[0].inputs[-1].name == "âge"
+
+
 def test_a_booster_counts_its_classes(booster):
     body = obj(x=array(NUMBER, 6))
     answer = obj(label=enum("a", "b", "c"), probabilities=array(NUMBER, 2))

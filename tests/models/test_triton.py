@@ -62,6 +62,7 @@ def tensors(*branches):
     "config",
     [
         'input [ { name: "x", data_type: TYPE_FP32, dims: [ 2, 4 ] } ]',
+        '# old Mac line ends\rinput { name: "x" data_type: TYPE_FP32 dims: [2, 4] }\r',
         "input: [ { name: 'x'; data_type: TYPE_FP32; dims: 2 dims: 4 } ];",
         'input <\n name: "x" # not name: "y" dims: [9]\n data_type: TYPE_FP32 dims: [2,4] >',
         'input { name: "x" data_type: TYPE_FP32 dims: [2, 4] reshape { shape: [ 8 ] } }',
@@ -159,6 +160,8 @@ def test_the_served_onnx_file_adds_its_categories():
     encoder("models/ranker/2/model.onnx", plan=["basic", "pro"])
     spec = api(obj(plan=enum("basic")))
     assert check(spec, repository(config)) == {"stale-enum plan": ["pro"]}
+    spec = api(tensors(tensor("plan", "BYTES", data=array(enum("basic")))), path=INFER)
+    assert check(spec, "models") == {"stale-enum inputs[].data[]": ["pro"]}
 
 
 def test_the_steps_of_an_ensemble_are_internal_unless_a_path_names_them():

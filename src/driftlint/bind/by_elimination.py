@@ -14,7 +14,7 @@ _RESULT = re.compile("pred|output|score|prob|logit|embed|vector|result|value|dat
 
 def pair_sole_input(facts: list[Fact], scope: Scope, free: list[Slot]) -> Iterator[Pair]:
     inputs = of_kind(facts, "input")
-    needed = [fact for fact in inputs if fact.variable.is_required is not False] or inputs
+    needed = [fact for fact in inputs if fact.variable.is_required is not False]
     tensor = needed[0] if len(needed) == 1 else next(iter(of_kind(facts, "row")), None)
     if tensor is None or tensor.variable.categories or tensor.variable.type == "object":
         return
@@ -69,7 +69,9 @@ def _holds(tensor: Fact, slot: Slot, scope: Scope) -> bool:
             return bool(layout.types & wanted)
         if is_envelope or (layout.is_tuple and tensor.variable.type is None):
             return True
-        return bool(layout.types & ({"string"} if tensor.variable.type == "string" else NUMBERS))
+        if tensor.variable.type == "string":  # nested lists of text are settings, such as `stop`
+            return "string" in layout.types and "." not in slot.site.field
+        return bool(layout.types & NUMBERS)
 
     return slot.position is None and any(map(fits, slot.layouts))
 

@@ -51,7 +51,8 @@ def is_convincing(pairs: list[Pair], inputs: list[Fact], is_only_operation: bool
     needed = {fact for fact in inputs if fact.variable.is_required is not False} or set(inputs)
     if len(shared) == 1:
         is_small = len(needed) == 1 or len(inputs) == 2
-        return shared == needed or (is_small and is_only_operation)
+        is_near_top = any(pair.slot.site.field.count(".") < 2 for pair in pairs)
+        return (shared == needed and is_near_top) or (is_small and is_only_operation)
     holders = {pair.slot.holder for pair in pairs}
     fields = sum(len(holder.properties) for holder in holders if holder) or len(needed)
     return is_only_operation or 2 * len(shared) >= min(len(needed), fields)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from driftlint.bind.choices import Choices, compare_values
+from driftlint.bind.choices import Choices, choices_of, compare_values
 from driftlint.bind.facts import Fact, Pair, of_kind
 from driftlint.bind.layout import layouts_of, size_of, solid_leaves
 from driftlint.bind.outcome import CONFIDENCE, Outcome, Witness
@@ -78,7 +78,10 @@ def compare_tensor(pair: Pair, limits: Sequence[Fact]) -> Iterator[Outcome]:
         for limit in limits if array.prefix and not pair.fact.is_answered else ():
             yield from _compare_rows(Pair(limit, Slot("", array.prefix[0]), pair.basis))
     if "data" in parts:
-        yield from _compare_data(variable, Slot("data", parts["data"]), witness, says)
+        data = Slot("data", parts["data"])
+        yield from _compare_data(variable, data, witness, says)
+        if variable.categories and not variable.is_encoded:
+            yield from compare_values(variable.categories, choices_of(data), witness)
 
 
 def _is_classification(pair: Pair) -> bool:
@@ -138,10 +141,8 @@ def _compare_rows(pair: Pair) -> Iterator[Outcome]:
 def _compare_data(variable: Variable, data: Slot, witness: Witness, says: str) -> Iterator[Claim]:
     """`data` may be flattened, and one schema for it may serve tensors of several types."""
     leaves = [element for layout in data.layouts for element in layout.elements]
-    if (
-        not any("number" in (leaf.shape.types or ()) for leaf in leaves)
-        or variable.type == "string"
-    ):
+    takes_any_number = any("number" in (leaf.shape.types or ()) for leaf in leaves)
+    if variable.type == "string" or not takes_any_number:
         yield from compare_type(variable, leaves, witness, is_direct=True)
     if len(data.layouts) != 1 or not data.layouts[0].axes or not variable.shape:
         return

@@ -60,9 +60,15 @@ def _options(
 ) -> list[Wiring]:
     """The operations that show any sign of the model, and the only one with a body."""
     has_bodies = any(scope.has_body for scope in scopes)
+
+    def may_call(scope: Scope) -> bool:
+        fields = (c.find(tensor.name) for c in scope.request.containers for tensor in model.inputs)
+        return scope.has_body or not has_bodies or any(fields)
+
+    wirings = (_wire(model, facts, scope, scopes) for scope in filter(may_call, candidates))
     return [
         wiring
-        for wiring in (_wire(model, facts, scope, scopes) for scope in candidates)
+        for wiring in wirings
         if wiring.covered
         or _is_only(wiring.scope, scopes)
         or (wiring.other_signs and (wiring.scope.has_body or not has_bodies))
@@ -89,7 +95,7 @@ def _among_unnamed(options: list[Wiring], rivals: list[Wiring]) -> list[Wiring]:
     named, taken = {w.scope for w in rivals if w.is_named}, {w.scope for w in rivals}
     best = _best([wiring for wiring in options if wiring.scope not in named] or options)
     best = [wiring for wiring in best if wiring.scope not in taken] or best
-    if not all(wiring.is_twin_of(best[0]) for wiring in best[1:]):
+    if not all(w.is_twin_of(best[0]) or w.has_only_settings for w in best[1:]):
         return [wiring.guessed() for wiring in best]
     twins = [w for w in options if w.scope not in taken and w.is_twin_of(best[0])]
     return [wiring for wiring in options if wiring in best or wiring in twins]

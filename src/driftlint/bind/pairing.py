@@ -39,8 +39,9 @@ def pair_facts(
         if is_named or is_convincing(named, of_kind(facts, "input"), is_only):
             pairs += named
         pairs += pair_anywhere(left("param"), request, free(request))
-        if not any(pair.fact.kind in ("input", "row") for pair in pairs):
-            pairs += pair_sole_input(facts, scope, free(request))
+        fed = (pair.fact for pair in pairs if pair.fact.kind in ("input", "row"))
+        if all(fact.variable.is_required is False for fact in fed):
+            pairs += pair_sole_input(left("input", "row"), scope, free(request))
         pairs += _pair_columns(facts, left("input", "column"), free(request))
         pairs += pair_anywhere(left("output"), response, free(response))
         if not any(p.fact.kind == "output" and p.fact.variable.type == "number" for p in pairs):

@@ -24,8 +24,11 @@ def compare_variable(pair: Pair, scope: Scope) -> Iterator[Outcome]:
     variable, slot, witness = pair.fact.variable, pair.slot, pair.witness
     is_named = pair.basis != "elimination"
     if is_named:
-        yield from compare_presence(variable, slot, witness)
-        yield from compare_null(variable, slot, witness)
+        # Text or an upload in front of a tensor may be one of several ways to make that tensor.
+        is_made = _is_free_text(slot) and variable.type in NUMBERS and not variable.is_encoded
+        doubtful = witness.doubting(is_made and not scope.is_direct)
+        yield from compare_presence(variable, slot, doubtful)
+        yield from compare_null(variable, slot, doubtful)
     yield from _compare_categories(pair)
     if variable.is_encoded or slot.is_only_named:
         return
@@ -47,6 +50,11 @@ def compare_variable(pair: Pair, scope: Scope) -> Iterator[Outcome]:
         )
     if not slot.field.is_response and not wrong_type:
         yield from _compare_bounds(variable, slot, witness)
+
+
+def _is_free_text(slot: Slot) -> bool:
+    choices = choices_of(slot)
+    return choices.types == {"string"} and not choices.values
 
 
 def _compare_categories(pair: Pair) -> Iterator[Outcome]:

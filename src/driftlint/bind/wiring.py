@@ -1,9 +1,11 @@
 """A model behind an operation, and how well the two fit."""
 
+import re
 from dataclasses import dataclass, replace
 
 from driftlint.bind.choices import choices_of
 from driftlint.bind.facts import Fact, Pair
+from driftlint.bind.names import folded
 from driftlint.bind.paths import infers
 from driftlint.bind.slots import Scope
 from driftlint.core.declaration import Model
@@ -20,6 +22,7 @@ _WEIGHTS = {
     "param": 1,
     "token limit": 1,
 }
+_USUAL_NAMES = re.compile("^(instances|inputs|features)$|embed|vector|label|class|probab|score")
 _SENT = ("input", "column", "row")
 
 
@@ -39,7 +42,7 @@ class Wiring:
 
     @property
     def other_signs(self) -> int:
-        facts = {pair.fact for pair in self.pairs if pair.basis != "guess"} - self.covered
+        facts = {pair.fact for pair in self.pairs if _is_sign(pair)} - self.covered
         return sum(_WEIGHTS.get(fact.kind, 0) for fact in facts)
 
     @property
@@ -53,6 +56,11 @@ class Wiring:
             p for p in self.pairs if p.basis in ("name", "values") and p.fact.kind != "version"
         )
         return not self.is_named and not any(signs)
+
+    @property
+    def has_only_settings(self) -> bool:
+        """As a language model has, which may well stand behind `/chat` and `/completions`."""
+        return all(pair.fact.kind in ("param", "token limit", "version") for pair in self.pairs)
 
     def is_twin_of(self, other: "Wiring") -> bool:
         """`/predict/batch` beside `/predict`: the same schemas, and no other labels or versions."""
@@ -76,3 +84,13 @@ class Wiring:
         slots = (pair.slot for pair in self.pairs if pair.fact.kind in ("labels", "version"))
         lists = (frozenset(map(value_key, choices_of(slot).values)) for slot in slots)
         return set(filter(None, lists))
+
+
+def _is_sign(pair: Pair) -> bool:
+    """Among many operations, some will have an array of numbers or a `max_tokens` by chance."""
+    model, name = pair.fact.model, folded(pair.slot.name)
+    if pair.fact.kind == "token limit":
+        writes = not model.labels and {output.name for output in model.outputs[:1]} <= {"logits"}
+        return writes or not name.endswith("tokens")
+    is_usual = pair.basis != "elimination" or bool(_USUAL_NAMES.search(name))
+    return is_usual and pair.basis != "guess"

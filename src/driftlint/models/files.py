@@ -1,5 +1,6 @@
 """What the readers share: a file's text, a model's name, and the refusal of a foreign file."""
 
+import io
 import json
 import re
 from pathlib import Path
@@ -45,7 +46,7 @@ def read_text(path: Path) -> str:
     if len(content) > MAX_BYTES:
         raise unreadable(path, f"over the limit of {MAX_BYTES >> 20} MiB for a text file")
     refuse_pointer(path, content[:200])
-    return decoded(content, path)
+    return io.StringIO(decoded(content, path), newline=None).read()
 
 
 def decoded(content: bytes, source: str | Path) -> str:

@@ -84,8 +84,7 @@ def _token_limit(config: Settings, tokenizer: Settings) -> Limit | None:
     limits = [
         Limit(text[key] - skipped, config.at(key))
         for key in _POSITIONS
-        # Scaled rotary positions reach further than the model was trained to.
-        if type(text.get(key)) is int and not text.get("rope_scaling")
+        if type(text.get(key)) is int and not _is_stretched(text, text[key])
     ]
     limits += (
         Limit(int(tokenizer.data[key]), tokenizer.at(key))
@@ -93,6 +92,13 @@ def _token_limit(config: Settings, tokenizer: Settings) -> Limit | None:
         if type(tokenizer.data.get(key)) in (int, float) and tokenizer.data[key] < _UNSET_LENGTH
     )
     return min((limit for limit in limits if limit.value > 0), key=lambda x: x.value, default=None)
+
+
+def _is_stretched(config: Json, positions: int) -> bool:
+    """Scaled rotary positions reach further, and only some configs count that in."""
+    scaling = config.get("rope_scaling") or config.get("rope_parameters") or {}
+    trained = scaling.get("original_max_position_embeddings", positions)
+    return "factor" in scaling and trained >= positions
 
 
 def _sees_images(config: Settings) -> bool:

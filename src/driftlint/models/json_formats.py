@@ -27,10 +27,12 @@ def _lists(data: Json, key: str, member: str) -> bool:
 
 
 def _is_listing(data: Json) -> bool:
-    if not _lists(data, "data", "id") or type(first := data["data"][0]) is not dict:
+    if not _lists(data, "data", "id"):
         return False
-    kind = first.get("object") or first.get("type")
-    return kind == "model" or (not kind and (data.get("object") == "list" or len(data) == 1))
+    kinds = {entry.get("object") or entry.get("type") for entry in data["data"]}
+    return "model" in kinds or (
+        kinds == {None} and (data.get("object") == "list" or len(data) == 1)
+    )
 
 
 def _is_triton(data: Json) -> bool:

@@ -5,7 +5,7 @@ from driftlint.core.values import Json
 
 
 def read_listing(data: Json, source: str) -> Model:
-    limits = {entry["id"]: entry.get("max_model_len") for entry in data["data"]}
+    limits = {entry["id"]: int(entry.get("max_model_len") or 0) or None for entry in data["data"]}
     offers = {
         entry["id"]: Offer(
             entry["id"], limits[entry["id"]] or limits.get(entry.get("parent")), entry.get("parent")
