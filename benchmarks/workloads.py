@@ -15,7 +15,7 @@ from benchmarks.peers import DRIFTLINT, LOOP, SPEC_VALIDATOR
 from benchmarks.stopwatch import Command, Timing, side_by_side
 
 MAX_MB = 150
-ONE_PROCESS = ()
+ONE_PROCESS = ("--jobs", "1")
 OURS, BARE, VALIDATOR = "driftlint", "json.loads loop", "openapi-spec-validator"
 
 

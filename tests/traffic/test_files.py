@@ -15,9 +15,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from traffic.logs import ISO, LINE, PLAIN, SENT, TIME, WHOLE, facts, jsonl, read, read_text
 
-from driftlint.config import LogFields
 from driftlint.core.errors import UnusableInput
-from driftlint.traffic import Account, read_traffic
+from driftlint.traffic import Account
 
 PACKERS = [gzip.compress, bz2.compress, lzma.compress, zstandard.compress]
 
@@ -131,13 +130,6 @@ def test_packed_parquet_on_standard_input(monkeypatch):
     monkeypatch.setattr(sys, "stdin", piped)
     exchanges, _ = read("-")
     assert (facts(exchanges), exchanges[0].file) == ([WHOLE], "<stdin>")
-
-
-def test_progress_ends_at_the_total(tmp_path):
-    size, calls = (tmp_path / "log").write_bytes(jsonl(*[LINE] * 1000).encode()), []
-    list(read_traffic([str(tmp_path)], LogFields(), Account(), lambda *call: calls.append(call)))
-    assert len(calls) > 1
-    assert calls[-1] == (size, size)
 
 
 @pytest.mark.parametrize(

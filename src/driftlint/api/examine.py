@@ -13,11 +13,11 @@ from driftlint.core.declaration import Model
 from driftlint.core.errors import UnusableInput
 from driftlint.core.values import value_key
 from driftlint.core.wording import counted, listed
-from driftlint.evidence.gather import Scope, gather
+from driftlint.evidence.gather import Scope
 from driftlint.evidence.knowledge import Knowledge
 from driftlint.evidence.tally import Tally
 from driftlint.spec import Contract, load_contract
-from driftlint.traffic import Account, read_traffic
+from driftlint.traffic import Account
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,8 @@ def hear_witnesses(
     vocabularies = comparison.vocabularies if comparison else ()
     tally, account = Tally(), Account()
     if api.traffic:
+        from driftlint.scale import tally_logs
+
         scope = Scope(
             since=read_time(options.since, "--since"),
             until=read_time(options.until, "--until"),
@@ -61,8 +63,12 @@ def hear_witnesses(
             keeps_timeline=keeps_timeline,
         )
         with reading_progress() if options.shows_progress else nullcontext() as progress:
-            exchanges = read_traffic(api.traffic, options.config.log_fields, account, progress)
-            tally = gather(exchanges, contract, scope)
+            tally, account = tally_logs(
+                *(api.traffic, contract, options.config.log_fields, scope),
+                jobs=options.jobs,
+                cluster=options.cluster,
+                progress=progress,
+            )
         _require_matches(tally, api, contract)
     claims = comparison.claims if comparison else ()
     known = Knowledge(tally, vocabularies, claims, shows_values=not options.no_values)

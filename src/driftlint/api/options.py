@@ -26,7 +26,17 @@ class Options:
     remote_refs: bool = False
     baseline: str | None = None  # the configured one, if none is named
     write_baseline: bool = False
+    jobs: int | None = None  # the most processes that read logs; by default one for each core
+    cluster: str | None = None  # a Dask scheduler, whose workers read the logs instead
     shows_progress: bool = False
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise UnusableInput(
+                f"--jobs {self.jobs}: give 1 or more, or leave it out for all cores."
+            )
+        if self.jobs is not None and self.cluster is not None:
+            raise UnusableInput("--jobs is for this machine, and --cluster for others. Give one.")
 
     @cached_property
     def config(self) -> Config:

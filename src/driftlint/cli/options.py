@@ -17,7 +17,7 @@ Traffic = Annotated[
     Option(
         "--traffic",
         metavar="PATH",
-        help="A log file, folder or glob; - is standard input. Repeatable.",
+        help="A log file, folder, glob or s3:// URL; - is standard input. Repeatable.",
     ),
 ]
 OutputFormat = Annotated[
@@ -57,6 +57,16 @@ Baseline = Annotated[
 ]
 WriteBaseline = Annotated[
     bool, Option("--write-baseline", help="Accept today's errors and warnings in the baseline.")
+]
+Jobs = Annotated[
+    int | None,
+    Option("--jobs", metavar="N", help="Read large logs in N processes.  [default: all cores]"),
+]
+Cluster = Annotated[
+    str | None,
+    Option(
+        "--cluster", metavar="ADDRESS", help="Have this Dask scheduler's workers read the logs."
+    ),
 ]
 ConfigFile = Annotated[
     str | None,

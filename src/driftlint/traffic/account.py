@@ -14,13 +14,44 @@ ORPHAN = "request not in the log"
 
 
 @dataclass
+class Ties:
+    """What makes the reading of a line depend on the lines before it.
+
+    Spans of a file give together what the whole file would, provided that no `Part` came of
+    them, that their merged ties do not conflict, and that only the last one `ends_open`.
+    """
+
+    loggers: set[str] = field(default_factory=set)  # an access line may echo an application's
+    writers: set[str | None] = field(default_factory=set)  # two that log ids need joining
+    docker_line_ends: set[bool] = field(default_factory=set)  # kept, or assumed to be stripped
+    ends_open: bool = False  # inside a split line or an indented object
+
+    @property
+    def conflict(self) -> bool:
+        return max(map(len, (self.loggers, self.writers, self.docker_line_ends))) > 1
+
+    def merge(self, other: "Ties") -> None:
+        self.loggers |= other.loggers
+        self.writers |= other.writers
+        self.docker_line_ends |= other.docker_line_ends
+
+
+@dataclass
 class Account:
     skipped: Counter[str] = field(default_factory=Counter)  # lines that gave no record, by reason
     cautions: list[str] = field(default_factory=list)  # phrases for "Not checked"
+    unreadable: dict[str, str] = field(default_factory=dict)  # by file: the cause and the remedy
+    ties: Ties = field(default_factory=Ties, compare=False)
 
     def caution(self, phrase: str) -> None:
         if phrase not in self.cautions:
             self.cautions.append(phrase)
+
+    def merge(self, other: "Account") -> None:
+        self.skipped.update(other.skipped)
+        self.cautions = list(dict.fromkeys(self.cautions + other.cautions))
+        self.unreadable |= other.unreadable
+        self.ties.merge(other.ties)
 
 
 class Unreadable(UnusableInput):

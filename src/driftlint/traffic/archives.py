@@ -45,6 +45,10 @@ def peek(blocks: Blocks, size: int) -> tuple[bytes, Blocks]:
     return head, chain([head], blocks)
 
 
+def is_packed(head: bytes) -> bool:
+    return head.startswith(tuple(_FORMATS))
+
+
 def unpacked(blocks: Blocks, name: str, account: Account) -> Blocks:
     """A damaged archive gives what comes before the damage, and a caution."""
     try:

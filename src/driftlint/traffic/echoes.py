@@ -54,6 +54,7 @@ def without_echoes(
         elif "is_access_line" not in entry:
             key = _key(entry)
         else:
+            account.ties.loggers.add("access")
             if unpaired and _pair(entry, unpaired, latest):
                 account.skipped[LOGGED_TWICE] += 1
             else:
@@ -69,6 +70,8 @@ def without_echoes(
         if latest is not None:
             yield latest
         latest = entry
+    if latest is not None:
+        account.ties.loggers.add("application")
     yield from filter(None, [latest, *waiting.values()])
 
 

@@ -33,7 +33,7 @@ class Part:
 
 
 def exchanges_and_parts(
-    entries: Iterable[Exchange | Record], file: str
+    entries: Iterable[Exchange | Record], file: str, account: Account
 ) -> Iterator[Exchange | Part]:
     """Most logs with ids have one line for each request, and need no joining.
 
@@ -58,6 +58,7 @@ def exchanges_and_parts(
                     yield Part(file, waiting.popleft())
             elif len(waiting) > _LOOK_AHEAD:
                 yield exchange_of(waiting.popleft(), file)
+    account.ties.writers |= writers
     yield from (exchange_of(record, file) for record in waiting)
 
 

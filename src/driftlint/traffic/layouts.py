@@ -3,12 +3,13 @@
 import codecs
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 
 from driftlint.core.errors import UnusableInput
 from driftlint.core.exchange import Exchange
 from driftlint.traffic.account import Account, Unreadable
-from driftlint.traffic.archives import BLOCK, Blocks, peek, unpacked
+from driftlint.traffic.archives import BLOCK, Blocks, is_packed, peek, unpacked
 from driftlint.traffic.echoes import without_echoes
 from driftlint.traffic.fields import Fields
 from driftlint.traffic.joining import Part, exchanges_and_parts
@@ -30,17 +31,40 @@ def read_file(
     """Raises Unreadable if there is no record. `seekable` is a path with the same bytes."""
     file = _File(name, fields, account)
     cautions, skipped = len(account.cautions), account.skipped.copy()
-    entries = exchanges_and_parts(without_echoes(file.entries(blocks, seekable), account), name)
+    entries = file.settled(file.entries(blocks, seekable))
     if (first := next(entries, None)) is None:
         damage, reasons = account.cautions[cautions:], account.skipped - skipped
         raise Unreadable(no_request_found(name, file.peeler.first_unknown, reasons, damage))
     return chain([first], entries)
 
 
+def is_bare_lines(blocks: Blocks, fields: Fields) -> bool:
+    """Whether the file that starts so is read line by line, with nothing unpacked or recoded."""
+    head, blocks = peek(blocks, 4)
+    file = _File("", fields, Account())
+    if not is_packed(head):
+        with suppress(UnusableInput):
+            file.entries(blocks, None)
+    return file.is_lines and not file.is_recoded
+
+
+def read_lines(
+    name: str, blocks: Blocks, first: int, fields: Fields, account: Account
+) -> Iterator[Exchange | Part]:
+    """Part of a file of bare lines, from the line numbered `first`."""
+    file = _File(name, fields, account)
+    return file.settled(file.line_entries(blocks, first))
+
+
 class _File:
     def __init__(self, name: str, fields: Fields, account: Account) -> None:
         self._name, self._fields, self._account = name, fields, account
         self.peeler = Peeler(fields, account)
+        self.is_lines = self.is_recoded = False
+
+    def settled(self, entries: Entries) -> Iterator[Exchange | Part]:
+        name, account = self._name, self._account
+        return exchanges_and_parts(without_echoes(entries, account), name, account)
 
     def entries(self, blocks: Blocks, seekable: str | None) -> Entries:
         packed, blocks = peek(blocks, 4)
@@ -51,9 +75,11 @@ class _File:
             rows = parquet_rows(source, self._name)
             return self._peeled(rows, is_sparse=True)
         if (encoding := json.detect_encoding(head)) != "utf-8" and head[0] > 127:  # a BOM
+            self.is_recoded = True
             blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
             head, blocks = peek(blocks, BLOCK)
         if b"\r" in head and b"\n" not in head:  # a spreadsheet's "CSV (Macintosh)"
+            self.is_recoded = True
             head, blocks = peek((block.replace(b"\r", b"\n") for block in blocks), BLOCK)
         return self._text_entries(head[: 4 * BLOCK].decode(errors="replace"), blocks)
 
@@ -66,7 +92,11 @@ class _File:
             return chain.from_iterable(self.peeler.offer(r, {"line": n}, None) for n, r in records)
         if header := csv_header(head, self._fields.knows):
             return self._peeled(csv_rows(blocks, header, name, account))
-        lines = numbered_lines(blocks, account)
+        self.is_lines = True
+        return self.line_entries(blocks, 1)
+
+    def line_entries(self, blocks: Blocks, first: int) -> Entries:
+        name, lines = self._name, numbered_lines(blocks, self._account, first)
         if self._fields.configured:
             entries: Entries = chain.from_iterable(self._line(*line) for line in lines)
         else:

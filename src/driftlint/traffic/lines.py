@@ -12,9 +12,9 @@ MAX_LINE = 32 * 2**20
 Lines = Iterator[tuple[int, bytes]]
 
 
-def numbered_lines(blocks: Blocks, account: Account) -> Lines:
+def numbered_lines(blocks: Blocks, account: Account, first: int = 1) -> Lines:
     """Each with its line end. No Python code runs for each line."""
-    return chain.from_iterable(_lines_by_block(blocks, account))
+    return chain.from_iterable(_lines_by_block(blocks, account, first))
 
 
 def decoded(line: bytes, file: str, account: Account) -> str:
@@ -25,13 +25,13 @@ def decoded(line: bytes, file: str, account: Account) -> str:
         return line.decode(errors="replace")
 
 
-def _lines_by_block(blocks: Blocks, account: Account) -> Iterator[Lines]:
-    number, size = 1, 0
+def _lines_by_block(blocks: Blocks, account: Account, number: int) -> Iterator[Lines]:
+    size = 0
     unfinished: list[bytes] = []
     for block in filter(None, chain(blocks, [b"\n"])):
-        if not size and len(block) > 1000 and block.isspace():
-            number += block.count(b"\n")
-            continue
+        blank = block.count(b"\n") - 1 if block.isspace() else 0
+        if blank > 0:  # passed over at once, as an archive can hold billions
+            block = block[: block.index(b"\n")] + block[block.rindex(b"\n") :]
         lines = BytesIO(block).readlines()
         rest = b"" if block.endswith(b"\n") else lines.pop()
         if lines:
@@ -42,7 +42,7 @@ def _lines_by_block(blocks: Blocks, account: Account) -> Iterator[Lines]:
                 lines[0] = b"".join([*unfinished, lines[0]])
             unfinished, size = [], 0
             yield enumerate(lines, number)
-            number += len(lines)
+            number += len(lines) + blank
         size += len(rest)
         if size <= MAX_LINE:
             unfinished.append(rest)

@@ -1,32 +1,61 @@
-"""The files that the user's paths, folders and globs name."""
+"""The files that the user's paths, folders, globs and URLs name."""
 
 import glob
 import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from dataclasses import dataclass
+from pathlib import Path, PurePath
 
 from driftlint.core.errors import UnusableInput
+from driftlint.traffic import stores
 
 STDIN = "-"
 
 
-def log_files(paths: Sequence[str]) -> list[str]:
+@dataclass(frozen=True)
+class Log:
+    name: str  # as reports show it
+    location: str  # the same from any working directory
+    size: int | None  # None for a pipe, which only this process can read, and only once
+
+
+def find_logs(paths: Sequence[str]) -> list[Log]:
     """In the order given, each file once, and sorted within a folder or a glob."""
-    files: dict[str, str] = {}
+    logs: dict[str, Log] = {}
     for path in paths:
-        found = [STDIN] if path == STDIN else [f for m in _matches(path) for f in _files(m)]
-        if not found:
+        is_url = stores.is_url(path)
+        if not (found := list(_stored(path) if is_url else _local(path))):
             raise UnusableInput(f"{path}: the folder holds no file. Check the path.")
-        for file in found:
-            files.setdefault(os.path.realpath(file), file)
-    return list(files.values())
+        for log in found:
+            logs.setdefault(log.location if is_url else os.path.realpath(log.location), log)
+    return list(logs.values())
 
 
-def total_bytes(files: Sequence[str]) -> int | None:
+def log_files(paths: Sequence[str]) -> list[str]:
+    return [log.location for log in find_logs(paths) if not stores.is_url(log.location)]
+
+
+def total_bytes(logs: Sequence[Log]) -> int | None:
     """None if one of them is a pipe."""
-    if all(file != STDIN and Path(file).is_file() for file in files):
-        return sum(Path(file).stat().st_size for file in files)
-    return None
+    sizes = [log.size for log in logs if log.size is not None]
+    return sum(sizes) if len(sizes) == len(logs) else None
+
+
+def _stored(url: str) -> Iterator[Log]:
+    for name, below, size in stores.objects(url):
+        if not _is_hidden(PurePath(below)):
+            yield Log(name, name, size)
+
+
+def _local(path: str) -> Iterator[Log]:
+    if path == STDIN:
+        yield Log("<stdin>", STDIN, None)
+        return
+    for file in (file for match in _matches(path) for file in _files(match)):
+        location = Path(file).absolute()
+        is_ours_alone = file.startswith(("/dev/stdin", "/dev/fd/", "/proc/"))
+        is_file = os.path.isfile(file) and not is_ours_alone  # noqa: PTH113 (never raises)
+        yield Log(file, str(location), location.stat().st_size if is_file else None)
 
 
 def _matches(path: str) -> list[str]:
@@ -43,6 +72,10 @@ def _files(path: str) -> Iterator[str]:
         yield path
         return
     for file in sorted(Path(path).rglob("*")):
-        is_hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
-        if file.is_file() and not is_hidden and file.name != "_SUCCESS":
+        if file.is_file() and not _is_hidden(file.relative_to(path)):
             yield str(file)
+
+
+def _is_hidden(below_a_folder: PurePath) -> bool:
+    is_dotted = any(part.startswith(".") for part in below_a_folder.parts)
+    return is_dotted or below_a_folder.name == "_SUCCESS"

@@ -60,6 +60,7 @@ class Pieces:
 
     def unfinished(self) -> Iterator[Line]:
         for waiting in (*self._lines.values(), *self._objects.values()):
+            self._account.ties.ends_open = True
             yield self._finished(waiting)
 
     def _finished(self, waiting: _Unfinished) -> Line:

@@ -1,80 +1,69 @@
 """From paths to exchanges."""
 
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from itertools import chain
-from pathlib import Path
 
 from driftlint.config import LogFields
 from driftlint.core.errors import UnusableInput
 from driftlint.core.exchange import Exchange
 from driftlint.core.wording import counted, listed
+from driftlint.traffic import stores
 from driftlint.traffic.account import Account, Unreadable
-from driftlint.traffic.archives import BLOCK, Blocks
+from driftlint.traffic.blocks import Advance, blocks_of
 from driftlint.traffic.fields import Fields
 from driftlint.traffic.joining import Part, joined
 from driftlint.traffic.layouts import read_file
-from driftlint.traffic.paths import STDIN, log_files, total_bytes
-
-Progress = Callable[[int, int | None], None]
+from driftlint.traffic.paths import Log, find_logs
 
 
-def read_traffic(
-    paths: Sequence[str], fields: LogFields, account: Account, progress: Progress | None = None
-) -> Iterator[Exchange]:
-    """Streams the requests of files, folders, globs and `-`, nearly in the order of the files.
+def read_traffic(paths: Sequence[str], fields: LogFields, account: Account) -> Iterator[Exchange]:
+    """Streams the requests of files, folders, globs, URLs and `-`, nearly in their order.
 
     Requests that are joined from several lines come last.
     """
-    run = _Run(log_files(paths), Fields(fields), account, progress)
-    exchanges = joined(chain.from_iterable(run.entries_by_file()), account)
+    logs = find_logs(paths)
+    exchanges = joined(read_logs(logs, fields, account), account)
     if (first := next(exchanges, None)) is None:
-        raise UnusableInput(run.refusal())
+        raise nothing_found(logs, account)
     yield first
     yield from exchanges
-    if run.unreadable:
-        account.caution(f"{listed(run.unreadable, 3)}, in which no request was found")
+    close_account(logs, account)
 
 
-class _Run:
-    def __init__(
-        self, files: list[str], fields: Fields, account: Account, progress: Progress | None
-    ) -> None:
-        self._files, self._fields, self._account = files, fields, account
-        self._progress = progress
-        self._done, self._total = 0, total_bytes(files)
-        self.unreadable: dict[str, str] = {}  # each file's name, with the cause and the remedy
+def read_logs(
+    logs: Sequence[Log], fields: LogFields, account: Account, advance: Advance | None = None
+) -> Iterator[Exchange | Part]:
+    return chain.from_iterable(_entries_by_file(logs, Fields(fields), account, advance))
 
-    def entries_by_file(self) -> Iterator[Iterator[Exchange | Part]]:
-        for path in self._files:
-            name = _name(path)
-            seekable = path if path != STDIN and Path(path).is_file() else None
-            try:
-                yield read_file(name, self._blocks(path), self._fields, self._account, seekable)
-            except Unreadable as problem:
-                self.unreadable[name] = str(problem)
 
-    def refusal(self) -> str:
-        if not self.unreadable:
-            cause = "holds only responses whose requests are not in it"
-            return f"{listed(map(_name, self._files), 3)}: {cause}. Give the whole log."
-        # An unknown layout has more to say than an empty file beside it.
-        message, others = max(self.unreadable.values(), key=len), len(self._files) - 1
-        rest = f"\n\nNo request was found in {counted(others, 'other file')} either."
-        return message + rest if others else message
+def nothing_found(logs: Sequence[Log], account: Account) -> UnusableInput:
+    causes = [account.unreadable[log.name] for log in logs if log.name in account.unreadable]
+    if not causes:
+        cause = "holds only responses whose requests are not in it"
+        names = listed((log.name for log in logs), 3)
+        return UnusableInput(f"{names}: {cause}. Give the whole log.")
+    # An unknown layout has more to say than an empty file beside it.
+    message, others = max(causes, key=len), len(logs) - 1
+    rest = f"\n\nNo request was found in {counted(others, 'other file')} either."
+    return UnusableInput(message + rest if others else message)
 
-    def _blocks(self, path: str) -> Blocks:
+
+def close_account(logs: Sequence[Log], account: Account) -> None:
+    """Leaves it in an order that does not depend on the order of reading."""
+    account.skipped = Counter(dict(sorted(account.skipped.items())))
+    account.cautions.sort()
+    if names := [log.name for log in logs if log.name in account.unreadable]:
+        account.caution(f"{listed(names, 3)}, in which no request was found")
+
+
+def _entries_by_file(
+    logs: Sequence[Log], fields: Fields, account: Account, advance: Advance | None
+) -> Iterator[Iterator[Exchange | Part]]:
+    for log in logs:
+        is_on_disk = log.size is not None and not stores.is_url(log.location)
+        blocks, seekable = blocks_of(log, advance=advance), log.location if is_on_disk else None
         try:
-            with nullcontext(sys.stdin.buffer) if path == STDIN else Path(path).open("rb") as file:
-                while block := file.read(BLOCK):
-                    self._done += len(block)
-                    if self._progress:
-                        self._progress(self._done, self._total)
-                    yield block
-        except OSError as error:
-            raise UnusableInput(f"{_name(path)}: {error.strerror}. Check the path.") from None
-
-
-def _name(path: str) -> str:
-    return "<stdin>" if path == STDIN else path
+            yield read_file(log.name, blocks, fields, account, seekable)
+        except Unreadable as problem:
+            account.unreadable[log.name] = str(problem)

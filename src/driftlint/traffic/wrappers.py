@@ -133,6 +133,8 @@ class Peeler:
         if "stream" in source and line == source.get("log"):
             self._docker_ends_lines |= (is_last := line.endswith("\n"))
             is_last |= not self._docker_ends_lines and len(line.encode()) < _DOCKER_PIECE
+            if is_last:
+                self._account.ties.docker_line_ends.add(self._docker_ends_lines)
             line, outer = self._pieces.split_line(str(source["stream"]), line, outer, is_last)
         elif _tells_more(source, self.first_unknown) and not line.startswith("{"):
             self.first_unknown = source

@@ -37,6 +37,8 @@ def command(
     operation: shared.OperationName = None,
     no_values: shared.NoValues = False,
     remote_refs: shared.RemoteRefs = False,
+    jobs: shared.Jobs = None,
+    cluster: shared.Cluster = None,
     config: shared.ConfigFile = None,
     verbose: shared.Verbose = False,
 ) -> None:
@@ -60,6 +62,8 @@ def command(
         remote_refs=remote_refs,
         baseline=baseline,
         write_baseline=write_baseline,
+        jobs=jobs,
+        cluster=cluster,
         shows_progress=sys.stderr.isatty(),
     )
     report = check(

@@ -9,7 +9,8 @@ from driftlint.cli.output import deliver
 
 def command(
     logs: Annotated[
-        list[str], Argument(metavar="LOG...", help="Files, folders or globs; - is standard input.")
+        list[str],
+        Argument(metavar="LOG...", help="Files, folders, globs or URLs; - is standard input."),
     ],
     spec: Annotated[
         str | None, Option("--spec", metavar="SPEC", help="The OpenAPI spec, if there is one.")
@@ -22,6 +23,8 @@ def command(
     operation: shared.OperationName = None,
     no_values: shared.NoValues = False,
     remote_refs: shared.RemoteRefs = False,
+    jobs: shared.Jobs = None,
+    cluster: shared.Cluster = None,
     config: shared.ConfigFile = None,
     verbose: shared.Verbose = False,
 ) -> None:
@@ -41,6 +44,8 @@ def command(
         operation=operation,
         no_values=no_values,
         remote_refs=remote_refs,
+        jobs=jobs,
+        cluster=cluster,
         shows_progress=sys.stderr.isatty(),
     )
     deliver(

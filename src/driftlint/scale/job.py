@@ -1,0 +1,70 @@
+"""All that a worker needs beside the log. It may have neither the spec nor the configuration."""
+
+import threading
+from dataclasses import dataclass, field
+
+from driftlint.config import LogFields
+from driftlint.core.places import Clause
+from driftlint.documents import parse_document
+from driftlint.evidence.gather import Scope
+from driftlint.spec import Contract
+from driftlint.spec.files import SpecFiles
+from driftlint.spec.node import Node
+
+# A contract fills its caches as it is used, so a worker's threads do not share one.
+_latest = threading.local()
+
+
+@dataclass(frozen=True)
+class Job:
+    fields: LogFields
+    scope: Scope = field(repr=False)
+    spec_files: dict[str, bytes] = field(repr=False)  # the root first; empty without a spec
+
+
+def spec_files(contract: Contract | None) -> dict[str, bytes]:
+    documents = contract.files.documents if contract else {}
+    return {name: document.text.encode(document.encoding) for name, document in documents.items()}
+
+
+def open_every_file(contract: Contract) -> None:
+    """Bundling opens them all but those that only a discriminator's mapping leads to."""
+    files, seen, _ = contract.files, set(), contract.bundle
+    documents = [each for each in files.documents.values() if "mapping" in each.text]
+    pending = [ref for each in documents for ref in _mapped(Node(each.data, Clause(each.name)))]
+    while pending:
+        target = files.target(pending.pop())
+        if target and target.clause.file != contract.file and target.clause not in seen:
+            seen.add(target.clause)
+            pending += _mapped(target)
+            pending += (n.get("$ref") for n in target.descendants_with("$ref") if n.text("$ref"))
+
+
+def contract_of(job: Job) -> Contract | None:
+    if not job.spec_files:
+        return None
+    if getattr(_latest, "spec_files", None) != job.spec_files:
+        _latest.contract, _latest.spec_files = _load(job.spec_files), job.spec_files
+    contract: Contract = _latest.contract
+    return contract
+
+
+def _load(contents: dict[str, bytes]) -> Contract:
+    def read(name: str) -> bytes:
+        if name not in contents:
+            raise FileNotFoundError(name)
+        return contents[name]
+
+    root, *others = contents
+    files = SpecFiles(root, read, remote_refs=False)
+    # Opened ahead, as this machine cannot tell which files lie within the project.
+    files.documents |= {name: parse_document(name, contents[name]) for name in others}
+    return Contract(files)
+
+
+def _mapped(node: Node) -> list[Node]:
+    unions = node.descendants_with("discriminator")
+    entries = (
+        each for union in unions for each in union.get("discriminator").get("mapping").entries()
+    )
+    return [entry for _, entry in entries if type(entry.value) is str]

@@ -1,0 +1,61 @@
+"""A process of the pool. Work comes on standard input, and answers go to standard output."""
+
+import gc
+import os
+import signal
+import sys
+from multiprocessing.reduction import ForkingPickler
+from queue import SimpleQueue
+from threading import Thread
+from typing import IO, Any
+
+from driftlint.core.errors import UnusableInput
+
+_LENGTH_BYTES = 8
+
+
+def serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Windows, it reaches the whole console
+    gc.set_threshold(200_000, 50, 50)  # records have no cycles
+    answers, sys.stdout = sys.stdout.buffer, sys.stderr
+    requests: SimpleQueue[bytes] = SimpleQueue()
+    Thread(target=_listen, args=(requests,), daemon=True).start()
+    while True:
+        work, job, item = ForkingPickler.loads(requests.get())
+        try:
+            answer = work(job, item)
+        except UnusableInput as error:
+            answer = error
+        try:
+            send(answers, answer)
+        except OSError:
+            os._exit(0)
+
+
+def send(pipe: IO[bytes], message: object) -> None:
+    content = ForkingPickler.dumps(message)
+    pipe.write(len(content).to_bytes(_LENGTH_BYTES))
+    pipe.write(content)
+    pipe.flush()
+
+
+def receive(pipe: IO[bytes]) -> Any:
+    return ForkingPickler.loads(_frame(pipe))
+
+
+def _frame(pipe: IO[bytes]) -> bytes:
+    length = int.from_bytes(pipe.read(_LENGTH_BYTES))
+    if not length or len(content := pipe.read(length)) < length:
+        raise EOFError
+    return content
+
+
+def _listen(requests: SimpleQueue[bytes]) -> None:
+    """Ends the process, even in the midst of a shard, as soon as its parent is gone."""
+    try:
+        # Not `sys.stdin`, whose lock the interpreter takes when it exits.
+        with open(0, "rb", closefd=False) as pipe:
+            while True:
+                requests.put(_frame(pipe))
+    finally:
+        os._exit(0)

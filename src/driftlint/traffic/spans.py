@@ -1,0 +1,90 @@
+"""Stretches of one file's lines that can be read apart.
+
+A cut is only a good guess. Each span's `Account.ties` tell afterwards whether it was right.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from io import BufferedReader
+from itertools import islice
+
+from driftlint.config import LogFields
+from driftlint.core.exchange import Exchange
+from driftlint.traffic.account import Account
+from driftlint.traffic.archives import BLOCK, BlockFile
+from driftlint.traffic.blocks import blocks_of
+from driftlint.traffic.fields import Fields
+from driftlint.traffic.joining import Part
+from driftlint.traffic.layouts import is_bare_lines, read_lines
+from driftlint.traffic.paths import Log
+
+_LONGEST_LINE_BEFORE_A_CUT = 2**20
+# A line of an indented object, or a piece from CRI or Docker that is not the last.
+_GOES_ON = re.compile(
+    rb'[ \t]|\}?\{\s*$|.{0,300}? std(?:out|err) P[ :]|\{"log":(?!.*\\n",).{16000}'
+)
+
+
+@dataclass(frozen=True)
+class Span:
+    log: Log
+    start: int
+    end: int | None  # None is the end of the file
+    line: int = 1  # the number of its first line
+
+    @property
+    def name(self) -> str:
+        return f"{self.log.name}, from byte {self.start:,}"
+
+    @property
+    def size(self) -> int:
+        return (self.end or self.log.size or 0) - self.start
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Of a span that was measured off in bytes, and so starts anywhere in a line."""
+
+    line_ends: int
+    cut: int | None  # the first offset in it at which a record seems to start
+    line_ends_before_cut: int
+
+
+def looks_divisible(log: Log, fields: LogFields) -> bool:
+    """Whether it holds bare lines, of which the first ones stand by themselves."""
+    blocks = list(islice(blocks_of(log), 2))
+    if not is_bare_lines(iter(blocks), Fields(fields)):
+        return False
+    whole_lines, account = b"".join(blocks).rpartition(b"\n")[0], Account()
+    entries = read_lines(log.name, iter([whole_lines]), 1, Fields(fields), account)
+    return Part not in map(type, entries) and not account.ties.conflict
+
+
+def survey(span: Span) -> Survey:
+    file = BufferedReader(BlockFile(blocks_of(span.log, span.start, span.end)))
+    cut, offset, before, is_whole = None, span.start, 0, False
+    while cut is None and (line := file.readline(_LONGEST_LINE_BEFORE_A_CUT)):
+        has_ended = line.endswith(b"\n")
+        offset, before = offset + len(line), before + has_ended
+        if is_whole and has_ended and not _GOES_ON.match(line):
+            cut = offset
+        is_whole = has_ended
+    after = sum(block.count(b"\n") for block in iter(lambda: file.read(BLOCK), b""))
+    return Survey(before + after, cut, before)
+
+
+def cut_spans(log: Log, surveys: Sequence[Survey]) -> list[Span]:
+    """`surveys` cover the file, in order."""
+    spans, start, line, line_ends = [], 0, 1, surveys[0].line_ends
+    for each in surveys[1:]:
+        if each.cut is not None:
+            spans.append(Span(log, start, each.cut, line))
+            start, line = each.cut, line_ends + each.line_ends_before_cut + 1
+        line_ends += each.line_ends
+    return [*spans, Span(log, start, None, line)]
+
+
+def read_span(span: Span, fields: LogFields, account: Account) -> Iterator[Exchange | Part]:
+    blocks = blocks_of(span.log, span.start, span.end)
+    return read_lines(span.log.name, blocks, span.line, Fields(fields), account)

@@ -1,0 +1,67 @@
+"""Logs in S3, Google Cloud Storage and Azure Blob Storage. Credentials are each library's own."""
+
+import glob
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+from driftlint.core.errors import UnusableInput
+
+_SCHEMES = ("s3://", "gs://", "az://")
+_READ_AHEAD = 8 * 2**20
+
+
+def is_url(path: str) -> bool:
+    return path.startswith(_SCHEMES)
+
+
+def objects(url: str) -> list[tuple[str, str, int]]:
+    """Each one's URL, its path below the folder that was named, and its size."""
+    scheme, _, path = url.partition("://")
+    if not path.partition("/")[0] or glob.has_magic(path.partition("/")[0]):
+        raise UnusableInput(f"{url}: names no bucket. Write {scheme}://BUCKET/PATH.")
+    found = []
+    with _store(url) as store:
+        for match, details in sorted(_matches(store, path.rstrip("/")).items()):
+            files = (
+                {match: details} if details["type"] == "file" else store.find(match, detail=True)
+            )
+            found += [
+                (f"{scheme}://{key}", key.removeprefix(match), file["size"])
+                for key, file in sorted(files.items())
+                if file["type"] == "file" and not key.endswith("/")  # a console's "folder"
+            ]
+    return found
+
+
+@contextmanager
+def opened(url: str) -> Iterator[BinaryIO]:
+    with _store(url) as store, store.open(url, "rb", block_size=_READ_AHEAD) as file:
+        yield file
+
+
+def _matches(store: Any, path: str) -> dict[str, Any]:
+    matches = store.glob(path, detail=True) if glob.has_magic(path) else {path: store.info(path)}
+    if not matches:
+        raise FileNotFoundError
+    return dict(matches)
+
+
+@contextmanager
+def _store(url: str) -> Iterator[Any]:
+    scheme = url.partition(":")[0]
+    try:
+        import fsspec
+
+        # A cluster's worker lives long, and must not go by what it listed yesterday.
+        yield fsspec.filesystem(scheme, use_listings_cache=False)
+    except ImportError:
+        remedy = f"Install the extra: pip install 'driftlint[{scheme}]'"
+        raise UnusableInput(f"{url}: a package for {scheme}:// is missing. {remedy}.") from None
+    except FileNotFoundError:
+        raise UnusableInput(f"{url}: no such object, or no match. Check the path.") from None
+    except UnusableInput:
+        raise
+    except Exception as error:  # the three libraries' errors share no other base
+        cause = str(error).partition("\n")[0].rstrip(".")[:200] or type(error).__name__
+        raise UnusableInput(f"{url}: {cause}. Check the address and the credentials.") from None
