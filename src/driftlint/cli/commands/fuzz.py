@@ -1,0 +1,69 @@
+from typing import Annotated
+
+from typer import Argument, Option
+
+from driftlint.cli import connection as live
+from driftlint.cli import options as shared
+from driftlint.cli.output import deliver
+from driftlint.core.errors import UnusableInput
+
+
+def command(
+    spec: Annotated[str, Argument(metavar="SPEC", help="The OpenAPI spec: a file or a URL.")],
+    url: live.Url,
+    models: shared.Models = None,
+    traffic: shared.Traffic = None,
+    seed: Annotated[
+        int, Option("--seed", metavar="N", help="The same seed gives the same run.")
+    ] = 1,
+    params: Annotated[
+        list[str] | None,
+        Option("--param", metavar="NAME=VALUE", help="Pin a parameter, such as a model's name."),
+    ] = None,
+    record: Annotated[
+        str | None, Option("--record", metavar="FILE", help="Save the exchanges as a log.")
+    ] = None,
+    headers: live.Headers = None,
+    include: live.Include = None,
+    exclude: live.Exclude = None,
+    max_requests: live.MaxRequests = 1500,
+    timeout: live.Timeout = 30,
+    dry_run: live.DryRun = False,
+    output_format: shared.OutputFormat = "text",
+    output: shared.Output = None,
+    fail_on: shared.FailOn = None,
+    select: shared.Select = None,
+    ignore: shared.Ignore = None,
+    no_values: shared.NoValues = False,
+    config: shared.ConfigFile = None,
+    verbose: shared.Verbose = False,
+) -> None:
+    """Test a running server against its spec, one change at a time.
+
+    \b
+    Example:
+      driftlint fuzz openapi.yaml --url http://127.0.0.1:8000
+    """
+    from driftlint.api.connection import Connection
+    from driftlint.api.fuzz import fuzz
+    from driftlint.api.options import Options
+
+    if not all("=" in each for each in params or ()):
+        raise UnusableInput("--param takes NAME=VALUE, as in --param model_name=iris.")
+    options = Options(
+        config_file=config, select=select or (), ignore=ignore or (), no_values=no_values
+    )
+    report = fuzz(
+        spec,
+        url,
+        models or (),
+        traffic or (),
+        seed=seed,
+        params=dict(each.split("=", 1) for each in params or ()),
+        record=record,
+        connection=Connection(
+            headers or (), include or (), exclude or (), max_requests, timeout, dry_run
+        ),
+        options=options,
+    )
+    deliver(report, output_format, output, fail_on or options.config.fail_on, verbose)

@@ -1,0 +1,34 @@
+"""The options of the commands that call a server."""
+
+from typing import Annotated
+
+from typer import Option
+
+Url = Annotated[
+    str,
+    Option("--url", metavar="URL", help="The server, with its base path. Nothing goes elsewhere."),
+]
+Headers = Annotated[
+    list[str] | None,
+    Option(
+        "--header",
+        "-H",
+        metavar="HEADER",
+        help="'Name: value', or set DRIFTLINT_HEADER_NAME. Repeatable.",
+    ),
+]
+Include = Annotated[
+    list[str] | None,
+    Option(
+        "--include",
+        metavar="OPERATION",
+        help="Also call one that may change the server: 'POST /v1/jobs', or an operation id.",
+    ),
+]
+Exclude = Annotated[
+    list[str] | None,
+    Option("--exclude", metavar="OPERATION", help="Leave one alone. * matches any text."),
+]
+MaxRequests = Annotated[int, Option("--max-requests", metavar="N", help="The request budget.")]
+Timeout = Annotated[float, Option("--timeout", metavar="SECONDS", help="For each request.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Show what would be called, and call nothing.")]

@@ -1,0 +1,77 @@
+"""What a run's trials amount to: the shared weighing, and what the probes know besides."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from driftlint.core.claim import Claim
+from driftlint.core.exchange import Exchange, NoBody
+from driftlint.core.wording import counted, listed
+from driftlint.evidence.gather import Scope, gather
+from driftlint.evidence.knowledge import Knowledge
+from driftlint.evidence.tally import Tally
+from driftlint.evidence.weigh import weigh
+from driftlint.live.bench import Bench, Lab
+from driftlint.live.trial import Failure, Trial
+
+
+@dataclass(frozen=True)
+class Conclusions:
+    claims: Sequence[Claim]
+    failures: Sequence[Failure]
+    tally: Tally
+
+
+def conclude(lab: Lab, benches: list[Bench], known: Knowledge) -> Conclusions:
+    """A log's requests are weighed by inference. A probe's are proof, and take their place."""
+    tally = gather(filter(None, map(_as_evidence, lab.trials)), lab.contract, Scope())
+    weighed = weigh(lab.contract, replace(known, tally=tally, model_claims=()), "server")
+    claims = [claim for claim in weighed.claims if claim.site.part == "response"]
+    claims += (claim for bench in benches for claim in bench.claims)
+    for bench in benches:
+        _note_leftover_crash(bench)
+    failures = [failure for bench in benches for failure in bench.failures.values()]
+    failures += (failure for bench in benches for failure in _never_reached(bench))
+    return Conclusions((*known.model_claims, *claims), failures, tally)
+
+
+def statuses(bench: Bench) -> str:
+    return listed(sorted({str(trial.exchange.status or "no answer") for trial in bench.trials}))
+
+
+def _as_evidence(trial: Trial) -> Exchange | None:
+    """A crash has a rule of its own, and the answer to an invalid request promises nothing."""
+    exchange = replace(trial.exchange, time=None)
+    if trial.result in ("crashed", "unknown") or exchange.status in (413, 414, 431):
+        return None
+    is_excused = trial.is_accepted and any(b.kind != "absence" for b in trial.breaches)
+    return replace(exchange, response=NoBody.NOT_LOGGED) if is_excused else exchange
+
+
+def _note_leftover_crash(bench: Bench) -> None:
+    """One that happened on the way to something else, and that no probe brought about again."""
+    crashes = [
+        t
+        for t in bench.trials
+        if t.result == "crashed" and t.exchange.status not in (502, 503, 504)
+    ]
+    if crashes and not any(rule == "server-error" for rule, _ in bench.failures):
+        smallest = min(crashes, key=lambda t: (len(t.breaches), len(t.wire.body or b"")))
+        bench.crashed(None, smallest, "a request")
+
+
+def _never_reached(bench: Bench) -> Iterator[Failure]:
+    if bench.base or not bench.is_inference or not bench.trials:
+        return
+    first = bench.trials[0]
+    detail = f"accepts none of {counted(len(bench.trials), 'request')}: {statuses(bench)}"
+    # The id of something that does not exist is refused with reason.
+    needs_an_id = "path" in first.request and first.exchange.status == 404
+    yield Failure(
+        "rejects-valid",
+        bench.body_site,
+        bench.operation.node.clause,
+        f"`{bench.operation.name}` never reached the model, so it is not tested",
+        first.evidence(detail),
+        "possible" if needs_an_id else "likely",
+        is_fatal=not needs_an_id,
+    )

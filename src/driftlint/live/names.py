@@ -1,0 +1,55 @@
+"""What the words in a name say."""
+
+import re
+from functools import lru_cache
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_PROSE = frozenset(
+    """text prompt query question content document doc sentence passage message input context
+    comment body title description review utterance premise hypothesis article""".split()  # noqa: SIM905
+)
+_IDENTIFIERS = frozenset(("id", "uid", "uuid", "key", "ref", "reference", "sku"))
+
+
+@lru_cache(maxsize=8192)
+def words(name: str) -> tuple[str, ...]:
+    return tuple(word.lower() for word in _WORD.findall(name))
+
+
+def stems(name: str) -> set[str]:
+    return {re.sub(r"ies$", "y", word).removesuffix("s") for word in words(name)}
+
+
+def last_name(field: str) -> str:
+    """`text`, of `records[].text[]`."""
+    return field.replace("[]", "").rpartition(".")[2]
+
+
+def is_prose(name: str) -> bool:
+    return bool(words(name)) and bool(stems(words(name)[-1]) & _PROSE)
+
+
+def is_identifier(name: str) -> bool:
+    """The caller's own name for a record."""
+    is_id = bool(words(name)) and bool(stems(words(name)[-1]) & _IDENTIFIERS)
+    return is_id and not names_a_model(name)
+
+
+def names_a_model(name: str) -> bool:
+    return bool(stems(name) & {"model", "version", "deployment", "engine", "adapter", "revision"})
+
+
+def is_address(name: str) -> bool:
+    return bool(stems(name) & {"url", "uri", "href", "link", "webhook", "callback", "endpoint"})
+
+
+def mentions(text: str, name: str) -> bool:
+    """Whether text has the name, in any of its spellings: `top_k`, `topK`, "top k"."""
+    spelt = r"[\s_-]?".join(words(name)).removesuffix("s")
+    return bool(spelt) and bool(re.search(rf"(?i)(?<![a-z_]){spelt}s?(?![a-z_])", text))
+
+
+def alludes_to(text: str, name: str) -> bool:
+    """Whether text has a telling word of the name: "source language" for `source_lang`."""
+    telling = (stem for stem in stems(name) if len(stem) > 3)
+    return mentions(text, name) or any(re.search(rf"(?i)\b{stem}", text) for stem in telling)

@@ -1,0 +1,126 @@
+"""Requests one step away from a refused one, which the server may take."""
+
+from collections.abc import Iterator
+from itertools import chain, zip_longest
+
+from driftlint.core.complaint import UNSTATED, Complaint
+from driftlint.core.places import Steps
+from driftlint.core.values import Json, distinct, is_number, without
+from driftlint.live.bench import Bench
+from driftlint.live.explanations import error_text, offered_values, stated_numbers
+from driftlint.live.names import alludes_to, is_prose, mentions
+from driftlint.live.request import ABSENT, Place, Request, get, places_in, put
+from driftlint.live.samples import number_range, real_leaves, resized, sample, samples
+from driftlint.live.texts import prose
+from driftlint.live.trial import Trial
+
+Step = tuple[Place, Request]
+
+_LONGEST_ROW = 4096
+_BY_TYPE: dict[str, Json] = {"integer": 1, "number": 0.5, "string": "1", "boolean": False}
+_GUESSES: tuple[Json, ...] = ("en", 1, False, ["en"])
+
+
+def hinted(bench: Bench, trial: Trial) -> Iterator[Step]:
+    """With other values for the fields that the error names. Those may break the spec."""
+    text, places = error_text(trial), list(places_in(trial.request, bench.roots))
+    named = [place for place in places if mentions(text, place.name)]
+    named += [place for place in places if place not in named and alludes_to(text, place.name)]
+    # Of a list and its items, which share a name, the error is likelier about the items.
+    named.sort(key=lambda place: place.site.field.endswith("[]") and not _is_list(trial, place))
+    yield from _in_turn(bench, trial, named, is_named=True)
+    yield from _missing(trial, places)
+
+
+def blind(bench: Bench, trial: Trial) -> Iterator[Step]:
+    """With another valid value for each field in turn."""
+    places = list(places_in(trial.request, bench.roots))
+    places.sort(
+        key=lambda place: (
+            get(trial.request, place.steps) is not ABSENT and not place.field.shape.listed_values
+        )
+    )
+    return _in_turn(bench, trial, places, is_named=False)
+
+
+def _is_list(trial: Trial, place: Place) -> bool:
+    return type(get(trial.request, place.steps)) is list
+
+
+def _in_turn(bench: Bench, trial: Trial, places: list[Place], *, is_named: bool) -> Iterator[Step]:
+    def steps_at(place: Place) -> Iterator[Step]:
+        value = get(trial.request, place.steps)
+        told = _told(trial, place, value) if is_named else ()
+        others = [*told, *_others(bench, trial, place, value, is_named)]
+        for other in without(distinct(others), [] if value is ABSENT else [value]):
+            yield place, put(trial.request, place.steps, other)
+        if value is not ABSENT and place.can_be_absent and not place.requirement:
+            yield place, put(trial.request, place.steps, ABSENT)
+
+    rounds = zip_longest(
+        *(steps_at(place) for place in places if len(place.steps) > 1 or place.field.alternatives)
+    )
+    return filter(None, chain.from_iterable(rounds))
+
+
+def _told(trial: Trial, place: Place, value: Json) -> Iterator[Json]:
+    """What the error asks for."""
+    if type(value) not in (dict, list):
+        yield from offered_values(trial, place.field.shape.listed_values)[:3]
+    for complaint in trial.complaints:
+        if complaint.keyword == "type" and type(value) is not dict and _is_at(complaint, place):
+            wanted = str(complaint.limit)
+            yield from [[value]] if wanted == "array" and value is not ABSENT else []
+            yield from [_BY_TYPE[wanted]] if wanted in _BY_TYPE else []
+    for number in stated_numbers(trial)[:3]:
+        is_size = type(number) is int and 0 < number <= _LONGEST_ROW
+        if is_number(value):
+            yield number
+        elif type(value) is list and is_size:
+            yield resized(real_leaves(place.field)[0], value, number)
+        elif type(value) is str and is_size and is_prose(place.name):
+            yield prose(number)
+
+
+def _others(bench: Bench, trial: Trial, place: Place, value: Json, is_named: bool) -> list[Json]:
+    field, hints = place.field, bench.lab.hints
+    leaves = real_leaves(field)
+    others = list(field.shape.listed_values[:8])
+    if len(leaves) > 1 or value is ABSENT:
+        others += map(sample, leaves)
+    if type(value) is bool or (value is ABSENT and False in others):
+        others += [True, False]
+    elif type(value) is str and not others and not is_prose(place.name):
+        others += [*hints.values_for(place.site)[:4], *samples(leaves[0])]
+    elif is_number(value) and not others and type(place.steps[-1]) is str:
+        others += [each for each in number_range(leaves[0]) if abs(each) <= 100_000]
+        others += [1] if is_named else []
+    elif type(value) is list and not field.shape.fixed_size:
+        sizes = [2, *_sizes_beside(trial.request, place.steps)]
+        others += [resized(leaves[0], value, size) for size in sizes[:3]]
+    return [other for other in others if other is not None]
+
+
+def _sizes_beside(request: Request, steps: Steps) -> list[int]:
+    """A list may have to be as long as its neighbour, or as a neighbour says."""
+    owner = get(request, steps[:-1])
+    sizes = (
+        [len(v) if type(v) is list else v for v in owner.values()] if type(owner) is dict else []
+    )
+    return sorted({n for n in sizes if type(n) is int and 0 < n <= _LONGEST_ROW}, reverse=True)
+
+
+def _missing(trial: Trial, places: list[Place]) -> Iterator[Step]:
+    """With a field that the error asks for and the spec does not know."""
+    for complaint in trial.complaints:
+        steps = (complaint.part or "body", *complaint.steps)
+        is_known = any(_is_at(complaint, place) for place in places)
+        if complaint.keyword != "required" or not complaint.steps or is_known:
+            continue
+        owner = next((place for place in places if place.steps == steps[:-1]), None)
+        if owner and type(get(trial.request, owner.steps)) is dict and complaint.value is UNSTATED:
+            yield from ((owner, put(trial.request, steps, guess)) for guess in _GUESSES)
+
+
+def _is_at(complaint: Complaint, place: Place) -> bool:
+    return bool(complaint.steps) and complaint.steps[-1] == place.steps[-1]

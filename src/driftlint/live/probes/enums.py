@@ -1,0 +1,95 @@
+"""Each listed value, a made-up one as the control, and then the values that may be missing."""
+
+from itertools import islice
+
+from driftlint.core.claim import Stance
+from driftlint.core.places import Clause
+from driftlint.core.privacy import may_keep
+from driftlint.core.values import Json, distinct, is_number, without
+from driftlint.core.wording import quoted
+from driftlint.evidence.spelling import slip_of
+from driftlint.live.bench import Bench, Slot
+from driftlint.live.explanations import offered_values
+from driftlint.live.probes.presence import unenforced
+from driftlint.live.reach import repairs
+from driftlint.live.refusals import check_error, refuses_valid, stands_alone
+from driftlint.live.request import get, put
+from driftlint.live.samples import written_values
+from driftlint.live.survey import completed, is_in_tensor
+from driftlint.live.texts import MADE_UP
+from driftlint.live.trial import Trial
+
+_MOST_LISTED = 40
+_MOST_UNLISTED = 8
+
+
+def listed_values(bench: Bench, slot: Slot) -> None:
+    enum, value = slot.field.shape.enum, get(slot.base.request, slot.steps)
+    values = enum.value if enum else (True, False) if type(value) is bool else ()
+    if len(values) > _MOST_LISTED:
+        bench.gaps[f"some values of `{slot.site.field}`"] += 1
+    for other in without(values[:_MOST_LISTED], (value, None)):
+        request = completed(bench, put(slot.base.request, slot.steps, other), slot.base)
+        trial = request and bench.attempt(slot, request, quoted(other), slot.base)
+        # A protocol lists every datatype, and each model takes one.
+        if (
+            not trial
+            or is_in_tensor(slot, slot.base.request)
+            or not stands_alone(bench, slot, trial)
+        ):
+            continue
+        detail = f"refuses {quoted(other)} in a request that it takes with {quoted(value)}"
+        if enum:
+            bench.claim(
+                Stance.REFUSES_VALUE, slot.site, enum.clause, trial, detail, values=(other,)
+            )
+        else:
+            refuses_valid(bench, slot, trial, detail)
+
+
+def unlisted_values(bench: Bench, slot: Slot) -> None:
+    value = get(slot.base.request, slot.steps)
+    made_up = value + 7919 if is_number(value) else MADE_UP
+    if type(value) not in (str, int, float) or not (enum := _enum_against(bench, slot, made_up)):
+        return
+    clause, listed = enum
+    if not (control := bench.change(slot, made_up, "a value that is not listed")):
+        return
+    if control.is_accepted:
+        unenforced(bench, slot.site, clause, "enum", control, f"the made-up {quoted(made_up)}")
+    if not control.has_failed:
+        return
+    check_error(bench, slot, control)
+    offered = offered_values(control, listed)
+    hinted = bench.lab.hints.values_for(slot.site, listed)
+    others = without(distinct((*offered, *written_values(slot.field), *hinted)), (*listed, made_up))
+    alike = [other for other in others if is_number(other) == is_number(value) and _is_name(other)]
+    for other in alike[:_MOST_UNLISTED]:
+        if slip_of(other, listed) or not _enum_against(bench, slot, other):
+            continue
+        trial = bench.change(slot, other, quoted(other))
+        if trial and other in offered and trial.result == "refused":
+            trial = _as_a_branch(bench, slot, trial)
+        if trial and trial.is_accepted:
+            detail = f"accepts {quoted(other)}, and refuses a made-up value"
+            bench.claim(Stance.ADMITS_VALUE, slot.site, clause, trial, detail, values=(other,))
+
+
+def _is_name(value: Json) -> bool:
+    return is_number(value) or (type(value) is str and may_keep(value))
+
+
+def _enum_against(bench: Bench, slot: Slot, value: Json) -> tuple[Clause, tuple[Json, ...]] | None:
+    """The enum or union that refuses the value, with all that it lists."""
+    for broken in bench.new_breaches(put(slot.base.request, slot.steps, value), slot.base) or ():
+        if broken.kind == "value" and broken.site == slot.site:
+            return broken.clause, tuple(broken.limit)
+    return None
+
+
+def _as_a_branch(bench: Bench, slot: Slot, trial: Trial) -> Trial | None:
+    """A tag that the spec lacks may come with fields that the spec lacks."""
+    value = get(trial.request, slot.steps)
+    kept = (request for request in repairs(bench, trial) if get(request, slot.steps) == value)
+    tried = filter(None, map(bench.send, islice(kept, 6)))
+    return next((each for each in tried if each.is_accepted), None)

@@ -1,0 +1,176 @@
+"""Each bound and one past it. Where the server's limit is another, bisection finds it."""
+
+import math
+from dataclasses import dataclass
+
+from driftlint.core.claim import Confidence, Stance
+from driftlint.core.complaint import UNSTATED
+from driftlint.core.places import Clause
+from driftlint.core.values import Json
+from driftlint.live.bench import Bench, Slot
+from driftlint.live.probes.presence import unenforced
+from driftlint.live.probes.scales import Edge, Scale, bisect, scale_of
+from driftlint.live.refusals import check_error, stands_alone
+from driftlint.live.request import put
+from driftlint.live.survey import is_described, is_in_tensor
+from driftlint.live.trial import Trial
+
+# How far to go where the spec sets no limit. A huge count could tie a healthy server up.
+_LADDERS: dict[str, tuple[int, ...]] = {
+    "minimum": (0, -1),
+    "maximum": (1000, 100_001),
+    "minLength": (0,),
+    "maxLength": (20_001,),
+    "minItems": (0,),
+    "maxItems": (1025,),
+}
+_FAR = 32
+
+
+@dataclass(frozen=True)
+class _Side:
+    bench: Bench
+    slot: Slot
+    scale: Scale
+    direction: int
+
+    @property
+    def keyword(self) -> str:
+        return self.scale.upper if self.direction > 0 else self.scale.lower
+
+    def is_valid(self, point: Json) -> bool | None:
+        """None for a point that cannot be sent, or that breaks something else."""
+        slot, scale = self.slot, self.scale
+        if not scale.floor <= point <= scale.ceiling:
+            return None
+        value = scale.value_at(point)
+        breaches = self.bench.new_breaches(put(slot.base.request, slot.steps, value), slot.base)
+        if breaches is None or (scale.noun and len(value) != point):
+            return None
+        own = {
+            b for b in breaches if b.site == slot.site and b.keyword[:3] in ("min", "max", "exc")
+        }
+        return None if breaches - own else not own
+
+    def test(self, point: Json) -> Trial | None:
+        if self.is_valid(point) is None:
+            return None
+        return self.bench.change(self.slot, self.scale.value_at(point), self.scale.phrase(point))
+
+
+def limits(bench: Bench, slot: Slot) -> None:
+    is_tensors_part = is_in_tensor(slot, slot.base.request)
+    if not (scale := scale_of(slot)) or (is_tensors_part and "shape" in slot.steps):
+        return
+    edges = []
+    for direction in (-1, 1):
+        side = _Side(bench, slot, scale, direction)
+        bound = _bound(side)
+        # A tensor's sizes go together, and a name or a file is not just any text of its length.
+        is_tied = (is_tensors_part and bool(scale.noun)) or not slot.is_free
+        edge = None if is_tied else _within(side, bound)
+        if edge:
+            edges.append((side, bound, edge))
+        elif bound and not (is_tensors_part and scale.noun and slot.name != "inputs"):
+            _beyond(side, *bound)
+    if not is_described(slot):
+        return
+    if len(edges) == 2 and scale.lower == "minItems" and edges[0][2].good == edges[1][2].good > 1:
+        edge, clause = edges[1][2], slot.field.shape.clause
+        detail = f"accepts {scale.phrase(edge.good)}, and neither fewer nor more"
+        bench.claim(Stance.HAS_OTHER_SHAPE, slot.site, clause, edge.trial, detail, limit=edge.good)
+        return
+    for side, bound, edge in edges:
+        if edge.trial.result == "refused":
+            clause = bound[1] if bound else slot.field.shape.clause
+            is_sure = edge.is_exact or bound
+            _claim(side, Stance.REFUSES_WITHIN, clause, edge, "proven" if is_sure else "likely")
+
+
+def _bound(side: _Side) -> tuple[Json, Clause] | None:
+    """The last point that the spec allows."""
+    shape, scale, keyword = side.slot.field.shape, side.scale, side.keyword
+    found = []
+    if inclusive := shape.get(keyword):
+        found.append((inclusive.value, inclusive.clause))
+    if keyword.endswith("imum") and (exclusive := shape.get(f"exclusive{keyword.title()}")):
+        found.append((scale.step(exclusive.value, -side.direction), exclusive.clause))
+    if not found:
+        return None
+    point, clause = min(found, key=lambda each: each[0] * side.direction)
+    if scale.unit:
+        snapped = scale.snap(point)
+        is_outside = (snapped - point) * side.direction > 0
+        point = scale.step(snapped, -side.direction) if is_outside else snapped
+    return point, clause
+
+
+def _within(side: _Side, bound: tuple[Json, Clause] | None) -> Edge | None:
+    """Where the server stops short of what the spec allows."""
+    scale, good = side.scale, side.scale.start
+    points = [bound[0]] if bound else _LADDERS[side.keyword]
+    for point in (scale.snap(min(each, scale.ceiling)) for each in points):
+        if (point - good) * side.direction <= 0 or not side.is_valid(point):
+            continue
+        if not (trial := side.test(point)) or trial.result == "unknown":
+            return None
+        if trial.is_accepted:
+            good = point
+        elif trial.result == "crashed" or stands_alone(side.bench, side.slot, trial):
+            edge = bisect(scale, side.test, good, point, trial)
+            _note_crash(side, edge)
+            return edge
+        else:
+            return None
+    return None
+
+
+def _beyond(side: _Side, last: Json, clause: Clause) -> None:
+    """One past the bound and, if that passes, far past it as the control."""
+    bench, slot, scale = side.bench, side.slot, side.scale
+    past = scale.step(last, side.direction)
+    if side.is_valid(past) is not False or not (trial := side.test(past)):
+        return
+    if trial.result == "refused":
+        check_error(bench, slot, trial)
+    if not trial.is_accepted:
+        return
+    reach = max(abs(last) * _FAR, _LADDERS[scale.upper][-1])
+    far = scale.snap(min(max(last + side.direction * reach, scale.floor), scale.ceiling))
+    control = trial if far == past else side.test(far)
+    if control and control.is_accepted:
+        unenforced(bench, slot.site, clause, side.keyword, control, scale.phrase(far))
+    elif control and control.has_failed:
+        edge = bisect(scale, side.test, past, far, control)
+        _note_crash(side, edge)
+        _claim(side, Stance.ADMITS_BEYOND, clause, edge, "proven", shown=trial)
+    else:
+        detail = f"accepts {scale.phrase(past)}"
+        bench.claim(Stance.ADMITS_BEYOND, slot.site, clause, trial, detail, keyword=side.keyword)
+
+
+def _note_crash(side: _Side, edge: Edge) -> None:
+    if edge.trial.result == "crashed":
+        remark = f", and accepts {side.scale.phrase(edge.good)}"
+        side.bench.crashed(side.slot, edge.trial, side.scale.phrase(edge.bad), remark)
+
+
+def _claim(
+    side: _Side,
+    stance: Stance,
+    clause: Clause,
+    edge: Edge,
+    confidence: Confidence,
+    shown: Trial | None = None,
+) -> None:
+    scale, keyword, limit = side.scale, side.keyword, edge.good
+    if not scale.unit and len(f"{edge.bad:g}") < len(f"{edge.good:g}"):
+        keyword, limit = f"exclusive{keyword.title()}", edge.bad
+    limit = int(limit) if math.isfinite(limit) and limit == int(limit) else limit
+    detail = (
+        f"accepts {scale.phrase(edge.good)}, and {edge.trial.reaction} for {scale.phrase(edge.bad)}"
+    )
+    facts = {"keyword": keyword, "limit": limit if edge.is_exact else UNSTATED}
+    side.bench.claim(
+        stance, side.slot.site, clause, shown or edge.trial, detail, confidence, **facts
+    )

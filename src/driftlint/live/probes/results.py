@@ -1,0 +1,113 @@
+"""A batch's answer as one result an item, and what the spec's prose promises of them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from driftlint.core.exchange import Stream
+from driftlint.core.places import Steps
+from driftlint.core.values import Json, is_number
+from driftlint.live.likeness import TOLERANCE, as_json, differences
+from driftlint.live.names import words
+from driftlint.live.request import dotted, get, leaves_of
+from driftlint.live.tensors import data_key, rows_of
+from driftlint.live.trial import Trial
+from driftlint.spec import Operation
+
+Columns = dict[Steps, list[Json]]
+
+_IN_ORDER = re.compile(
+    r"(same|request|input|original|given) order|in order\b(?! of (?!the (request|input)))"
+    r"|order (of|as) (the )?(request|input)|order is (kept|preserved)"
+    r"|(keeps|preserves) (the )?order"
+)
+_ONE_EACH = re.compile(r"\b(one|an?) (\w+ ){1,3}(for each|for every|per)\b")
+_REORDERS = re.compile(
+    r"\b((re)?rank(s|ed|ing)?|sort(s|ed)?|best|highest|nearest|top [kn]|(de|a)scending|search"
+    r"|(any|no particular|arbitrary|completion) order|order is not|unordered)\b"
+)
+_THINS_OUT = re.compile(
+    r"\b(filter\w*|dedup\w*|duplicates?|distinct|unique|top [kn]|threshold|only (those|the)"
+    r"|left out|omit\w*|skip\w*|drop\w*|merg\w*|cluster\w*|group\w*)\b"
+)
+_WHOLE_BATCH = re.compile(
+    r"\b(relative|z scores?|percentiles?|pad(s|ded|ding)|cluster\w*|outliers?|tf idf|rest of the"
+    r"|(across|over|within|of|on|against) (all |the |this )?(whole |entire )?(batch|others)"
+    r"|other (items|rows|records|texts|inputs)|sum to|add up)\b"
+)
+_POSITIONS = ("index", "idx", "position", "i")
+
+
+@dataclass(frozen=True)
+class Design:
+    promises_order: bool
+    promises_each: bool
+    may_reorder: bool
+    may_thin_out: bool
+    may_mix: bool  # an item's result depends on the others
+
+
+def design_of(operation: Operation) -> Design:
+    answers = [media.field for media in operation.success_media if media.field]
+    nodes = [
+        operation.node,
+        *(node for key, node in operation.node.get("responses").entries() if key[:1] == "2"),
+    ]
+    nodes += [part.node for root in answers for each in root.walk() for part in each.shape.parts]
+    prose = [node.text(key) or "" for node in nodes for key in ("summary", "description")]
+    text = " ".join(words(" ".join((operation.path, *prose))))
+    in_order = bool(_IN_ORDER.search(text)) and not re.search(r"not (\w+ ){0,3}order", text)
+    each = bool(_ONE_EACH.search(text)) and not re.search(
+        r"(each|every|per) (distinct|unique)", text
+    )
+    return Design(
+        in_order,
+        each,
+        not in_order and bool(_REORDERS.search(text)),
+        not each and bool(_THINS_OUT.search(text) or (not in_order and _REORDERS.search(text))),
+        bool(_WHOLE_BATCH.search(text)),
+    )
+
+
+def columns_of(trial: Trial, ids: list[Json]) -> Columns:
+    """Each list in the answer that could hold one result an item."""
+    answer = as_json(trial.response)
+    if type(trial.response) is Stream and answer and type(answer[0]) is dict:
+        # A closing event has other keys.
+        answer = [each for each in answer if type(each) is dict and each.keys() >= answer[0].keys()]
+    return dict(_columns(answer, (), ids))
+
+
+def _columns(value: Json, steps: Steps, ids: list[Json]) -> Iterator[tuple[Steps, list[Json]]]:
+    if data_key(value):
+        yield steps, rows_of(value)
+    elif type(value) is list and not (value and data_key(value[0])):
+        yield steps, value
+    elif type(value) is dict and value and value.keys() <= set(map(str, ids)):
+        yield steps, [value[str(each)] for each in ids if str(each) in value]
+    elif type(value) in (dict, list):
+        for step, item in value.items() if type(value) is dict else enumerate(value):
+            yield from _columns(item, (*steps, step), ids)
+
+
+def differing(one: Json, other: Json) -> set[str]:
+    return {dotted(each.steps) for each in differences(one, other, TOLERANCE)}
+
+
+def position_key(results: list[Json]) -> str | None:
+    """The key by which each result points at its item."""
+    for key in _POSITIONS:
+        positions = [get(result, (key,)) for result in results]
+        if all(type(at) is int for at in positions) and sorted(positions) == [*range(len(results))]:
+            return key
+    return None
+
+
+def is_sorted(results: list[Json]) -> bool:
+    """Whether some score falls, or rises, all along them."""
+    for steps, value in leaves_of(results[0]):
+        scores = [get(result, steps) for result in results]
+        is_score = type(value) is float and all(map(is_number, scores)) and len(set(scores)) > 2
+        if is_score and scores in (sorted(scores), sorted(scores, reverse=True)):
+            return True
+    return False

@@ -1,0 +1,155 @@
+"""Finds a request that an operation accepts."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+
+from driftlint.core.claim import Stance
+from driftlint.core.privacy import may_keep
+from driftlint.core.values import Json
+from driftlint.judge.breach import Kind
+from driftlint.live import candidates
+from driftlint.live.answers import exchange_of
+from driftlint.live.bench import Bench
+from driftlint.live.client import Wire
+from driftlint.live.explanations import error_text
+from driftlint.live.generation import bodies
+from driftlint.live.neighbours import blind, hinted
+from driftlint.live.request import ABSENT, Request, get, leaves_of, places_in, put
+from driftlint.live.samples import sample
+from driftlint.live.trial import Trial
+from driftlint.live.wire import Unsendable, encode
+
+MOST_TRIES = 60
+
+_MOST_REPAIRS = 5
+_INFER_PATH = re.compile(r"(.*/v2/models/[^/]+(?:/versions/[^/]+)?)/infer")
+_STANCES: dict[Kind, Stance] = {
+    "value": Stance.ADMITS_VALUE,
+    "bound": Stance.ADMITS_BEYOND,
+    "shape": Stance.HAS_OTHER_SHAPE,
+    "type": Stance.HAS_OTHER_TYPE,
+    "coercible": Stance.HAS_OTHER_TYPE,
+}
+
+
+def reach(bench: Bench) -> None:
+    """Sets `bench.base`, if it can."""
+    most = MOST_TRIES if bench.is_inference else 4
+    for request in _requests(bench):
+        trial = bench.send(request)
+        if trial and trial.is_accepted:
+            bench.base = _with_one_row(bench, _scrubbed(bench, trial))
+            _claim_breaches(bench, bench.base)
+            answer = bench.base.response
+            bench.lab.hints.learn(bench.operation.path, answer, is_listing=not bench.is_inference)
+            return
+        is_shut = trial and (trial.result == "unknown" or trial.exchange.status == 405)
+        if len(bench.trials) >= most or (is_shut and len(bench.trials) > 1):
+            return
+
+
+def repairs(bench: Bench, trial: Trial, depth: int = 0) -> Iterator[Request]:
+    """What the error suggests and, where that brings another error, what that one suggests."""
+    for _, request in islice(hinted(bench, trial), _MOST_REPAIRS):
+        yield request
+        after = bench.send(request)
+        is_progress = after and after.result == "refused" and _gist(after) != _gist(trial)
+        if after and is_progress and depth < 3 and after.breaches <= trial.breaches:
+            yield from islice(repairs(bench, after, depth + 1), _MOST_REPAIRS)
+
+
+def _gist(trial: Trial) -> object:
+    return [each.steps for each in trial.complaints], re.sub(r"[\d.]+", "", error_text(trial))
+
+
+def _requests(bench: Bench) -> Iterator[Request]:
+    start = candidates.parameters(bench)
+    path = _read_metadata(bench, start)
+    first = list(candidates.informed(bench, start, path))
+    logged = [{**start, **each} for each in bench.lab.hints.logged_requests[bench.operation.name]]
+    yield from first
+    yield from logged
+    for trial in list(bench.trials)[:2]:
+        yield from islice(repairs(bench, trial), 12)
+    if bench.trials:
+        yield from _valid(bench, (request for _, request in blind(bench, bench.trials[0])), 16)
+    yield from candidates.guessed(bench, start)
+    for root in bench.roots:
+        if root.steps == ("body",):
+            generated = bodies(root.field.shape, bench.lab.seed, 10, valid=True)
+            yield from ({**start, "body": body} for body in generated)
+
+
+def _valid(bench: Bench, requests: Iterable[Request], most: int) -> Iterator[Request]:
+    return islice((r for r in requests if not bench.new_breaches(r, bench.trials[0])), most)
+
+
+def _read_metadata(bench: Bench, start: Request) -> str:
+    """Asks for the model's inputs where its protocol has them, and gives the operation's path."""
+    lab, path = bench.lab, bench.operation.path
+    with suppress(Unsendable):
+        path = encode(bench.operation, start)[0].target.partition("?")[0]
+    match = _INFER_PATH.fullmatch(path)
+    if match and not any(model.name in path.split("/") for model in lab.hints.models):
+        wire = Wire("GET", match[1])
+        exchange = exchange_of(wire, None, lab.server.send(wire), "", 0)
+        if exchange.status == 200:
+            lab.hints.learn(match[1], exchange.response, is_listing=True)
+    return path
+
+
+def _scrubbed(bench: Bench, trial: Trial) -> Trial:
+    """A logged request is private, so all that can be is swapped for made-up values."""
+    logged = bench.lab.hints.logged_requests[bench.operation.name]
+    if not any(each and each.items() <= trial.request.items() for each in logged):
+        return trial
+    private = {value for _, value in leaves_of(trial.request) if _is_private(value)}
+    for place in list(islice(places_in(trial.request, bench.roots), 24)):
+        value = get(trial.request, place.steps)
+        if value is not ABSENT and any(v in private for _, v in leaves_of(value)):
+            other = bench.send(put(trial.request, place.steps, sample(place.field)))
+            trial = other if other and other.is_accepted else trial
+    bench.private = {value for _, value in leaves_of(trial.request) if value in private}
+    return trial
+
+
+def _is_private(value: Json) -> bool:
+    if type(value) is str:
+        return " " in value or not may_keep(value)
+    return type(value) in (int, float) and not (type(value) is int and abs(value) <= 4096)
+
+
+def _with_one_row(bench: Bench, trial: Trial) -> Trial:
+    """A change to the first of several rows would also make them ragged."""
+    for place in list(places_in(trial.request, bench.roots)):
+        rows = get(trial.request, place.steps)
+        if type(rows) is list and len(rows) > 1 and type(rows[0]) is list:
+            request = put(trial.request, place.steps, rows[:1])
+            other = None if bench.new_breaches(request, trial) else bench.send(request)
+            trial = other if other and other.is_accepted else trial
+    return trial
+
+
+def _claim_breaches(bench: Bench, base: Trial) -> None:
+    """Where the only request that the server takes is one that the spec refuses."""
+    judged = bench.judge(base.request)
+    if judged is None or base is bench.trials[0]:
+        return
+    for broken, value in judged.faults:
+        detail = "takes only a request that the spec refuses here"
+        if broken.kind in ("unlisted", "extra") and may_keep(value):
+            without = [
+                t for t in bench.trials if any(c.steps[-1:] == (value,) for c in t.complaints)
+            ]
+            for trial in without[:1]:
+                site, stance = broken.site.child(value), Stance.USES_UNLISTED_FIELD
+                bench.claim(
+                    stance, site, broken.clause, trial, "refuses its absence", keyword="required"
+                )
+        elif broken.kind in _STANCES:
+            facts: dict[str, Json] = {"keyword": broken.keyword}
+            facts |= {"values": (value,)} if broken.kind == "value" and may_keep(str(value)) else {}
+            facts |= {"limit": len(value)} if broken.kind == "shape" else {}
+            bench.claim(_STANCES[broken.kind], broken.site, broken.clause, base, detail, **facts)

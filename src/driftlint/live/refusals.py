@@ -1,0 +1,127 @@
+"""Whether a refusal is the changed field's doing, and whether its error tells the truth."""
+
+from itertools import islice
+
+from driftlint.core.claim import Confidence, Stance
+from driftlint.core.places import Site
+from driftlint.evidence.attribute import attribute
+from driftlint.evidence.errors import Misled
+from driftlint.evidence.locate import locate
+from driftlint.live.bench import Bench
+from driftlint.live.explanations import error_text, is_documented, others_named, states_a_relation
+from driftlint.live.names import alludes_to, last_name
+from driftlint.live.neighbours import blind, hinted
+from driftlint.live.request import Place, overlap
+from driftlint.live.trial import Trial
+
+_MOST_HINTED = 6
+_MOST_BLIND = 6
+_LARGE_BODY = 64_000
+
+
+def stands_alone(bench: Bench, place: Place, trial: Trial) -> bool:
+    """For a valid change that was refused: False if that was for the company that it kept.
+
+    A rule across fields is reported only if neither the error nor the spec's prose explains it.
+    """
+    if trial.result != "refused":
+        return False
+    is_documented_size = bench.operation.response_key(413) and trial.exchange.status == 413
+    if is_documented_size and len(trial.wire.body or b"") > _LARGE_BODY:
+        return False
+    if states_a_relation(bench, trial, place):
+        return False
+    is_explained = is_documented(bench, trial, place)
+    if not (found := elsewhere(bench, place, trial)):
+        check_error(bench, place, trial)
+        return not is_explained
+    other, _ = found
+    text = error_text(trial)
+    if not (is_explained or alludes_to(text, place.name) or alludes_to(text, other.name)):
+        detail = f"refuses a valid value, unless `{other.site.field}` changes too"
+        refuses_valid(bench, place, trial, detail, "likely")
+    return False
+
+
+def elsewhere(bench: Bench, place: Place, trial: Trial) -> tuple[Place, Trial] | None:
+    """An accepted request with the same value at the place, and the other field that differs."""
+    text = error_text(trial)
+    # An error that names this field alone and states its limit leaves little to look for.
+    is_plain = any(each.keyword and not each.is_conditional for each in trial.complaints)
+    is_plain = is_plain and alludes_to(text, place.name) and not others_named(bench, trial, place)
+    searches = ((hinted, _MOST_HINTED), (blind, 2 if is_plain else _MOST_BLIND))
+    for search, most in searches:
+        steps = (
+            (other, request)
+            for other, request in search(bench, trial)
+            if not overlap(other.steps, place.steps)
+            and bench.new_breaches(request, trial) == frozenset()
+        )
+        for other, request in islice(steps, most):
+            if (after := bench.send(request)) and after.is_accepted:
+                return other, after
+    return None
+
+
+def refuses_valid(
+    bench: Bench, place: Place, trial: Trial, detail: str, confidence: Confidence = "proven"
+) -> None:
+    clause = place.field.shape.clause
+    bench.claim(Stance.REFUSES_VALID, place.site, clause, trial, detail, confidence)
+
+
+def check_error(bench: Bench, place: Place, trial: Trial) -> None:
+    """Only `place` differs from an accepted request, so an error about another field misleads."""
+    judged = bench.judge(trial.request)
+    if not judged or not trial.complaints or any(b.kind == "union" for b in trial.breaches):
+        return
+    operation = bench.operation
+    spots = ((each, locate(each, operation.name, operation, judged)) for each in trial.complaints)
+    found = attribute(judged, [(complaint, spot) for complaint, spot in spots if spot])
+    truth = f"only `{place.site.field}` differs from an accepted request"
+    for misstated in sorted(found.misstatements, key=repr):
+        if misstated.site == place.site:
+            clause, message = place.field.shape.clause, Misled(*misstated).message
+            bench.fail("misleading-error", place.site, clause, message, trial, truth)
+    blamed = {each.site for each in found.reasons if each.is_named}
+    blamed |= {each.site for each in found.misstatements}
+    if alludes_to(error_text(trial), place.name) and _names_exactly(trial, place):
+        return
+    if any(_are_kin(site, place.site) for site in blamed):
+        return
+    for other in others_named(bench, trial, place):
+        is_new = ("misleading-error", other.site) not in bench.failures
+        if other.site in blamed and is_new and _is_innocent(bench, other, place, trial):
+            message = f"the server blames `{other.site.field}` for a fault of `{place.site.field}`"
+            bench.fail(
+                "misleading-error", other.site, other.field.shape.clause, message, trial, truth
+            )
+
+
+def _names_exactly(trial: Trial, place: Place) -> bool:
+    """`source_lang` and `target_lang` share a word, which then names neither."""
+    text = error_text(trial)
+    for complaint in trial.complaints:
+        if complaint.steps and not complaint.is_guess and complaint.steps[-1] != place.name:
+            text = text.replace(str(complaint.steps[-1]), "")
+    return alludes_to(text, place.name)
+
+
+def _are_kin(one: Site, other: Site) -> bool:
+    ours, theirs = (site.field.replace("[]", "").split(".") for site in (one, other))
+    is_nested = not one.field or not other.field or overlap(tuple(ours), tuple(theirs))
+    return is_nested or last_name(one.field) == last_name(other.field)
+
+
+def _is_innocent(bench: Bench, blamed: Place, place: Place, trial: Trial) -> bool:
+    """Whether the error stays the same whatever the blamed field holds."""
+    if is_documented(bench, trial, place):
+        return False
+    steps = (
+        request
+        for other, request in hinted(bench, trial)
+        if other.steps == blamed.steps and bench.new_breaches(request, trial) == frozenset()
+    )
+    named = [each.steps for each in trial.complaints]
+    after = filter(None, map(bench.send, islice(steps, 2)))
+    return all([each.steps for each in other.complaints] == named for other in after)

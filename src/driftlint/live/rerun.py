@@ -1,0 +1,168 @@
+"""Sends logged requests again, and holds each answer against the log or another deployment."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from hashlib import blake2b
+
+from driftlint.core.exchange import Cut, Exchange, NoBody
+from driftlint.core.values import Json
+from driftlint.evidence.counters import Seen
+from driftlint.evidence.gather import Gatherer
+from driftlint.evidence.timings import Durations
+from driftlint.judge.outcome import outcome_of
+from driftlint.live.answers import Result, exchange_of, result_of
+from driftlint.live.client import Server, Stopped, Unreachable
+from driftlint.live.decisions import Change, changes
+from driftlint.live.likeness import as_json
+from driftlint.live.resending import NotSent, Resend, Resender, Skipped
+from driftlint.live.safety import is_predicting
+
+# A sampled label is often the same twice, so several differences are checked by a repeat.
+_REPEATS = 4
+_MOST_REFUSED_CREDENTIALS = 8
+_LOGGED: dict[str, Result] = {
+    "accepted": "accepted",
+    "rejected": "refused",
+    "not found": "refused",
+    "server error": "crashed",
+}
+
+
+@dataclass(frozen=True)
+class Reply:
+    result: Result
+    reaction: str
+    exchange: Exchange
+
+
+@dataclass
+class Drift:
+    """The records in which one field of one operation changed."""
+
+    seen: Seen = field(default_factory=Seen)
+    flips: Counter[tuple[Json, Json]] = field(default_factory=Counter)
+    distance: float = 0
+    what: str = ""
+
+
+@dataclass
+class Ledger:
+    records: int = 0
+    planned: Counter[str] = field(default_factory=Counter)  # by operation
+    not_sent: Counter[str] = field(default_factory=Counter)
+    skipped: dict[str, str] = field(default_factory=dict)
+    passages: dict[tuple[Result, Result], Seen] = field(default_factory=lambda: defaultdict(Seen))
+    statuses: Counter[tuple[str, int | None]] = field(default_factory=Counter)  # by server
+    latencies: dict[str, Durations] = field(default_factory=lambda: defaultdict(Durations))
+    compared: Counter[str] = field(default_factory=Counter)  # answers, by operation
+    drifts: dict[tuple[str, str], Drift] = field(default_factory=lambda: defaultdict(Drift))
+    unsteady: set[tuple[str, str]] = field(default_factory=set)
+    # By operation, result and what the server does.
+    upsets: dict[tuple[str, Result, str], Seen] = field(default_factory=lambda: defaultdict(Seen))
+    stopped: str | None = None
+
+
+class Rerun:
+    def __init__(
+        self, servers: list[Server], resender: Resender, tolerance: float, gatherer: Gatherer | None
+    ) -> None:
+        """The first server is under test. A second is the reference, in place of the log."""
+        self.ledger = Ledger()
+        self._servers, self._resender = servers, resender
+        self._tolerance, self._gatherer = tolerance, gatherer
+        self._replies: dict[bytes, list[Reply]] = {}  # a retry storm is sent once
+        self._repeats: Counter[tuple[str, str]] = Counter()
+        self._last: tuple[str, Exchange] | None = None
+        self._refused_credentials = 0
+
+    def run(self, log: Iterable[Exchange], *, is_dry: bool) -> None:
+        ledger = self.ledger
+        for logged in log:
+            ledger.records += 1
+            try:
+                resend = self._resender.prepare(logged)
+                if ledger.stopped:
+                    raise NotSent("that came after the run stopped")
+                ledger.planned[resend.operation] += 1
+                if not is_dry:
+                    self._replay(logged, resend)
+            except NotSent as reason:
+                ledger.not_sent[str(reason)] += 1
+            except Skipped as skip:
+                ledger.skipped.setdefault(*skip.args)
+                ledger.not_sent["for skipped operations"] += 1
+            except Stopped as stop:
+                self._stop(stop)
+
+    def _stop(self, stop: Stopped) -> None:
+        self.ledger.stopped = str(stop)
+        self.ledger.not_sent["that came after the run stopped"] += 1
+        if isinstance(stop, Unreachable) and self._last:
+            name, logged = self._last
+            _note(self.ledger.upsets[name, "crashed", "went down"], logged)
+
+    def _replay(self, logged: Exchange, resend: Resend) -> None:
+        key = blake2b(repr(resend.wire).encode(), digest_size=16).digest()
+        if key not in self._replies:
+            self._replies[key] = [self._ask(server, logged, resend) for server in self._servers]
+            if self._gatherer and self._replies[key][0].result != "crashed":
+                self._gatherer.add(self._replies[key][0].exchange)
+        now, *others = self._replies[key]
+        then = Reply(_LOGGED.get(outcome_of(logged), "unknown"), "", logged)
+        _note(self.ledger.passages[then.result, now.result], logged)
+        reference = others[0] if others else then
+        is_new_refusal = (reference.result, now.result) == ("accepted", "refused")
+        if is_new_refusal or (now.result == "crashed" != reference.result):
+            _note(self.ledger.upsets[resend.operation, now.result, now.reaction], logged)
+        # A health check or a listing is no prediction.
+        predicts = resend.wire.method != "GET" or is_predicting(resend.path)
+        if predicts and _is_whole(reference) and _is_whole(now):
+            self._compare(logged, resend, reference, now)
+
+    def _compare(self, logged: Exchange, resend: Resend, reference: Reply, now: Reply) -> None:
+        ledger, name = self.ledger, resend.operation
+        ledger.compared[name] += 1
+        found = [c for c in self._changes(reference, now) if (name, c.field) not in ledger.unsteady]
+        fields = dict.fromkeys(each.field for each in found)
+        for each in found:
+            drift = ledger.drifts[name, each.field]
+            drift.flips.update([each.flip] if each.flip else [])
+            drift.distance, drift.what = max(drift.distance, each.distance), drift.what or each.what
+        for each_field in fields:
+            _note(ledger.drifts[name, each_field].seen, logged)
+        if any(self._repeats[name, each] < _REPEATS for each in fields):
+            self._repeats.update((name, each) for each in fields)
+            # The reference is asked where there is one: a canary that turned random has changed.
+            first = reference if len(self._servers) > 1 else now
+            again = self._ask(self._servers[-1], logged, resend, is_timed=False)
+            if _is_whole(again):
+                ledger.unsteady.update((name, each.field) for each in self._changes(first, again))
+
+    def _changes(self, before: Reply, after: Reply) -> list[Change]:
+        answers = as_json(before.exchange.response), as_json(after.exchange.response)
+        return list(changes(*answers, self._tolerance))
+
+    def _ask(
+        self, server: Server, logged: Exchange, resend: Resend, *, is_timed: bool = True
+    ) -> Reply:
+        answer = server.send(resend.to(server.base_path))
+        self._last = resend.operation, logged
+        exchange = exchange_of(resend.wire, resend.body, answer, logged.file, logged.line)
+        exchange.time = None  # the moment of a replay says nothing of when a fault began
+        reply = Reply(*result_of(exchange, answer), exchange)
+        self.ledger.statuses[server.url, answer.status] += 1
+        if is_timed and reply.result == "accepted":
+            self.ledger.latencies[server.url].add(answer.duration_ms)
+        self._refused_credentials = self._refused_credentials + 1 if answer.status == 401 else 0
+        if self._refused_credentials >= _MOST_REFUSED_CREDENTIALS:
+            raise Stopped(f"{server.origin} refuses our credentials")
+        return reply
+
+
+def _is_whole(reply: Reply) -> bool:
+    return reply.result == "accepted" and type(reply.exchange.response) not in (Cut, NoBody)
+
+
+def _note(seen: Seen, logged: Exchange) -> None:
+    seen.add([logged])

@@ -1,0 +1,99 @@
+"""Made-up text, and the smallest files that a model of images or sound will read."""
+
+import base64
+import io
+import struct
+import wave
+import zlib
+from functools import cache
+from itertools import cycle, islice
+
+from driftlint.live.names import is_address, stems
+
+MADE_UP = "zq-made-up"
+
+# Neither their lengths nor their first letters are in order, so that any sorting shows.
+SENTENCES = (
+    "The parcel came early",
+    "Awful",
+    "Where can I change the address on my last order?",
+    "I love it",
+    "Maria Keller moved to Lisbon in May 2021",
+    "Good screen, but the battery is bad",
+    "Please refund 40 euros",
+    "Das Wetter ist heute gut",
+    "You are an idiot and I hate this",
+    "Le train part dans une heure",
+    "ok",
+    "WIN A FREE PRIZE NOW!!!",
+    "Shares fell 3% after the report",
+    "Gracias por todo",
+    "My card was charged twice, and it is urgent",
+    "The team won the final",
+)
+NON_ASCII = ("Été à Zürich, déjà vu", "東京は晴れです Привет مرحبا", "Nice 👍🏽 𝒳")  # noqa: RUF001
+# Servers often refuse these on purpose, so only a crash counts.
+AWKWARD = (" ", 'one\ntwo\t"three" \\ {0} %s <b>\'', "nul\x00byte", "?!")
+
+# Reserved names, which lead to no host.
+_FORMATS = {
+    "date": "2024-05-17",
+    "date-time": "2024-05-17T09:30:00Z",
+    "time": "09:30:00Z",
+    "duration": "PT1H",
+    "email": "someone@driftlint.invalid",
+    "hostname": "driftlint.invalid",
+    "ipv4": "192.0.2.1",
+    "ipv6": "2001:db8::1",
+    **dict.fromkeys(("uri", "url", "iri", "uri-reference"), "https://driftlint.invalid/a.png"),
+}
+
+
+def sentence(number: int) -> str:
+    turn, position = divmod(number, len(SENTENCES))
+    return SENTENCES[position] + f" {turn}" * bool(turn)
+
+
+def identifier(number: int) -> str:
+    """Distinct, and out of order."""
+    return f"{'mcxat'[number % 5]}{number + 7}"
+
+
+def prose(length: int) -> str:
+    text = "".join(islice(cycle("the rain in the hills fell all night "), length))
+    return text[:-1] + "s" if text.endswith(" ") else text
+
+
+def formatted(name: str, format_name: str | None, number: int) -> str | None:
+    """Text for a field whose format or name asks for more than words."""
+    hints = stems(name)
+    if format_name in ("uuid", "uuid4"):
+        return f"{(number * 2654435761 + 1) % 16**8:08x}-0000-4000-8000-000000000000"
+    if format_name in _FORMATS:
+        return _FORMATS[format_name]
+    if is_address(name):
+        return _FORMATS["uri"]
+    is_encoded = format_name in ("byte", "base64", "binary") or "64" in name
+    if is_encoded or name.lower() in ("image", "images", "img", "audio"):
+        return base64.b64encode(_silence() if hints & {"audio", "wav"} else _picture()).decode()
+    return None
+
+
+@cache
+def _picture() -> bytes:
+    def chunk(content: bytes) -> bytes:
+        size, checksum = struct.pack(">I", len(content) - 4), struct.pack(">I", zlib.crc32(content))
+        return size + content + checksum
+
+    header = b"IHDR" + struct.pack(">IIBBBBB", 8, 8, 8, 2, 0, 0, 0)
+    rows = b"IDAT" + zlib.compress((b"\0" + b"\x80" * 24) * 8)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, (header, rows, b"IEND")))
+
+
+@cache
+def _silence() -> bytes:
+    file = io.BytesIO()
+    with wave.open(file, "wb") as sound:
+        sound.setparams((1, 2, 16000, 0, "NONE", ""))
+        sound.writeframes(bytes(320))
+    return file.getvalue()
