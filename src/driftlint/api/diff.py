@@ -1,0 +1,175 @@
+"""`driftlint diff`."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from msgspec import structs
+
+from driftlint.api.diff_specs import diff_specs
+from driftlint.api.git import Revision, open_revision
+from driftlint.api.options import Options
+from driftlint.api.versions import Version, version_named
+from driftlint.config import Api
+from driftlint.core.errors import UnusableInput
+from driftlint.core.report import SEVERITIES, Coverage, Report
+from driftlint.spec.sources import is_url
+
+
+def diff(
+    old: str | Path | None = None,
+    new: str | Path | None = None,
+    traffic: Sequence[str | Path] = (),
+    *,
+    against: str | None = None,
+    options: Options | None = None,
+) -> Report:
+    """Compare two specs or two models. Either may be `GITREF:PATH`.
+
+    One path, or else all that is configured, is compared with itself at `against` or HEAD.
+    """
+    options = options or Options()
+    logs = tuple(map(str, traffic))
+    if old is None and new is None:
+        reports = list(_configured(against or "HEAD", logs, options))
+    else:
+        named = [version_named(str(each)) for each in (old, new) if each is not None]
+        reports = [_named(*_both(named, against), logs, options)]
+    return _joined(reports, options)
+
+
+def _both(named: list[Version], against: str | None) -> tuple[Version, Version]:
+    first = named[0]
+    if against and (len(named) > 1 or first.revision):
+        raise UnusableInput("--against names the old version, and so does an argument. Drop one.")
+    if len(named) > 1:
+        return first, named[1]
+    return Version(first.path, first.revision or open_revision(against or "HEAD")), Version(
+        first.path
+    )
+
+
+def _named(old: Version, new: Version, traffic: tuple[str, ...], options: Options) -> Report:
+    if not new.exists:
+        raise UnusableInput(f"{new}: no such file or folder. Check the path.")
+    is_same_path = os.path.abspath(old.path) == os.path.abspath(new.path)  # noqa: PTH100
+    if not old.exists and not (old.revision and is_same_path):
+        raise UnusableInput(f"{old}: no such file or folder. Check the path.")
+    if not new.is_spec:
+        return _models(old, new, traffic)
+    [api] = options.apis(new.path, (), ())
+    if old.exists and not old.is_spec:
+        raise UnusableInput(
+            f"{old}: not an OpenAPI spec, which {new} is. Give two specs or two models."
+        )
+    return _specs(old, new, structs.replace(api, traffic=traffic), options, may_be_broken=False)
+
+
+def _specs(
+    old: Version, new: Version, api: Api, options: Options, *, may_be_broken: bool
+) -> Report:
+    remote_refs = options.remote_refs or api.remote_refs
+    after = new.contract(remote_refs)
+    if old.revision and not old.exists:
+        if (former := old.revision.former_name(old.path)) is None:
+            return _skipped(f"{new}, which is new since {old.revision.name}")
+        old = Version(former, old.revision)
+    try:
+        before = old.contract(remote_refs)
+    except UnusableInput as error:
+        if not may_be_broken:
+            raise
+        return _skipped(f"{new}, as its old version cannot be read", str(error))
+    report = diff_specs(old, before, after, api, options)
+    if new.revision:  # so that nobody looks for its lines in the working tree
+        shown = (
+            replace(each, location=replace(each.location, file=new.shown(each.location.file)))
+            for each in report.findings
+        )
+        return replace(report, findings=tuple(shown))
+    return report
+
+
+def _models(old: Version, new: Version, traffic: tuple[str, ...]) -> Report:
+    from driftlint.api.diff_models import diff_models
+
+    if old.exists and old.is_spec:
+        raise UnusableInput(
+            f"{new}: not an OpenAPI spec, which {old} is. Give two specs or two models."
+        )
+    if traffic:
+        raise UnusableInput(
+            "--traffic needs two specs. To hold a log against a model, run "
+            "`driftlint check SPEC --model MODEL --traffic LOG`."
+        )
+    if old.revision and not old.exists:
+        return _skipped(f"{new}, which is new since {old.revision.name}")
+    return diff_models(old, new)
+
+
+def _configured(against: str, traffic: tuple[str, ...], options: Options) -> Iterator[Report]:
+    """A commit that mends an unreadable file must not be stopped by that file's old version."""
+    if not options.config.api:
+        raise UnusableInput("Nothing to compare. Name OLD and NEW, or run `driftlint init`.")
+    apis, revision = options.apis(None, (), traffic), open_revision(against)
+    is_local = {api: not is_url(api.spec) and revision.in_repository(api.spec) for api in apis}
+    if not any(is_local.values()):
+        raise UnusableInput("No configured spec is in this git checkout. Name OLD and NEW.")
+    for api in apis:
+        if is_local[api]:
+            sides = Version(api.spec, revision), Version(api.spec)
+            yield _specs(*sides, structs.replace(api, traffic=traffic), options, may_be_broken=True)
+        else:
+            yield _skipped(f"{api.spec}, which is not in this git checkout")
+    for pattern in dict.fromkeys(pattern for api in apis for pattern in api.models):
+        if not is_url(pattern):
+            yield _configured_model(pattern, revision)
+
+
+def _configured_model(pattern: str, revision: Revision) -> Report:
+    from driftlint.api.diff_models import committed_files, diff_models, fixed_part
+
+    path = fixed_part(pattern)
+    if revision.kind(path) is None:
+        return _skipped(f"{pattern}, which {revision.name} does not hold")
+    files = committed_files(revision, pattern)
+    # Models can be large, and most commits leave them alone.
+    changed = revision.changed(Path(os.path.commonpath([path, *files]) or "."))
+    if not any(files.get(file) or file.is_relative_to(path) for file in changed):
+        return Report((), Coverage(checked=(f"{pattern} (unchanged)",)))
+    try:
+        return diff_models(Version(pattern, revision), Version(pattern))
+    except UnusableInput as error:
+        if not str(error).startswith(f"{revision.name}:"):
+            raise
+        return _skipped(f"{pattern}, as its old version cannot be compared", str(error))
+
+
+def _skipped(what: str, *details: str) -> Report:
+    return Report((), Coverage(not_checked=(what,), details=details))
+
+
+def _joined(reports: Sequence[Report], options: Options) -> Report:
+    """The findings keep their rank within each severity."""
+    findings = [
+        settled
+        for report in reports
+        for each in report.findings
+        for settled in options.settle([each])
+    ]
+    options.wants("breaking-change")  # refuses an unknown rule, also where nothing was found
+    parts = [report.coverage for report in reports]
+    logged = max(parts, key=lambda part: part.records)
+    coverage = replace(
+        logged,
+        checked=tuple(phrase for part in parts for phrase in part.checked),
+        not_checked=tuple(phrase for part in parts for phrase in part.not_checked),
+        details=tuple(phrase for part in parts for phrase in part.details),
+    )
+    return Report(
+        tuple(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))),
+        coverage,
+        overview=next((report.overview for report in reports if report.overview), None),
+        command="diff",
+    )

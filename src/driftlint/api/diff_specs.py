@@ -1,0 +1,51 @@
+"""Two specs against each other, and logged requests against what changed."""
+
+from collections.abc import Iterator
+
+from driftlint.api.options import Options
+from driftlint.api.versions import Version
+from driftlint.changes.findings import Sides, findings_of, unversioned
+from driftlint.changes.operations import compare_contracts
+from driftlint.changes.overview import Overview
+from driftlint.config import Api
+from driftlint.core.errors import UnusableInput
+from driftlint.core.report import Coverage, Report
+from driftlint.core.wording import counted
+from driftlint.spec import Contract
+
+
+def diff_specs(
+    old: Version, before: Contract, after: Contract, api: Api, options: Options
+) -> Report:
+    """`api.traffic` is read, if there is any."""
+    try:
+        changes = list(compare_contracts(before, after))
+    except RecursionError:
+        raise UnusableInput(f"{after.file}: its unions nest too deeply to be compared.") from None
+    if not (operations := max(len(before.operations), len(after.operations))) and not (
+        after.root.get("webhooks").value or before.root.get("webhooks").value
+    ):
+        raise UnusableInput(
+            f"{after.file}: has no operations, so nothing can be compared. Give the file that has "
+            "the `paths`, or --remote-refs if they are remote."
+        )
+    checked = (f"{counted(operations, 'operation')} against {old}",)
+    coverage, impact, overview = Coverage(checked, tuple(_unseen(after))), None, None
+    if api.traffic:
+        from driftlint.api.diff_traffic import weigh_traffic
+
+        impact, coverage = weigh_traffic((before, after), changes, api, options, coverage)
+        overview = Overview(
+            impact.worked.total(), impact.broken, impact.refused, not options.no_values
+        )
+    sides = Sides(after.locate, lambda clause: old.shown(str(before.locate(clause))), "spec")
+    findings = findings_of(changes, sides, impact, not options.no_values)
+    findings += unversioned(before, after, findings)
+    return Report(tuple(findings), coverage, overview=overview, command="diff")
+
+
+def _unseen(contract: Contract) -> Iterator[str]:
+    if dangling := contract.bundle.dangling:
+        yield f"what is behind {counted(len(dangling), 'broken `$ref`')}"
+    if unfetched := contract.bundle.unfetched:
+        yield f"{counted(len(unfetched), 'remote `$ref`')} (fetch with --remote-refs)"

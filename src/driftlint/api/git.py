@@ -1,0 +1,152 @@
+"""Files as a commit holds them. Nothing is checked out, and no filter or hook is run."""
+
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from driftlint.core.errors import UnusableInput
+from driftlint.documents.document import MAX_BYTES
+
+_LFS_POINTER = re.compile(rb"version https://git-lfs\.\S+\noid sha256:([0-9a-f]{64})\n")
+
+
+@dataclass(frozen=True)
+class Revision:
+    """Paths are relative to the working directory, like any that the user types."""
+
+    name: str  # as it was typed
+    root: Path
+    commit: str | None  # None: HEAD, in a repository that has no commit yet
+
+    def in_repository(self, path: str | Path) -> str | None:
+        """From the top of the checkout. Links inside it are followed as the commit has them."""
+        for place in (Path(os.path.abspath(path)), Path(path).resolve()):  # noqa: PTH100
+            if place.is_relative_to(self.root):
+                return place.relative_to(self.root).as_posix()
+        return None
+
+    def kind(self, path: str | Path) -> str | None:
+        """ "blob", "tree", or None if the commit lacks the path."""
+        found = self._object(path)
+        return found[1] if found else None
+
+    def read(self, path: str) -> bytes:
+        found = self._object(path)
+        if found is None or found[1] != "blob":
+            raise FileNotFoundError(path)
+        with self._blob(found[0]) as process:
+            assert process.stdout
+            return process.stdout.read(MAX_BYTES + 1)
+
+    def files(self, folder: Path) -> dict[Path, int]:
+        """All that are below a folder, with their sizes."""
+        found = self._object(folder)
+        listing = self._git("ls-tree", "-rlz", found[0]) if found and found[1] == "tree" else ""
+        entries = (entry.split("\t", 1) for entry in listing.split("\0") if entry)
+        return {
+            folder / name: int(about.split()[3])
+            for about, name in entries
+            if about.split()[1] == "blob" and ".." not in name.split("/")
+        }
+
+    def copy(self, path: Path, target: Path) -> None:
+        """A Git LFS pointer gives way to its content, if this clone has fetched that."""
+        if (found := self._object(path)) is None or found[1] != "blob":
+            return
+        with self._blob(found[0]) as process, target.open("wb") as file:
+            assert process.stdout
+            shutil.copyfileobj(process.stdout, file)
+        if target.stat().st_size < 1024 and (pointer := _LFS_POINTER.match(target.read_bytes())):
+            name, common = pointer[1].decode(), self._git("rev-parse", "--git-common-dir").strip()
+            if (
+                stored := self.root / common / "lfs/objects" / name[:2] / name[2:4] / name
+            ).is_file():
+                shutil.copyfile(stored, target)
+
+    def changed(self, path: Path) -> list[Path]:
+        """The tracked files at or below a path that differ in the working tree."""
+        where = self.in_repository(path) or "."
+        names = self._git(
+            "diff", "--name-only", "--no-renames", "-z", str(self.commit), "--", where
+        )
+        return [self.from_root(name) for name in names.split("\0") if name]
+
+    def former_name(self, path: str) -> str | None:
+        """What a file of the working tree was called, if git sees that it was renamed."""
+        if self.commit is None:
+            return None
+        listing = self._git("diff", "--name-status", "--diff-filter=R", "-Mz", self.commit, "--")
+        fields = listing.split("\0")
+        renames = dict(zip(fields[2::3], fields[1::3], strict=False))
+        old = renames.get(self.in_repository(path) or "")
+        return self.from_root(old).as_posix() if old else None
+
+    def from_root(self, path: str) -> Path:
+        return Path(os.path.relpath(self.root / path))
+
+    def _object(self, path: str | Path) -> tuple[str, str] | None:
+        inside = self.in_repository(path)
+        if self.commit is None or inside is None or "\n" in inside:
+            return None
+        request = f"{self.commit}:{'' if inside == '.' else inside}\n"
+        answer = self._git("cat-file", "--batch-check", "--follow-symlinks", text=request)
+        found = re.fullmatch(r"([0-9a-f]+) (blob|tree) \d+\n", answer)
+        return (found[1], found[2]) if found else None
+
+    def _blob(self, name: str) -> subprocess.Popen[bytes]:
+        command = ["git", "cat-file", "blob", name]
+        return subprocess.Popen(
+            command, cwd=self.root, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+
+    def _git(self, *arguments: str, text: str = "") -> str:
+        done = _run(*arguments, cwd=self.root, text=text)
+        if done.returncode:
+            raise UnusableInput(f"{self.name}: git says: {done.stderr.strip()}")
+        return done.stdout
+
+
+def open_revision(name: str) -> Revision:
+    top = _run("rev-parse", "--show-toplevel")
+    if top.returncode:
+        raise UnusableInput(
+            f"{name}: cannot be read here. Run driftlint in the git checkout, or name two files: "
+            f"`driftlint diff OLD NEW`.\ngit says: {top.stderr.strip()}"
+        )
+    root = Path(top.stdout.removesuffix("\n")).resolve()
+    found = _run("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+    if not found.returncode:
+        return Revision(name, root, found.stdout.strip())
+    if name == "HEAD":
+        return Revision(name, root, None)
+    remote, _, branch = name.partition("/")
+    fetch = f"git fetch {remote} {branch}:refs/remotes/{name}"
+    is_remote = branch and remote in _run("remote").stdout.split() and not re.search("[~^]", name)
+    if _run("rev-parse", "--is-shallow-repository").stdout.strip() == "true":
+        raise UnusableInput(
+            f"{name}: not in this clone, which is shallow. Run "
+            f"`{fetch if is_remote else 'git fetch --unshallow'}`, or clone in full: "
+            "`fetch-depth: 0` on GitHub, `GIT_DEPTH: 0` on GitLab."
+        )
+    raise UnusableInput(
+        f"{name}: no such branch, tag or commit. Check the name with `git branch --all`, or run "
+        f"`{fetch if is_remote else 'git fetch --tags'}`."
+    )
+
+
+def _run(
+    *arguments: str, cwd: Path | None = None, text: str = ""
+) -> subprocess.CompletedProcess[str]:
+    command = ["git", "--literal-pathspecs", *arguments]
+    try:
+        done = subprocess.run(
+            command, cwd=cwd, input=os.fsencode(text), capture_output=True, check=False
+        )
+    except OSError as error:
+        raise UnusableInput(f"git: {error.strerror}. Install git, or name two files.") from None
+    return subprocess.CompletedProcess(
+        command, done.returncode, *map(os.fsdecode, (done.stdout, done.stderr))
+    )

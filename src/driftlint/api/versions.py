@@ -1,0 +1,78 @@
+"""One side of a diff: a path, an address, or `GITREF:PATH`."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from driftlint.api.git import Revision, open_revision
+from driftlint.core.errors import UnusableInput
+from driftlint.documents import read_bytes
+from driftlint.spec import Contract, load_contract
+from driftlint.spec.sources import is_url, read_source
+
+_SPEC_KEY = re.compile(
+    r"""(?:^|[{,])\s*["']?(?:openapi|swagger)["']?\s*:\s*["']?\d""", re.MULTILINE
+)
+_MODEL_ADDRESS = re.compile(r"/v[12]/models(/|\?|$)")
+_DRIVE = re.compile(r"[A-Za-z]:[\\/]")
+
+
+@dataclass(frozen=True)
+class Version:
+    path: str  # relative to the working directory
+    revision: Revision | None = None  # None: as it is on the disk
+
+    def __str__(self) -> str:
+        return self.shown(self.path)
+
+    def shown(self, path: str) -> str:
+        return f"{self.revision.name}:{path}" if self.revision and not is_url(path) else path
+
+    @property
+    def exists(self) -> bool:
+        if self.revision:
+            return self.revision.kind(self.path) is not None
+        return is_url(self.path) or Path(self.path).exists()
+
+    @property
+    def is_spec(self) -> bool:
+        """Otherwise it is taken for a model."""
+        path, revision = self.path, self.revision
+        if is_url(path):
+            return not _MODEL_ADDRESS.search(path)
+        suffix = Path(path).suffix.lower()
+        is_file = revision.kind(path) == "blob" if revision else Path(path).is_file()
+        if suffix in (".yaml", ".yml") or not is_file:
+            return is_file or (not revision and Path(path).is_fifo())
+        if suffix in (".onnx", ".mar", ".pb"):
+            return False
+        content = revision.read(path) if revision else read_bytes(path)
+        return bool(_SPEC_KEY.search(content.decode(json.detect_encoding(content), "ignore")))
+
+    def contract(self, remote_refs: bool) -> Contract:
+        if (revision := self.revision) is None:
+            return load_contract(self.path, remote_refs=remote_refs)
+
+        def read(name: str) -> bytes:
+            return read_source(name) if is_url(name) else revision.read(name)
+
+        try:
+            return load_contract(self.path, read=read, remote_refs=remote_refs)
+        except UnusableInput as error:
+            raise UnusableInput(f"{revision.name}:{error}") from None
+
+
+def version_named(text: str) -> Version:
+    """As in git, a path after a ref is from the top of the checkout, unless it has `./`."""
+    name, colon, path = text.partition(":")
+    if not colon or is_url(text) or _DRIVE.match(text) or Path(text).exists():
+        return Version(text)
+    if not name:
+        raise UnusableInput(f"{text}: names no commit. Write it as `HEAD{text}`.")
+    revision = open_revision(name)
+    from_top, from_here = revision.from_root(path).as_posix(), Path(path).as_posix()
+    places = [from_here] if re.match(r"\.\.?[\\/]", path) else [from_top, from_here]
+    known = (place for place in places if revision.kind(place))
+    on_disk = (place for place in places if Path(place).exists())
+    return Version(next(known, None) or next(on_disk, places[0]), revision)

@@ -1,0 +1,142 @@
+"""Changes as findings: one for each rule and place, the most harmful first."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from driftlint import catalog
+from driftlint.changes.change import RULES, Change, Effect, Place, Proviso, Rule
+from driftlint.changes.impact import Hits, Impact
+from driftlint.changes.overview import senders
+from driftlint.core.claim import Evidence, Witness
+from driftlint.core.places import Clause, Location
+from driftlint.core.report import Finding
+from driftlint.core.values import distinct
+from driftlint.core.wording import counted, listed, quoted
+from driftlint.spec import Contract
+
+_WHOLES = {None: "the operation", "body": "the request body", "response": "the response"}
+_MOST_PHRASES = 4
+
+
+@dataclass(frozen=True)
+class Sides:
+    """How the two versions' clauses are shown."""
+
+    locate: Callable[[Clause], Location]
+    locate_old: Callable[[Clause], str]
+    witness: Witness
+
+
+def findings_of(
+    changes: Iterable[Change],
+    sides: Sides,
+    impact: Impact | None = None,
+    shows_clients: bool = True,
+) -> list[Finding]:
+    """Those that refuse logged requests come first, then those that touch most."""
+    by_place: dict[tuple[Place, str | None], dict[Rule, list[Change]]] = defaultdict(dict)
+    for change in changes:
+        by_place[change.place, change.subject].setdefault(change.rule, []).append(change)
+    for place, change in impact.unforeseen.items() if impact else ():
+        by_place[place, None].setdefault(change.rule, []).append(change)
+    ranked = []
+    for (place, _), groups in by_place.items():
+        for position, rule in enumerate(sorted(groups, key=RULES.index)):
+            refused = impact.refused.get(place) if impact and position == 0 else None
+            hits = refused or (impact.touched.get((place, rule)) if impact else None)
+            traffic = _traffic(groups[rule], impact, hits, bool(refused), shows_clients)
+            # What may break a client does, once a logged request shows it.
+            verdict: Rule = "breaking-change" if refused else rule
+            finding = _finding(verdict, groups[rule], sides, traffic, hits.count if hits else 0)
+            at = finding.location
+            ranked.append(((not refused, -finding.count, at.file, at.line, at.column), finding))
+    return [finding for _, finding in sorted(ranked, key=lambda entry: entry[0])]
+
+
+def unversioned(old: Contract, new: Contract, findings: Sequence[Finding]) -> Iterator[Finding]:
+    before, after = (contract.root.get("info").get("version") for contract in (old, new))
+    breaks = sum(finding.rule == "breaking-change" for finding in findings)
+    if breaks and after.value is not None and str(before.value) == str(after.value):
+        despite = counted(breaks, "breaking change")
+        yield Finding(
+            "unversioned-change",
+            catalog.rule("unversioned-change").severity,
+            "proven",
+            f"`info.version` is still {quoted(after.value)} after {despite}",
+            after.clause,
+            new.locate(after.clause),
+            values=(after.value,),
+            help="raise the version, so that clients can tell the two contracts apart",
+        )
+
+
+def _finding(
+    rule: Rule, changes: list[Change], sides: Sides, traffic: Iterable[Evidence], count: int
+) -> Finding:
+    first = changes[0]
+    earlier = dict.fromkeys(sides.locate_old(change.was) for change in changes if change.was)
+    before = [Evidence(sides.witness, at, f"it was at {at}") for at in list(earlier)[:1]]
+    return Finding(
+        rule,
+        catalog.rule(rule).severity,
+        "likely" if rule == "risky-change" else "proven",
+        f"{_subject(first)} {_predicates(changes)}",
+        first.clause,
+        sides.locate(first.clause),
+        first.operation,
+        first.part,
+        first.field if first.part or first.path else None,
+        distinct(value for change in changes for value in change.values),
+        count,
+        (*traffic, *before),
+    )
+
+
+def _subject(change: Change) -> str:
+    if change.subject or not change.field:
+        return change.subject or _WHOLES[change.part]
+    return f"`{change.field}`" + (" in the response" if change.part == "response" else "")
+
+
+def _predicates(changes: list[Change]) -> str:
+    """Each thing that is said once, with the cases in which it holds."""
+    cases: dict[str, dict[str, None]] = defaultdict(dict)
+    for change in changes:
+        cases[change.text][", ".join(_provisos(change))] = None
+    phrases = [text if "" in own else f"{text} ({listed(own, 2)})" for text, own in cases.items()]
+    rest = len(phrases) - _MOST_PHRASES
+    more = [f"and has {counted(rest, 'more change')}"] if rest > 0 else []
+    return "; ".join([*phrases[:_MOST_PHRASES], *more])
+
+
+def _provisos(change: Change) -> Iterator[str]:
+    for step in change.path:
+        if isinstance(step, Proviso):
+            yield step.text
+        elif type(step) is int:
+            yield f"at position {step}"
+
+
+def _traffic(
+    changes: list[Change],
+    impact: Impact | None,
+    hits: Hits | None,
+    is_refusal: bool,
+    shows_clients: bool,
+) -> Iterator[Evidence]:
+    first = changes[0]
+    if impact is None or (first.rule == "safe-change" and not hits):
+        return
+    worked = impact.worked[first.operation or ""]
+    known = worked - (impact.unjudged[first.operation or ""] if first.part == "body" else 0)
+    if hits:
+        verb = "would refuse" if is_refusal else "touches"
+        share = f"{hits.count:,} of {counted(worked, 'request')}{senders(hits, shows_clients)}"
+        yield Evidence("traffic", hits.first, f"{verb} {share}, first at {hits.first}")
+    elif known and not (first.status and not first.status.startswith("2")):
+        is_judged = (
+            first.effect & Effect.NARROWS and first.probe == "judged" and not first.is_received
+        )
+        verb = "would refuse" if is_judged else "touches"
+        yield Evidence("traffic", "", f"{verb} none of {counted(known, 'request')}")

@@ -1,0 +1,157 @@
+"""Holds logged requests that worked against the new spec, and counts whom each change would hit."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from driftlint.changes.change import Change, Effect, Place, Rule
+from driftlint.changes.operations import paired_operations
+from driftlint.changes.parameters import TEMPLATE
+from driftlint.changes.probes import touches
+from driftlint.core.exchange import Exchange
+from driftlint.core.privacy import client_label
+from driftlint.core.values import value_key
+from driftlint.judge.breach import Fault, violations
+from driftlint.judge.operation import Judgement, judge_request
+from driftlint.judge.outcome import outcome_of
+from driftlint.judge.routes import Route, Router
+from driftlint.spec import Contract, Operation
+
+MOST_CLIENTS = 1000
+
+
+@dataclass(slots=True)
+class Hits:
+    count: int = 0
+    first: str = ""  # `file:line`
+    clients: Counter[str] = field(default_factory=Counter)  # see `client_label`
+    has_more_clients: bool = False
+
+    def add(self, exchange: Exchange) -> None:
+        self.count += 1
+        self.first = self.first or f"{exchange.file}:{exchange.line}"
+        if exchange.client:
+            label = client_label(exchange.client)
+            if label in self.clients or len(self.clients) < MOST_CLIENTS:
+                self.clients[label] += 1
+            else:
+                self.has_more_clients = True
+
+
+class Impact:
+    def __init__(
+        self, old: Contract, new: Contract, changes: Iterable[Change], assumed: Operation | None
+    ) -> None:
+        """`assumed` is the old operation that records without a path are for."""
+        self.records = 0
+        self.matched = 0
+        self.worked: Counter[str] = Counter()  # by operation
+        self.gaps: Counter[str] = Counter()
+        self.unjudged: Counter[str] = Counter()  # by operation: requests whose body is not known
+        self.broken = Hits()
+        self.refused: dict[Place, Hits] = defaultdict(Hits)
+        self.touched: dict[tuple[Place, Rule], Hits] = defaultdict(Hits)
+        self.unforeseen: dict[Place, Change] = {}  # refusals that no change accounts for
+        self._router = Router(old)
+        self._assumed = Route(assumed, {}) if assumed else None
+        self._successors = dict(paired_operations(old, new))
+        self._changes: dict[str | None, list[Change]] = defaultdict(list)
+        for change in changes:
+            watched = self._changes[change.operation]  # a safe change can refuse a request too
+            watched += [change] * (change.rule != "safe-change")
+
+    def add(self, exchange: Exchange) -> None:
+        self.records += 1
+        path = (exchange.target or "").partition("?")[0]
+        route = self._router.match(exchange.method or "POST", path) if path else self._assumed
+        self.matched += route is not None
+        if route is None or outcome_of(exchange) not in ("accepted", "unknown status"):
+            return
+        successor = self._successors[route.operation]
+        name = (successor or route.operation).name
+        self.worked[name] += 1
+        try:
+            if name in self._changes:
+                self._weigh(exchange, route, successor, self._changes[name])
+        except RecursionError:
+            self.gaps["nested too deeply"] += 1
+
+    def _weigh(
+        self, exchange: Exchange, route: Route, new: Operation | None, changes: list[Change]
+    ) -> None:
+        before = judge_request(route.operation, exchange, route.values)
+        refused, touched = set(), set()
+        for change in changes:
+            if touches(change, exchange, before):
+                is_fatal = change.probe in ("gone", "media") and not change.is_received
+                if is_fatal:
+                    refused.add(change.place)
+                else:
+                    touched.add((change.place, change.rule))
+        if new:
+            values = dict(zip(TEMPLATE.findall(new.path), route.values.values(), strict=False))
+            after = judge_request(new, exchange, values)
+            refused.update(self._refusals(before, after, changes))
+            if after.gap:
+                self.gaps[after.gap] += 1
+                self.unjudged[new.name] += 1
+        for place in refused:
+            self.refused[place].add(exchange)
+        for key in touched:
+            self.touched[key].add(exchange)
+        if refused:
+            self.broken.add(exchange)
+
+    def _refusals(
+        self, before: Judgement, after: Judgement, changes: list[Change]
+    ) -> Iterator[Place]:
+        if not (faults := violations(after.faults)):
+            return
+        known = set(map(_identity, violations(before.faults)))
+        narrowing = [c for c in changes if c.effect & Effect.NARROWING and not c.is_received]
+        for fault in faults:
+            if _identity(fault) in known:
+                continue
+            if culprit := _culprit(fault, narrowing, is_sole=not known):
+                yield culprit.place
+            elif not known:
+                change = _unforeseen(fault)
+                self.unforeseen.setdefault(change.place, change)
+                yield change.place
+
+
+def _identity(fault: Fault) -> tuple[object, ...]:
+    found, value = fault
+    named = value_key(value) if found.kind in ("value", "extra") else None
+    return found.site.part, found.site.field, found.keyword, named
+
+
+def _culprit(fault: Fault, changes: list[Change], *, is_sole: bool) -> Change | None:
+    """`is_sole`: the old version admits the request, so a change near the fault must be why."""
+    found, value = fault
+    fields = [found.site.field]
+    if found.kind == "extra":
+        fields.insert(0, found.site.child(value).field)
+    own = [change for change in changes if change.part == found.site.part]
+    exact = [change for name in fields for change in own if change.field == name]
+    exact += (change for change in own if change.clause == found.clause)
+    if exact or not is_sole:
+        return next(iter(exact), None)
+    judged = [change for change in own if change.probe == "judged"]
+    near = [change for change in judged if _is_below(fields[-1], change.field)]
+    if found.kind == "union":
+        near += (change for change in judged if _is_below(change.field, fields[-1]))
+    return max(near, key=lambda change: len(change.field), default=None)
+
+
+def _is_below(field: str, other: str) -> bool:
+    return not other or field.startswith((f"{other}.", f"{other}["))
+
+
+def _unforeseen(fault: Fault) -> Change:
+    """Such as a new optional property, whose name clients use already with another type."""
+    found = fault[0]
+    operation, part, name = found.site
+    text = f"refuses, by its `{found.keyword}`, what clients already send"
+    path = (name,) if name else ()
+    return Change(Effect.NARROWS, text, found.clause, path=path, operation=operation, part=part)

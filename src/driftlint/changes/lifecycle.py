@@ -1,0 +1,54 @@
+"""What a spec promises about its own future: `deprecated`, `x-sunset` and `x-stability-level`."""
+
+from collections.abc import Iterator
+from datetime import UTC, date, datetime
+
+from driftlint.changes.change import Change, Effect
+from driftlint.spec.node import Node
+
+_STABILITY = ("draft", "alpha", "beta", "stable")
+
+
+def may_go(node: Node) -> bool:
+    """Whether clients were given notice, and the notice has run out."""
+    is_due = not node.has("x-sunset") or _sunset(node) <= datetime.now(UTC).date()
+    return _is_deprecated(node) and is_due
+
+
+def is_experimental(node: Node) -> bool:
+    return _stability(node) in ("draft", "alpha")
+
+
+def compare_lifecycles(old: Node, new: Node) -> Iterator[Change]:
+    if _is_deprecated(old) != _is_deprecated(new):
+        text = "is now deprecated" if _is_deprecated(new) else "is no longer deprecated"
+        yield Change(Effect.REMARKS, text, new.clause.child("deprecated"))
+    elif _is_deprecated(new) and old.has("x-sunset"):
+        clause = new.clause.child("x-sunset")
+        if not new.has("x-sunset"):
+            text = "no longer has a sunset date, and so may go at any time"
+            yield Change(Effect.NARROWS, text, clause, probe="called")
+        elif _sunset(new) < _sunset(old) < date.max:
+            text = f"has an earlier sunset, {_sunset(new)} (was {_sunset(old)})"
+            yield Change(Effect.NARROWS, text, clause, probe="called")
+    if (was := _stability(old)) != (now := _stability(new)):
+        effect = Effect.NARROWS if _STABILITY.index(now) < _STABILITY.index(was) else Effect.REMARKS
+        clause = new.clause.child("x-stability-level")
+        yield Change(effect, f"is now {now} (was {was})", clause, probe="called")
+
+
+def _is_deprecated(node: Node) -> bool:
+    return node.get("deprecated").value is True
+
+
+def _sunset(node: Node) -> date:
+    """One that cannot be read never comes."""
+    try:
+        return date.fromisoformat(str(node.get("x-sunset").value)[:10])
+    except ValueError:
+        return date.max
+
+
+def _stability(node: Node) -> str:
+    level = node.text("x-stability-level")
+    return level if level is not None and level in _STABILITY else "stable"

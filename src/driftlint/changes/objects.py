@@ -1,0 +1,152 @@
+"""Compares what two schemas say of an object's properties."""
+
+from driftlint.changes.change import (
+    Change,
+    Effect,
+    Every,
+    Probe,
+    Proviso,
+    direction,
+    restated,
+    softened,
+)
+from driftlint.changes.defaults import compare_defaults
+from driftlint.changes.graph import Descent, Graph, Outcome, Pair
+from driftlint.changes.lifecycle import may_go
+from driftlint.changes.reading import anything, is_marked
+from driftlint.core.wording import listed_values, quoted
+from driftlint.spec import Shape
+
+
+def compare_objects(graph: Graph, pair: Pair) -> Outcome:
+    old, new = pair.old, pair.new
+    for name in dict.fromkeys([*new.properties, *old.properties, *new.required, *old.required]):
+        for found in _property(pair, name, graph.is_received):
+            if isinstance(found, Change) or name != pair.tag:
+                yield found._replace(path=(name,))
+    yield from _other_properties(old, new)
+    if pair.tag is None:
+        yield from _discriminators(old, new)
+
+
+def _property(pair: Pair, name: str, is_received: bool) -> Outcome:
+    old, new = pair.old, pair.new
+    before, after = _defined(old, name), _defined(new, name)
+    one_way = "writeOnly" if is_received else "readOnly"
+    was_barred, is_barred = (bool(each and is_marked(each, one_way)) for each in (before, after))
+    was_required = name in old.required and not was_barred
+    is_required = name in new.required and not is_barred
+    if before and after:
+        if is_barred and not was_barred:
+            text = f"is now {one_way}, and so is not to be sent"
+            yield Change(Effect.UNCLEAR, text, after.clause.child(one_way), probe="present")
+        elif was_required != is_required:
+            yield _requirement(new, name, is_required)
+        elif was_barred and not is_barred:
+            yield Change(Effect.REMARKS, f"is no longer {one_way}", after.clause)
+        # Clients do send back the `readOnly` properties that they read, and validators look.
+        if not (is_received and (was_barred or is_barred)):
+            yield Descent(Pair(before, after))
+        if not (is_received or is_barred or was_required or is_required):
+            yield from compare_defaults(before, after)
+    elif after and not is_barred:
+        yield from _added(pair, name, after, is_required and not was_required)
+    elif before and not was_barred:
+        yield from _removed(pair, name, before, was_required and not is_required)
+    elif was_required != is_required:
+        change = _requirement(new, name, is_required)
+        # A name that nothing defines is most often a slip: see `undefined-required`.
+        is_stray = new.is_only("object") and name not in new.names and new.evaluates_by_name
+        yield change._replace(effect=softened(change.effect)) if is_stray else change
+
+
+def _requirement(new: Shape, name: str, is_required: bool) -> Change:
+    if is_required:
+        return Change(Effect.NARROWS, "is now required", new.required[name])
+    return Change(Effect.WIDENS, "is no longer required", new.properties.get(name, new).clause)
+
+
+def _added(pair: Pair, name: str, after: Shape, is_required: bool) -> Outcome:
+    was_shut_out = _is_shut_out(pair.old, name)
+    effect = Effect.DESCRIBES | (Effect.MAY_WIDEN if was_shut_out else Effect.NONE)
+    clause = next(p.properties[name].clause for p in pair.new.parts if name in p.properties)
+    if is_required:
+        yield Change(effect | Effect.NARROWS, "is new, and required", clause)
+    elif not was_shut_out and _is_imposed(pair, name):
+        yield Change(effect | Effect.NARROWS, "is now bound by a new member of `allOf`", clause)
+    else:
+        yield Change(effect, "is new, in a closed object" if was_shut_out else "is new", clause)
+    if not was_shut_out and (as_other := pair.old.member(name)):
+        yield Descent(Pair(as_other, after))
+
+
+def _removed(pair: Pair, name: str, before: Shape, was_required: bool) -> Outcome:
+    is_shut_out = _is_shut_out(pair.new, name)
+    effect = Effect.UNCLEAR | direction(narrows=is_shut_out, widens=was_required)
+    if any(may_go(part.node) for part in before.parts):
+        effect = softened(effect)
+    was = next(p.properties[name].clause for p in pair.old.parts if name in p.properties)
+    holder = next((part for part in pair.new.parts if part.properties), pair.new)
+    clause = holder.clause.child("properties")
+    probe: Probe = "judged" if is_shut_out else "present"
+    yield Change(effect, "was removed", clause, (name,), probe=probe, was=was)
+    if not is_shut_out and (as_other := pair.new.member(name)):
+        yield Descent(Pair(before, as_other))
+
+
+def _defined(shape: Shape, name: str) -> Shape | None:
+    return None if _is_shut_out(shape, name) else shape.properties.get(name)
+
+
+def _is_shut_out(shape: Shape, name: str) -> bool:
+    return bool(
+        shape.forbidding(name) or (name in shape.properties and shape.properties[name].is_false)
+    )
+
+
+def _is_imposed(pair: Pair, name: str) -> bool:
+    """One more member of an `allOf` is one more demand, and is read to the letter."""
+    was, now = ([m for part in s.parts for m in part.listed("allOf")] for s in (pair.old, pair.new))
+    added = (
+        names for member in now if name in (names := pair.new.shapes.of([member]).properties.keys())
+    )
+    return 1 < len(was) < len(now) and any(names.isdisjoint(pair.old.properties) for names in added)
+
+
+def _other_properties(old: Shape, new: Shape) -> Outcome:
+    before, after = _rest(old), _rest(new)
+    if after.is_false and not before.is_false:
+        yield Change(Effect.NARROWS, "may no longer have other properties", after.clause)
+    elif before.is_false and not after.is_false:
+        yield Change(Effect.MAY_WIDEN, "may now have other properties", after.clause)
+    else:
+        yield Descent(Pair(before, after), (Every.KEY,))
+    was, now = _patterned(old), _patterned(new)
+    for pattern in dict.fromkeys([*now, *was]):
+        path = (Every.KEY, Proviso(f"for keys that match {quoted(pattern)}"))
+        yield Descent(Pair(was.get(pattern, before), now.get(pattern, after)), path)
+
+
+def _rest(shape: Shape) -> Shape:
+    stated = shape.nested("additionalProperties") or shape.nested("unevaluatedProperties")
+    return stated or anything(shape.shapes)
+
+
+def _patterned(shape: Shape) -> dict[str, Shape]:
+    tables = [part.named("patternProperties") for part in shape.parts]
+    return {
+        pattern: shape.shapes.of(each[pattern] for each in tables if pattern in each)
+        for table in tables
+        for pattern in table
+    }
+
+
+def _discriminators(old: Shape, new: Shape) -> Outcome:
+    was, now = (
+        tag and f"{listed_values(sorted(tag.values))} for its discriminator `{tag.name}`"
+        for tag in (old.tag, new.tag)
+    )
+    if was != now:
+        effect = direction(narrows=bool(now), widens=bool(was))
+        clause = new.tag.clause if new.tag else new.clause
+        yield Change(effect if was and now else softened(effect), restated(was, now), clause)

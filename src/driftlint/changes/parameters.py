@@ -1,0 +1,178 @@
+"""Compares parameters and response headers: values that travel as text."""
+
+import re
+from collections.abc import Iterator
+
+from driftlint.changes.change import Change, Effect, Proviso, direction, softened
+from driftlint.changes.defaults import compare_defaults
+from driftlint.changes.graph import Graph, Pair
+from driftlint.changes.lifecycle import compare_lifecycles, may_go
+from driftlint.changes.reading import anything, enum_values, kind_of, open_leaves
+from driftlint.core.places import Clause
+from driftlint.spec import Operation, Parameter, Shape
+from driftlint.spec.node import Node
+from driftlint.spec.shape import Shapes
+
+TEMPLATE = re.compile(r"\{([^{}]*)\}")
+
+_SCALARS = {"string", "number", "boolean"}
+
+
+def compare_parameters(graph: Graph, old: Operation, new: Operation) -> Iterator[Change]:
+    was, now = _by_place(old), _by_place(new)
+    for key in dict.fromkeys([*now, *was]):
+        before, after = was.get(key), now.get(key)
+        either = after or was[key]
+        near = after.node.clause if after else new.node.clause.child("parameters")
+        if before and after:
+            changes = _parameter(graph, before, after)
+        elif either.part == "path":  # its template was there, and took any text
+            free = anything(either.field.shape.shapes)
+            shapes = (each.field.shape if each else free for each in (before, after))
+            changes = _texts(graph, *shapes, near=near)
+        else:
+            changes = iter([_presence(either.node, near, is_new=before is None)])
+        for change in changes:
+            yield _named(change, either.name)._replace(part=either.part)
+
+
+def compare_headers(
+    graph: Graph, old: Node, new: Node, shapes: tuple[Shapes, Shapes]
+) -> Iterator[Change]:
+    """Of two responses."""
+    was, now = (
+        {
+            name.lower(): (name, each.schemas.files.follow(node))
+            for name, node in response.get("headers").entries()
+            if name.lower() != "content-type"
+        }
+        for response, each in zip((old, new), shapes, strict=True)
+    )
+    for key in dict.fromkeys([*now, *was]):
+        name, either = now.get(key) or was[key]
+        before, after = (side[key][1] if key in side else None for side in (was, now))
+        if before and after:
+            schemas = _header_shape(before, shapes[0]), _header_shape(after, shapes[1])
+            changes = [
+                *_requirement(before, after),
+                *_texts(graph, *schemas, near=after.clause),
+            ]
+        else:
+            near = (after or new.get("headers")).clause
+            changes = [_presence(either, near, is_new=before is None)]
+        for change in changes:
+            yield _named(change, name, Proviso("a header"))._replace(probe="called")
+
+
+def _by_place(operation: Operation) -> dict[tuple[str, str | int], Parameter]:
+    """A path's parameters go by position, and headers have no case. Form fields are a body."""
+    templates = TEMPLATE.findall(operation.path)
+    found: dict[tuple[str, str | int], Parameter] = {}
+    for parameter in operation.parameters:
+        name, part = parameter.name, parameter.part
+        if part == "path" and name in templates:
+            found[part, templates.index(name)] = parameter
+        elif part != "body":
+            found[part, name.lower() if part == "header" else name] = parameter
+    return found
+
+
+def _named(change: Change, name: str, *provisos: Proviso) -> Change:
+    """All that are removed point at one list, and differ by their values."""
+    values = (name,) if change.was and not change.path else change.values
+    return change._replace(path=(name, *provisos, *change.path), values=values)
+
+
+def _presence(node: Node, near: Clause, *, is_new: bool) -> Change:
+    if is_new and _is_required(node):
+        return Change(Effect.NARROWS, "is new, and required", near)
+    if is_new:
+        return Change(Effect.DESCRIBES, "is new", near)
+    effect = Effect.UNCLEAR | direction(narrows=False, widens=_is_required(node))
+    if may_go(node):
+        effect = softened(effect)
+    elif node.has("x-sunset"):
+        effect |= Effect.REPLACES
+    return Change(effect, "was removed", near, probe="present", was=node.clause)
+
+
+def _parameter(graph: Graph, old: Parameter, new: Parameter) -> Iterator[Change]:
+    before, after, near = old.field.shape, new.field.shape, new.node.clause
+    if new.part != "path":
+        yield from _requirement(old.node, new.node)
+    yield from compare_lifecycles(old.node, new.node)
+    if "json" in (old.style, new.style):
+        yield from graph.changes(before, after, near)
+    else:
+        yield from _texts(graph, before, after, near=near)
+    if not (old.is_required or new.is_required):
+        # Generated clients write a parameter's default into their code.
+        for change in compare_defaults(before, after):
+            yield change._replace(effect=Effect.NARROWS)
+    kinds = _kinds(before) & _kinds(after)
+    if (was := _spelling(old, kinds)) != (now := _spelling(new, kinds)):
+        text = f"is now written as {now} (was {was})"
+        yield Change(Effect.REPLACES, text, near.child("style"), probe="present")
+    for flag in ("allowEmptyValue", "allowReserved"):
+        if old.node.get(flag).value is True and new.node.get(flag).value is not True:
+            yield Change(Effect.NARROWS, f"no longer has `{flag}`", near, probe="present")
+
+
+def _requirement(old: Node, new: Node) -> Iterator[Change]:
+    if _is_required(new) and not _is_required(old):
+        yield Change(Effect.NARROWS, "is now required", new.clause.child("required"))
+    elif _is_required(old) and not _is_required(new):
+        yield Change(Effect.WIDENS, "is no longer required", new.clause.child("required"))
+
+
+def _texts(graph: Graph, old: Shape, new: Shape, *, near: Clause) -> Iterator[Change]:
+    """On the wire a number is also a string, and one value is also a list of one."""
+    was, now = _kinds(old), _kinds(new)
+    muted = Effect.NONE
+    if was <= _SCALARS and _takes_any_text(graph, new):
+        muted |= Effect.NARROWING
+    if now <= _SCALARS and _takes_any_text(graph, old):
+        muted |= Effect.WIDENING
+    if _takes_any_text(graph, old) and _takes_any_text(graph, new) and len(was | now) > 3:
+        return
+    least = new.get("minItems")
+    if was <= _SCALARS and now == {"array"} and not (least and least.value > 1):
+        yield Change(Effect.WIDENS, "is now a list", new.clause)
+        item = open_leaves(new).get("array", [new])[0].items
+        yield from _texts(graph, old, item or anything(new.shapes), near=near)
+        return
+    for change in graph.changes(old, new, near):
+        # A null is written by leaving the parameter out.
+        if (effect := change.effect & ~muted) and (change.values, change.path) != ((None,), ()):
+            yield change._replace(effect=effect)
+
+
+def _takes_any_text(graph: Graph, shape: Shape) -> bool:
+    free = anything(shape.shapes)
+    strings = open_leaves(shape).get("string", ())
+    return any(not graph.meaning(Pair(free, leaf, "string")) for leaf in strings)
+
+
+def _kinds(shape: Shape) -> set[str]:
+    return {*open_leaves(shape), *map(kind_of, enum_values(shape))}
+
+
+def _spelling(parameter: Parameter, kinds: set[str]) -> str:
+    """As far as it shows in values of these kinds."""
+    style = parameter.style
+    if style in ("form", "simple") and parameter.part in ("path", "header"):
+        style = "simple"
+    if kinds <= _SCALARS:
+        return f"`{style}`" if style in ("matrix", "label", "json") else "plain text"
+    shows = style in ("form", "matrix", "label") or (style == "simple" and "object" in kinds)
+    return f"`{style}`" + (", exploded" if parameter.explode and shows else "")
+
+
+def _is_required(node: Node) -> bool:
+    return node.get("required").value is True
+
+
+def _header_shape(header: Node, shapes: Shapes) -> Shape:
+    holder = next((media for _, media in header.get("content").entries()), header)
+    is_swagger = shapes.schemas.version < (3, 0)
+    return shapes.of([shapes.schemas.at(header if is_swagger else holder.get("schema"))])

@@ -1,0 +1,56 @@
+"""Compares two schemas: first which types and values they admit, then each type's keywords."""
+
+from driftlint.changes.arrays import compare_arrays
+from driftlint.changes.branches import compare_branches
+from driftlint.changes.change import Change, Effect, Proviso
+from driftlint.changes.conditions import compare_conditions
+from driftlint.changes.graph import Descent, Graph, Outcome, Pair
+from driftlint.changes.limits import compare_limits
+from driftlint.changes.objects import compare_objects
+from driftlint.changes.reading import KINDS, is_marked, open_leaves, speaks_of
+from driftlint.changes.types import compare_types, named
+from driftlint.spec import Shape
+
+
+def expand(graph: Graph, pair: Pair) -> Outcome:
+    old, new, kind, _ = pair
+    if kind is None:
+        yield from _whole(graph, old, new)
+        return
+    if old.alternatives or new.alternatives:  # of a union too large to spread out at once
+        yield Descent(Pair(old, new))
+        return
+    yield from compare_limits(old, new, kind)
+    if kind == "object":
+        yield from compare_objects(graph, pair)
+    elif kind == "array":
+        yield from compare_arrays(old, new)
+    yield from compare_conditions(graph, old, new, kind)
+
+
+def _whole(graph: Graph, old: Shape, new: Shape) -> Outcome:
+    if _is_unknown(old) != _is_unknown(new):
+        side = "old" if _is_unknown(old) else "new"
+        text = f"cannot be compared, as a `$ref` of the {side} version leads nowhere or is remote"
+        yield Change(Effect.UNCLEAR, text, new.clause, probe="present")
+        return
+    yield from compare_types(old, new)
+    before, after = open_leaves(old), open_leaves(new)
+    for kind, keywords in KINDS.items():
+        if kind in before and kind in after:
+            yield from compare_branches(graph, Pair(old, new, kind), before[kind], after[kind])
+        elif _is_misplaced(old, new, kind) and speaks_of(new, keywords):
+            # A `maximum` on an array binds no validator, yet its author means a limit by it.
+            yield Descent(Pair(old, new, kind), (Proviso(f"though it is not {named(kind)}"),))
+    if is_marked(new, "deprecated") and not is_marked(old, "deprecated"):
+        yield Change(Effect.REMARKS, "is now deprecated", new.clause.child("deprecated"))
+
+
+def _is_misplaced(old: Shape, new: Shape, kind: str) -> bool:
+    kinds = open_leaves(new).keys()
+    is_plain = not (old.alternatives or new.alternatives)
+    return is_plain and bool(kinds) and kind not in kinds and kinds == open_leaves(old).keys()
+
+
+def _is_unknown(shape: Shape) -> bool:
+    return any(leaf.is_unknown for leaf in shape.leaves)

@@ -1,0 +1,126 @@
+"""Compares the types that two schemas admit, their enums, and null."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from driftlint.changes.change import Change, Effect, direction
+from driftlint.changes.limits import whole_numbers
+from driftlint.changes.reading import (
+    KINDS,
+    admits_null,
+    enum_values,
+    is_whole,
+    kind_of,
+    open_leaves,
+    written,
+)
+from driftlint.core.places import Clause
+from driftlint.core.values import Json, without
+from driftlint.core.wording import listed_values
+from driftlint.spec import Shape
+from driftlint.spec.json_schema import verdict
+
+
+def compare_types(old: Shape, new: Shape) -> Iterator[Change]:
+    was, now = enum_values(old), enum_values(new)
+    lost, gained = _kinds_beyond(old, new, now), _kinds_beyond(new, old, was)
+    closed = [kind for kind in lost if kind in map(kind_of, now)]
+    opened = [kind for kind in gained if kind in map(kind_of, was)]
+    if closed:
+        text = f"is now limited to {listed_values(now)}"
+        yield Change(Effect.NARROWS, text, _clause(new, "enum"), now)
+    if opened:
+        text = f"is no longer limited to {listed_values(was)}"
+        yield Change(Effect.WIDENS, text, new.clause, was)
+    lost = [kind for kind in lost if kind not in closed and not (closed and _is_any(old))]
+    gained = [kind for kind in gained if kind not in opened and not (opened and _is_any(new))]
+    if lost or gained:
+        effect = direction(narrows=bool(lost), widens=bool(gained))
+        yield Change(effect, _retyped(old, new, lost, gained), _clause(new, "type"))
+    if admits_null(old) != admits_null(new) and not (_is_any(old) or _is_any(new)):
+        effect, verb = (Effect.WIDENS, "now") if admits_null(new) else (Effect.NARROWS, "no longer")
+        clause = _clause(new, "nullable", "type")
+        yield Change(effect, f"may {verb} be null", clause, (None,))
+    yield from _compare_values(old, new, was, now)
+    yield from _compare_extensible(old, new)
+
+
+def named(kind: str, leaves: Iterable[Shape] = ()) -> str:
+    leaves = list(leaves)
+    if kind == "number" and leaves and all(map(is_whole, leaves)):
+        return "an integer"
+    return f"an {kind}" if kind[0] in "ao" else f"a {kind}"
+
+
+def _kinds_beyond(shape: Shape, other: Shape, values: Sequence[Json]) -> list[str]:
+    """The kinds that one admits freely, and the other not even by listing all their values."""
+
+    def is_listed(leaf: Shape, kind: str) -> bool:
+        finite = whole_numbers(leaf, len(values)) if kind == "number" else []
+        finite = [True, False] if kind == "boolean" else finite
+        return bool(finite) and not without(finite, values)
+
+    others = open_leaves(other)
+    return [
+        kind
+        for kind, leaves in open_leaves(shape).items()
+        if kind not in others and not all(is_listed(leaf, kind) for leaf in leaves)
+    ]
+
+
+def _retyped(old: Shape, new: Shape, lost: list[str], gained: list[str]) -> str:
+    def either(shape: Shape, kinds: Iterable[str] = ()) -> str:
+        leaves = open_leaves(shape)
+        kinds = kinds or dict.fromkeys([*leaves, *map(kind_of, enum_values(shape))])
+        names = " or ".join(named(kind, leaves.get(kind, ())) for kind in kinds)
+        return "anything" if _is_any(shape) else names or "null"
+
+    if new.is_false or old.is_false:
+        return "is no longer allowed" if new.is_false else "is now allowed"
+    if (lost and gained) or _is_any(old) or _is_any(new):
+        return f"is now {either(new)} (was {either(old)})"
+    return f"may no longer be {either(old, lost)}" if lost else f"may now be {either(new, gained)}"
+
+
+def _compare_values(
+    old: Shape, new: Shape, was: Sequence[Json], now: Sequence[Json]
+) -> Iterator[Change]:
+    dropped, added = without(was, now), without(now, was)
+    clause = _clause(new, "enum")
+    if lost := _refused(dropped, new):
+        yield Change(Effect.NARROWS, f"may no longer be {listed_values(lost)}", clause, lost)
+    if gained := _refused(added, old):
+        yield Change(Effect.WIDENS, f"may now be {listed_values(gained)}", clause, gained)
+    # Beside a plain string, an enum binds nothing and still says which models are served.
+    if was and now and (unlisted := without(dropped, lost)):
+        text = f"no longer lists {listed_values(unlisted)}"
+        yield Change(Effect.MAY_NARROW, text, clause, unlisted, probe="valued")
+    if was and (newly := without(added, gained)):
+        yield Change(Effect.REMARKS, f"now lists {listed_values(newly)}", clause, newly)
+
+
+def _refused(values: Sequence[Json], shape: Shape) -> tuple[Json, ...]:
+    kinds = open_leaves(shape) if values else {}
+    return tuple(v for v in values if kind_of(v) not in kinds or not verdict(shape)(v))
+
+
+def _compare_extensible(old: Shape, new: Shape) -> Iterator[Change]:
+    """`x-extensible-enum`: all that a request may send, while a response may hold more."""
+    before, after = written(old, "x-extensible-enum"), written(new, "x-extensible-enum")
+    if before and after and type(before.value) is list and type(after.value) is list:
+        if lost := without(before.value, after.value):
+            text = f"may no longer be {listed_values(lost)}"
+            yield Change(Effect.NARROWS, text, after.clause, lost, probe="valued")
+        if gained := without(after.value, before.value):
+            yield Change(Effect.REMARKS, f"now lists {listed_values(gained)}", after.clause, gained)
+
+
+def _is_any(shape: Shape) -> bool:
+    return len(open_leaves(shape)) == len(KINDS) and admits_null(shape)
+
+
+def _clause(shape: Shape, *keywords: str) -> Clause:
+    for keyword in keywords:
+        found = {each.clause for leaf in shape.leaves if (each := leaf.get(keyword))}
+        if len(found) == 1:
+            return found.pop()
+    return shape.union.clause if shape.union else shape.clause

@@ -1,0 +1,56 @@
+from typing import Annotated
+
+from typer import Argument, Option
+
+from driftlint.cli import options as shared
+from driftlint.cli.output import deliver
+
+
+def command(
+    old: Annotated[
+        str | None, Argument(help="A spec or a model, or GITREF:PATH.  [default: those configured]")
+    ] = None,
+    new: Annotated[
+        str | None, Argument(help="Its new version.  [default: the working tree]")
+    ] = None,
+    against: Annotated[
+        str | None,
+        Option("--against", metavar="GITREF", help="Compare with this commit.  [default: HEAD]"),
+    ] = None,
+    traffic: shared.Traffic = None,
+    output_format: shared.OutputFormat = "text",
+    output: shared.Output = None,
+    fail_on: shared.FailOn = None,
+    select: shared.Select = None,
+    ignore: shared.Ignore = None,
+    since: shared.Since = None,
+    until: shared.Until = None,
+    operation: shared.OperationName = None,
+    no_values: shared.NoValues = False,
+    remote_refs: shared.RemoteRefs = False,
+    config: shared.ConfigFile = None,
+    verbose: shared.Verbose = False,
+) -> None:
+    """Find the changes between two specs, or two models, that would break clients.
+
+    \b
+    Examples:
+      driftlint diff origin/main:openapi.yaml openapi.yaml --traffic access.jsonl
+      driftlint diff v1/model.onnx v2/model.onnx
+      driftlint diff --against origin/main --format markdown
+    """
+    from driftlint.api.diff import diff
+    from driftlint.api.options import Options
+
+    options = Options(
+        config_file=config,
+        select=select or (),
+        ignore=ignore or (),
+        since=since,
+        until=until,
+        operation=operation,
+        no_values=no_values,
+        remote_refs=remote_refs,
+    )
+    report = diff(old, new, traffic or (), against=against, options=options)
+    deliver(report, output_format, output, fail_on or options.config.fail_on, verbose)
