@@ -68,7 +68,7 @@ def check(
 def _fixed(reviewer: Reviewer, unsafe: bool, only_shows: bool) -> tuple[Review, Repairs]:
     """The review of the spec as it is left on the disk."""
     api = reviewer.api
-    with readable_again(api.traffic):
+    with readable_again(api):
         first = reviewer.review(open_contract(api, reviewer.options))
         last, repairs = repair(reviewer, first, unsafe=unsafe)
     _require_substance(api, first if only_shows else last)

@@ -6,11 +6,11 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 from tempfile import TemporaryFile
 
 from driftlint.api.review import Review, Reviewer
 from driftlint.checks import run_checks
+from driftlint.config import Api
 from driftlint.core.errors import UnusableInput
 from driftlint.fix.change import ManualError
 from driftlint.fix.describe import looks_generated
@@ -20,7 +20,7 @@ from driftlint.fix.outcome import Repairs
 from driftlint.fix.step import Step
 from driftlint.fix.verify import DAMAGE, Reading, failures, patched_files
 from driftlint.spec import load_contract
-from driftlint.traffic.paths import STDIN, log_files
+from driftlint.traffic.paths import STDIN, find_logs
 
 # One fix can make way for another: a value is added, and only then can the last old one go.
 MAX_ROUNDS = 6
@@ -64,15 +64,15 @@ def revisions(first: Review, last: Review) -> list[Revision]:
 
 
 @contextmanager
-def readable_again(logs: Sequence[str]) -> Iterator[None]:
+def readable_again(api: Api) -> Iterator[None]:
     """Holds standard input in a file that has no name, and that no other user can open."""
-    files = log_files(logs)
-    for pipe in (file for file in files if file != STDIN and not Path(file).is_file()):
-        raise UnusableInput(
-            f"{pipe}: a pipe can be read only once, and a fix is verified by reading the log "
-            "again. Give a file, or pipe it to `--traffic -`."
-        )
-    if STDIN not in files:
+    for log in find_logs(api.traffic):
+        if log.size is None and log.location != STDIN:
+            raise UnusableInput(
+                f"{log.name}: a pipe can be read only once, and a fix is verified by reading the "
+                "log again. Give a file, or pipe it to `--traffic -`."
+            )
+    if not _reads_stdin(api):
         yield
         return
     with TemporaryFile() as copy:
@@ -80,12 +80,16 @@ def readable_again(logs: Sequence[str]) -> Iterator[None]:
             shutil.copyfileobj(sys.stdin.buffer, copy)
             copy.seek(0)
         except OSError as error:
-            raise UnusableInput(f"<stdin>: {error.strerror}. Give the log as a file.") from None
+            raise UnusableInput(f"<stdin>: {error.strerror}. Give it as a file.") from None
         original, sys.stdin = sys.stdin, io.TextIOWrapper(copy)
         try:
             yield
         finally:
             sys.stdin = original
+
+
+def _reads_stdin(api: Api) -> bool:
+    return STDIN in (*api.traffic, *api.models)
 
 
 def _attempt(
@@ -101,7 +105,7 @@ def _attempt(
             raise FileNotFoundError(name)
         return contents[name]
 
-    if STDIN in reviewer.api.traffic:
+    if _reads_stdin(reviewer.api):
         sys.stdin.buffer.seek(0)
     remote_refs = reviewer.options.remote_refs or reviewer.api.remote_refs
     trial = reviewer.review(load_contract(reviewer.api.spec, read=read, remote_refs=remote_refs))

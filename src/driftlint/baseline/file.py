@@ -71,7 +71,9 @@ def read_baseline(path: str) -> Baseline:
         line = getattr(error, "lineno", 1)
         raise UnusableInput(f"{path}:{line}: not a baseline, as it is not JSON. {remedy}") from None
     if type(data) is not dict or type(data.get(KEY)) is not int:
-        raise UnusableInput(f"{path}: not a baseline, as it has no `{KEY}`. Name another file.")
+        raise UnusableInput(
+            f"{path}: not a baseline, as `{KEY}` gives no version number. Check the path."
+        )
     if data[KEY] > VERSION:
         raise UnusableInput(
             f"{path}: a baseline of version {data[KEY]}, and this release reads up to version "

@@ -31,9 +31,11 @@ def items_of(finding: Finding, contract: Contract | None, command: str) -> list[
     if finding.claims:
         return [item for claim in finding.claims for item in _claimed(claim)]
     witness = finding.evidence[0].witness if finding.evidence else "spec"
-    # One field can change in many ways, and accepting one of them accepts no other.
-    about = finding.message if command == "diff" and not finding.values else None
-    if finding.operation is None and command != "diff":
+    about = None
+    if command == "diff":  # one field can change in many ways, and each is accepted by itself
+        values = listed_values(finding.values)
+        about = finding.message.replace(values, "...") if values else finding.message
+    elif finding.operation is None:
         return [_without_site(finding, contract, witness)]
     return [Item(witness, value, about) for value in finding.values or (UNSTATED,)]
 

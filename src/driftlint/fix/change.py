@@ -63,6 +63,8 @@ def revised(holder: dict[str, Json], changes: Iterable[Change]) -> dict[str, Jso
         elif each.action == "drop" and (rest := without(holder[keyword], [each.value])):
             is_single = keyword == "type" and len(rest) == 1
             holder = {**holder, keyword: rest[0] if is_single else list(rest)}
+        elif each.action == "drop" and keyword != "required":
+            raise ManualError("no value would be left")
         else:
             holder = {key: value for key, value in holder.items() if key != keyword}
     return holder

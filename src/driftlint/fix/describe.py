@@ -55,7 +55,7 @@ def with_fix(
     title = title_of(possible) if possible else finding.help or ""
     effect = effect_of(possible, planner.known.tally) if possible else None
     if is_generated or (is_generated is None and looks_generated(contract)):
-        source = f"{title} in {_source(contract, shown[0])}, and generate the spec again"
+        source = f"change {_source(contract, shown[0])}: {title}; then generate the spec again"
         hint = "" if is_generated else " (if it is written by hand, set `generated = false`)"
         return replace(finding, fix=Fix(source + hint, "manual", effect=effect))
     removed, added = changed_lines(contract, possible)

@@ -17,7 +17,7 @@ from driftlint.fix.change import Change, ManualError
 from driftlint.fix.effect import accepted_against
 from driftlint.fix.remedies import REMEDIES
 from driftlint.fix.remedies.dissent import AMBIGUOUS, Dissent
-from driftlint.fix.sites import UNCOUNTED, Uses
+from driftlint.fix.sites import UNCOUNTED, Uses, first_turn
 from driftlint.fix.splice import splice
 from driftlint.fix.step import KINDS, Step
 from driftlint.spec import Contract
@@ -48,18 +48,26 @@ class Planner:
                 steps.setdefault((about, step.changes), step)
                 if step.safety != "manual" or claim.evidence.witness == "model":
                     answered[about] = claim.evidence.witness
+        try:
+            self._rehearse([each for step in steps.values() for each in step.changes])
+        except ManualError as error:  # each may be possible, and not all together
+            manual = replace(next(iter(steps.values())), safety="manual", changes=())
+            return [replace(manual, obstacle=str(error))]
         return list(steps.values())
+
+    def _rehearse(self, changes: Sequence[Change]) -> None:
+        for file in dict.fromkeys(each.holder.file for each in changes):
+            if is_url(file):
+                raise ManualError("the file is not on this machine")
+            own = [each for each in changes if each.holder.file == file]
+            splice(self.contract.files.documents[file], own)
 
     def _step(self, finding: Finding, claim: Claim, value: Json) -> Step:
         step = Step(finding, claim, value, "manual", sites=(claim.site,))
         try:
             changes = self._changes(claim, value)
             self._require_one_branch(finding, claim)
-            for file in dict.fromkeys(each.holder.file for each in changes):
-                if is_url(file):
-                    raise ManualError("the file is not on this machine")
-                own = [each for each in changes if each.holder.file == file]
-                splice(self.contract.files.documents[file], own)
+            self._rehearse(changes)
             uses = [(each, site) for each in changes for site in self._sites(each)]
             sites = tuple(dict.fromkeys((claim.site, *(site for _, site in uses))))
             step = replace(step, changes=changes, sites=sites)
@@ -118,6 +126,7 @@ class Planner:
             with suppress(ManualError):
                 for each in self._changes(claim, value):
                     backing[each][claim.site].append(claim)
+                    backing[each][first_turn(self.contract, claim.site)].append(claim)
         return backing
 
     @cached_property
@@ -138,5 +147,6 @@ def _demands(finding: Finding) -> Iterator[tuple[Claim, Json]]:
 
 def _is_proof(claim: Claim) -> bool:
     """Anyone who can call an API can write to its logs, and a server can say anything."""
-    is_local_model = claim.evidence.witness == "model" and "://" not in claim.evidence.at
-    return is_local_model and claim.confidence == "proven"
+    at = claim.evidence.at
+    is_file = "://" not in at and not at.startswith(("standard input", "/dev/"))
+    return claim.evidence.witness == "model" and is_file and claim.confidence == "proven"

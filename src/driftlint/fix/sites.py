@@ -30,6 +30,17 @@ def fields_along(contract: Contract, site: Site) -> list[Field]:
     return list(reversed(found))
 
 
+def first_turn(contract: Contract, site: Site) -> Site:
+    """A site inside a schema that holds itself, without the turns that lead back to it."""
+    paths: dict[Shape, str] = {}
+    for field in sorted(fields_along(contract, site), key=lambda field: len(field.site.field)):
+        path = field.site.field
+        if (outer := paths.setdefault(field.shape, path)) != path:
+            shorter = (outer + site.field.removeprefix(path)).lstrip(".")
+            return first_turn(contract, site._replace(field=shorter))
+    return site
+
+
 def _map_values(field: Field) -> Iterator[Field]:
     for leaf in field.leaves:
         if values := leaf.shape.nested("additionalProperties"):

@@ -14,6 +14,8 @@ from driftlint.fix.spelling import speller_for
 # What YAML may put ahead of a value: an anchor, a tag, comments, the start of the document.
 _PREAMBLE = re.compile(r"(?:[&!]\S*\s+|[#%][^\n]*\s*|---\s+)*")
 _ANCHOR = re.compile(r"(?:!\S*\s+)?&([^\s,\[\]{}]+)")
+# One takes the other's place, and keeps its comment.
+_RESPELLED = ({"const", "enum"}, {"minimum", "exclusiveMinimum"}, {"maximum", "exclusiveMaximum"})
 _ALIASED = "a YAML alias or merge key shares it with another place"
 
 
@@ -58,15 +60,16 @@ class _Collection:
         self._lay_out([spans[key] for key in keys], [old[key] for key in keys])
         gone = [key for key in old if key not in new and self.inner(key)]
         added: dict[int, list[str]] = defaultdict(list)
-        position = len(keys) - 1
+        position = max((n for n, key in enumerate(keys) if key not in gone), default=-1)
         for key, value in new.items():
             if key in old:
                 position = keys.index(key) if key in keys else position
                 yield from () if value is old[key] else self._become(key, value)
-            elif gone:  # one keyword in place of another: `const` becomes `enum`
-                position = keys.index(gone.pop(0))
-                member = self._members[position]
-                yield Edit(member.key_start, member.end, self._pair(key, value, member, True))
+            elif former := next((k for k in gone if {k, key} in _RESPELLED or position < 0), None):
+                gone.remove(former)
+                member = self._members[position := keys.index(former)]
+                end = self._end(member)
+                yield Edit(member.key_start, end, self._pair(key, value, member, is_inline=True))
             else:
                 added[position].append(self._pair(key, value, self._members[position]))
         yield from self._edits({keys.index(key) for key in gone}, added)
@@ -97,8 +100,7 @@ class _Collection:
     def _rewritten(self, value: Json) -> Edit:
         if self.value and value:
             raise ManualError(_ALIASED)  # all its keys are merged in
-        end = self.start + len(self._text[self.start : self.span.end].rstrip())
-        return Edit(self.start, end, speller_for(self._document, ()).inline(value))
+        return Edit(self.start, self._end(self.span), speller_for(self._document, ()).inline(value))
 
     def _lay_out(self, members: list[Span], values: list[Json]) -> None:
         texts = [
@@ -137,6 +139,10 @@ class _Collection:
 
     def _spans(self, steps: Sequence[Json]) -> dict[Json, Span]:
         return {step: self._document.span((*self._steps, step)) for step in steps}
+
+    def _end(self, member: Span) -> int:
+        """A block scalar's span takes in the line breaks behind it."""
+        return member.start + len(self._text[member.start : member.end].rstrip())
 
     def _holds(self, member: Span) -> bool:
         return self.span.start <= member.key_start <= self.span.end
