@@ -25,6 +25,12 @@ def coverage_of(
     details = [*(comparison.details if comparison else ()), *_unmatched(tally)]
     if contract and (unfetched := contract.bundle.unfetched):
         not_checked.append(f"{counted(len(unfetched), 'remote `$ref`')} (fetch with --remote-refs)")
+    if contract and (simplified := contract.shapes.simplified):
+        not_checked.append(f"some branches of {counted(len(simplified), 'union')} with too many")
+        details += (
+            f"Too many branches: {contract.locate(clause)}."
+            for clause in sorted(simplified, key=repr)
+        )
     aside = tally.count() - tally.count("accepted") - tally.count("rejected")
     if aside and not is_triage:  # which lists them by category
         not_checked.append(f"{counted(aside, 'request')} whose status says nothing of fields")

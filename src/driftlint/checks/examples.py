@@ -1,7 +1,7 @@
 """Defaults and examples that their own schemas refuse."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from driftlint.checks.inputs import Inputs, once_a_site, rule, subject
 from driftlint.core.places import Clause
@@ -18,7 +18,7 @@ Sample = tuple[Field, Json, Clause]
 
 @rule("invalid-default")
 def invalid_default(inputs: Inputs) -> Iterator[Finding]:
-    samples = (sample for field in inputs.fields for sample in _written(field, "default"))
+    samples = (s for field in inputs.fields_with("default") for s in _written(field, "default"))
     yield from once_a_site(
         inputs.found(
             "invalid-default",
@@ -30,8 +30,7 @@ def invalid_default(inputs: Inputs) -> Iterator[Finding]:
             at=field.site,
             values=(value,),
         )
-        for field, value, clause in samples
-        if (faults := violations(explain(field, value)))
+        for (field, value, clause), faults in _refused(samples)
     )
 
 
@@ -47,9 +46,19 @@ def invalid_example(inputs: Inputs) -> Iterator[Finding]:
             # Valid JSON in quotes misleads no reader, and generators write it by the dozen.
             confidence="possible" if _is_valid_json_text(field, value) else "proven",
         )
-        for field, value, clause in _examples(inputs)
-        if (faults := violations(explain(field, value)))
+        for (field, value, clause), faults in _refused(_examples(inputs))
     )
+
+
+def _refused(samples: Iterable[Sample]) -> Iterator[tuple[Sample, list[Fault]]]:
+    valid = set()  # a schema has many uses, and a good sample needs judging at one only
+    for field, value, clause in samples:
+        if (key := (field.shape, field.is_response, clause)) in valid:
+            continue
+        if faults := violations(explain(field, value)):
+            yield (field, value, clause), faults
+        else:
+            valid.add(key)
 
 
 def _written(field: Field, keyword: str) -> Iterator[Sample]:
@@ -61,8 +70,9 @@ def _written(field: Field, keyword: str) -> Iterator[Sample]:
 
 
 def _examples(inputs: Inputs) -> Iterator[Sample]:
-    for field in inputs.fields:
+    for field in inputs.fields_with("example"):
         yield from _written(field, "example")
+    for field in inputs.fields_with("examples"):
         for _, values, clause in _written(field, "examples"):
             yield from ((field, value, clause.child(at)) for at, value in enumerate(values))
     for operation in inputs.contract.operations.values():

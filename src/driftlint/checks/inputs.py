@@ -12,7 +12,7 @@ from driftlint.core.report import Finding, Severity
 from driftlint.core.values import Json, distinct
 from driftlint.evidence.causes import Cause
 from driftlint.evidence.tally import Tally
-from driftlint.spec import Contract, Field
+from driftlint.spec import Contract, Field, Shape
 
 Check = Callable[["Inputs"], Iterable[Finding]]
 
@@ -79,6 +79,21 @@ class Inputs:
         """Every field of every request and successful response."""
         operations = self.contract.operations.values()
         return [field for op in operations for root in op.roots() for field in root.walk()]
+
+    @cached_property
+    def uses(self) -> dict[Shape, list[Field]]:
+        """The fields by their shape, of which a large spec has far fewer."""
+        uses: dict[Shape, list[Field]] = defaultdict(list)
+        for each in self.fields:
+            uses[each.shape].append(each)
+        return uses
+
+    def fields_with(self, keyword: str) -> Iterator[Field]:
+        for shape, fields in self.uses.items():
+            for leaf in shape.leaves:
+                if keyword in leaf.keywords:
+                    yield from fields
+                    break
 
     def disputes(self, stance: Stance, more: Iterable[Claim] = ()) -> Iterator[Dispute]:
         by_site: dict[Site, list[Claim]] = defaultdict(list)

@@ -48,7 +48,7 @@ def undefined_required(inputs: Inputs) -> Iterator[Finding]:
             else "define it under `properties`, correct its spelling, or take it out of `required`",
             at=field.site.child(name),
         )
-        for field in inputs.fields
+        for field in inputs.fields_with("required")
         for leaf in field.shape.leaves
         for name, clause in leaf.required.items()
         if name not in leaf.properties
@@ -74,7 +74,7 @@ def _required_of_requests(inputs: Inputs) -> Iterator[tuple[Field, Clause]]:
         for parameter in operation.parameters:
             if parameter.is_required and parameter.part != "path":
                 yield parameter.field, parameter.node.clause.child("required")
-    for field in inputs.fields:
+    for field in inputs.fields_with("required"):
         for leaf in () if field.is_response else field.leaves:
             for name, clause in leaf.required.items():
                 member = leaf.shape.properties.get(name)

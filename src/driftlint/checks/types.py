@@ -65,7 +65,7 @@ def ineffective_nullable(inputs: Inputs) -> Iterator[Finding]:
     ]
     written = [
         inputs.found(name, clause, f"`nullable` has no effect: {why}", advice, at=field.site)
-        for field in inputs.fields
+        for field in inputs.fields_with("nullable")
         if (clause := field.shape.idle_nullable)
     ]
     yield from once_a_site(seen + written)

@@ -17,9 +17,8 @@ from driftlint.spec.schema import Schema
 @rule("invalid-spec")
 def invalid_spec(inputs: Inputs) -> Iterator[Finding]:
     contract = inputs.contract
-    shapes = dict.fromkeys(field.shape for field in inputs.fields)
     schemas = list(
-        dict.fromkeys(p for shape in shapes for leaf in shape.leaves for p in leaf.parts)
+        dict.fromkeys(p for shape in inputs.uses for leaf in shape.leaves for p in leaf.parts)
     )
     flaws = [
         *_dangling_references(contract),

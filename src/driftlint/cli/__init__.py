@@ -52,3 +52,5 @@ def main() -> None:
     except UnusableInput as error:
         print("error:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # or the interpreter's last collection walks a large spec for half a second

@@ -6,6 +6,7 @@ import re
 from driftlint.core.errors import UnusableInput
 from driftlint.core.values import Json
 from driftlint.documents.span import Span
+from driftlint.documents.yaml_tree import MAX_DEPTH, TOO_DEEP
 
 _DECODER = json.JSONDecoder()
 _FILLER = re.compile(r"[\s,:]*")
@@ -13,13 +14,23 @@ _FILLER = re.compile(r"[\s,:]*")
 
 def parse_json(text: str, name: str) -> Json:
     try:
-        return json.loads(text)
+        data = json.loads(text)
     except json.JSONDecodeError as error:
         problem = f"not valid JSON: {error.msg} at column {error.colno}"
         raise UnusableInput(f"{name}:{error.lineno}: {problem}. Mend the syntax there.") from None
-    except (RecursionError, ValueError):
-        problem = "nested too deeply, or holds a number of thousands of digits"
-        raise UnusableInput(f"{name}: {problem}. Check what wrote it.") from None
+    except RecursionError:
+        raise UnusableInput(f"{name}: {TOO_DEEP}.") from None
+    except ValueError:
+        raise UnusableInput(f"{name}: holds a number of thousands of digits. Quote it.") from None
+    level = [data] if type(data) in (dict, list) else []
+    for _ in range(MAX_DEPTH):
+        inside = (
+            item for each in level for item in (each.values() if type(each) is dict else each)
+        )
+        level = [item for item in inside if type(item) is dict or type(item) is list]
+    if level:
+        raise UnusableInput(f"{name}: {TOO_DEEP}.")
+    return data
 
 
 def members(text: str, start: int) -> dict[str | int, Span]:

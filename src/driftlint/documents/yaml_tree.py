@@ -14,6 +14,7 @@ from driftlint.core.errors import UnusableInput
 from driftlint.core.values import Json
 
 MAX_DEPTH = 200
+TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels. Use $ref"
 MAX_EXPANDED_NODES = 5_000_000
 
 Offsets = tuple[int, int, int]
@@ -45,6 +46,8 @@ def parse_yaml(text: str, name: str) -> YamlTree:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         line = mark.line + 1 if mark else 1
+        if "nesting depth" in (error.problem or ""):  # libyaml's own limit, met as it looks ahead
+            raise UnusableInput(f"{name}:{line}: {TOO_DEEP}.") from None
         has_tab = mark is not None and text[mark.index : mark.index + 1] == "\t"
         remedy = "Indent with spaces, not tabs." if has_tab else "Mend the syntax there."
         raise UnusableInput(f"{name}:{line}: not valid YAML: {error.problem}. {remedy}") from None
@@ -97,7 +100,7 @@ class _Builder:
         elif kind is yaml.AliasEvent:
             return self._alias(event), event.end_mark.index
         elif depth >= MAX_DEPTH:
-            raise self._refusal(event, f"nested deeper than the limit of {MAX_DEPTH} levels")
+            raise self._refusal(event, TOO_DEEP)
         elif kind is yaml.MappingStartEvent:
             value, end = self._mapping(event, depth + 1)
         else:

@@ -5,11 +5,12 @@ from collections.abc import Hashable, Sequence
 
 from driftlint.core.exchange import Exchange
 from driftlint.core.places import Site
-from driftlint.evidence.keeping import kept, likeness, sizes
+from driftlint.core.values import Json
+from driftlint.evidence.keeping import kept_values, likeness, sizes
 from driftlint.evidence.tally import Tally
 from driftlint.evidence.timings import SLOW_SHARE
 from driftlint.judge.batch import Lane, loud_requests, loud_responses
-from driftlint.judge.breach import Fault, Kind
+from driftlint.judge.breach import Breach, Fault, Kind
 
 
 def note_accepted(
@@ -47,13 +48,12 @@ def note_timings(tally: Tally, name: str, exchanges: Sequence[Exchange], *, of_a
 def _note_breaches(
     tally: Tally, faults: list[Fault], exchanges: Sequence[Exchange], known_values: frozenset[str]
 ) -> None:
-    groups: dict[tuple[Site, Kind], list[Fault]] = defaultdict(list)
-    for fault in faults:
-        groups[fault[0].site, fault[0].kind].append(fault)
+    groups: dict[tuple[Site, Kind], dict[Breach, list[Json]]] = defaultdict(dict)
+    for broken, value in faults:
+        groups[broken.site, broken.kind].setdefault(broken, []).append(value)
     for (site, kind), group in groups.items():
-        shown = sorted(
-            {(broken, kept(kind, value, known_values)) for broken, value in group}, key=repr
-        )
+        breaches = sorted(group, key=repr) if len(group) > 1 else group
+        shown = [(b, kept) for b in breaches for kept in kept_values(kind, group[b], known_values)]
         # Each extra key is a field of its own, and is counted by itself.
         for variant in (
             [(one,) for one in shown] if kind in ("extra", "unlisted") else [tuple(shown)]
@@ -61,4 +61,4 @@ def _note_breaches(
             seen = tally.breaches[site, kind][variant]
             seen.add(exchanges)
             if kind in ("bound", "shape"):
-                seen.measure(sizes(value for _, value in group))
+                seen.measure(sizes(value for values in group.values() for value in values))

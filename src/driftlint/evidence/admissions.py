@@ -12,7 +12,7 @@ from driftlint.core.places import Site
 from driftlint.core.values import Json
 from driftlint.core.wording import counted, listed, moment
 from driftlint.evidence.causes import Cause
-from driftlint.evidence.counters import Seen, merged
+from driftlint.evidence.counters import Seen
 from driftlint.evidence.knowledge import Knowledge, is_flip, values_of
 from driftlint.evidence.spelling import slip_of
 from driftlint.evidence.tally import HIDDEN, Kept
@@ -51,13 +51,13 @@ def admissions(known: Knowledge, causes: Sequence[Cause], witness: Witness) -> I
         if variants.rest and kind not in ("extra", "unlisted"):
             some_breach = entries[0][0][0][0]
             entries.append((((some_breach, HIDDEN),), variants.rest))
-        yield from _claims(entries, known, causes, witness)
+        yield from _claims(entries, known, _refused_alike(site, kind, causes), witness)
 
 
 def _claims(
     entries: Sequence[tuple[tuple[Shown, ...], Seen]],
     known: Knowledge,
-    causes: Sequence[Cause],
+    refused: dict[Kept, Seen],
     witness: Witness,
 ) -> Iterator[Claim]:
     totals: dict[Shown, Seen] = defaultdict(Seen)
@@ -66,7 +66,7 @@ def _claims(
             totals[shown].merge(seen)
     sources = {
         (broken, kept): _Source(
-            _site(broken, kept), _grade(broken, kept, seen, known, causes), broken, kept == HIDDEN
+            _site(broken, kept), _grade(broken, kept, seen, known, refused), broken, kept == HIDDEN
         )
         for (broken, kept), seen in totals.items()
     }
@@ -91,20 +91,24 @@ def _site(broken: Breach, kept: Kept) -> Site:
     return broken.site
 
 
+def _refused_alike(site: Site, kind: Kind, causes: Sequence[Cause]) -> dict[Kept, Seen]:
+    """By value, the rejected requests that break the spec in the same way."""
+    refused: dict[Kept, Seen] = defaultdict(Seen)
+    for cause in causes:
+        for (reason, kept), refusals in cause.showings.items():
+            if (reason.site, reason.kind) == (site, kind) and reason.standing != "valid":
+                refused[kept].merge(refusals.seen)
+    return refused
+
+
 def _grade(
-    broken: Breach, kept: Kept, seen: Seen, known: Knowledge, causes: Sequence[Cause]
+    broken: Breach, kept: Kept, seen: Seen, known: Knowledge, refused: dict[Kept, Seen]
 ) -> Confidence:
     is_response = broken.site.part == "response"
     if broken.kind in ("coercible", "unlisted"):
         return "possible"
-    refusals = [
-        (showing, refused.seen)
-        for cause in causes
-        for showing, refused in cause.showings.items()
-        if (showing.reason.site, showing.reason.kind) == (broken.site, broken.kind)
-    ]
-    same = merged((refused for showing, refused in refusals if showing.kept == kept), Seen())
-    if broken.kind != "bound" and is_flip(seen.count, seen.last, same):
+    same = refused.get(kept)
+    if same and broken.kind != "bound" and is_flip(seen.count, seen.last, same):
         return "possible"
     if broken.kind != "value":
         is_sure = broken.kind != "union" and (is_response or broken.kind != "extra")
@@ -119,7 +123,7 @@ def _grade(
         is_rare = seen.count <= max(2, _RARE_SHARE * total)
         if is_rare and not is_response and slip_of(value, broken.limit):
             return "possible"
-    is_enforced = any(s.kept != kept and s.reason.standing == "invalid" for s, _ in refusals)
+    is_enforced = len(refused) > (kept in refused)
     return "proven" if is_response or is_enforced else "likely"
 
 

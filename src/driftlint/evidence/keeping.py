@@ -8,10 +8,24 @@ from driftlint.evidence.tally import HIDDEN, Kept
 from driftlint.judge.breach import Fault
 from driftlint.judge.limits import measure
 
+MOST_A_RECORD = 64
 _NAMED_BY_VALUE = ("value", "extra", "unlisted")
 
 
-def kept(kind: str, value: Json, known_values: frozenset[str]) -> Kept:
+def kept_values(
+    kind: str, values: Iterable[Json], known_values: frozenset[str]
+) -> tuple[Kept, ...]:
+    """Of one record's values at one field; any beyond the first MOST_A_RECORD count as hidden."""
+    found: set[Kept] = set()
+    for value in values:
+        if len(found) == MOST_A_RECORD:
+            found.add(HIDDEN)
+            break
+        found.add(_kept(kind, value, known_values))
+    return tuple(sorted(found))
+
+
+def _kept(kind: str, value: Json, known_values: frozenset[str]) -> Kept:
     if kind in ("type", "coercible"):
         return f'"{json_type(value)}"'
     if type(value) in (dict, list) or kind not in _NAMED_BY_VALUE:

@@ -1,6 +1,7 @@
 """Claims from what the server refused."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -11,11 +12,10 @@ from driftlint.core.values import is_number, value_key
 from driftlint.core.wording import counted, listed_values, quoted
 from driftlint.evidence.blame import MANY_CLIENTS
 from driftlint.evidence.causes import Cause
-from driftlint.evidence.counters import merged
 from driftlint.evidence.knowledge import Knowledge, is_flip, values_of
 from driftlint.evidence.profile import ABSENT, Trait
 from driftlint.evidence.spelling import slip_of
-from driftlint.evidence.tally import Refusals
+from driftlint.evidence.tally import Kept, Refusals
 from driftlint.judge.limits import BREAKS
 from driftlint.spec import Contract, Field
 
@@ -79,8 +79,11 @@ class _Weigher:
             yield replace(claim, values=cause.values, confidence=cause.verdict.confidence)
         elif cause.key.blame == "undetermined" and self._reason.standing == "invalid":
             listed = self._reason.limit if type(self._reason.limit) is list else []
+            by_value: dict[Kept, Refusals] = defaultdict(Refusals)
+            for showing, refused in cause.showings.items():
+                by_value[showing.kept].merge(refused)
             for value in cause.values:
-                refused = self._refusals_of(value)
+                refused = by_value[value_key(value)]
                 if len(refused.clients) >= MANY_CLIENTS and not slip_of(value, listed):
                     clients = counted(len(refused.clients), "client")
                     what = f"{self._known.phrase((value,))} from {clients}"
@@ -198,10 +201,6 @@ class _Weigher:
     ) -> bool:
         accepted = self._accepted(trait, branch)
         return not accepted.count or is_flip(accepted.count, accepted.last, refused.seen)
-
-    def _refusals_of(self, value: object) -> Refusals:
-        showings = self._cause.showings
-        return merged((showings[s] for s in showings if s.kept == value_key(value)), Refusals())
 
     def _claim(self, stance: Stance, what: str, refused: Refusals, remark: str = "") -> Claim:
         seen = refused.seen

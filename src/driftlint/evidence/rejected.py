@@ -11,7 +11,7 @@ from driftlint.core.privacy import client_label
 from driftlint.core.values import JSON_TYPES
 from driftlint.evidence.attribute import attribute
 from driftlint.evidence.counters import Seen
-from driftlint.evidence.keeping import kept, likeness, sizes
+from driftlint.evidence.keeping import kept_values, likeness, sizes
 from driftlint.evidence.locate import Spot, locate
 from driftlint.evidence.storms import digest, note_attempts
 from driftlint.evidence.tally import Refusals, Signature, Tally
@@ -91,8 +91,7 @@ def _refusals_for(
     is_opaque = not (group.located or group.is_silent)
     misstatements = tuple(sorted(found.misstatements, key=repr))
     values = tuple(
-        tuple(sorted({kept(reason.kind, value, known_values) for value in found.reasons[reason]}))
-        for reason in reasons
+        kept_values(reason.kind, found.reasons[reason], known_values) for reason in reasons
     )
     signature = Signature(name, tuple(reasons), misstatements, is_opaque, is_complete)
     refusals = tally.rejections[signature][values]

@@ -25,6 +25,7 @@ class Field:
         self.branch = branch
         self.parent = parent
         self.is_response = site.part == "response"
+        self._lineage: tuple[Shape, ...] = (*parent._lineage, shape) if parent else (shape,)
         self._others: dict[Shape, Field] = {}
 
     @cached_property
@@ -70,8 +71,12 @@ class Field:
         return self.prefix[position] if 0 <= position < len(self.prefix) else self.items
 
     def below(self, shape: Shape, site: Site) -> "Field":
-        turns = [field for field in self._lineage() if field.shape is shape]
-        return turns[0] if len(turns) >= MAX_RECURSION else Field(shape, site, self.branch, self)
+        if self._lineage.count(shape) < MAX_RECURSION:
+            return Field(shape, site, self.branch, self)
+        field = self
+        while field.shape is not shape and field.parent:
+            field = field.parent
+        return field
 
     def children(self) -> Iterator["Field"]:
         for leaf in self.leaves:
@@ -85,13 +90,7 @@ class Field:
         pending, opened = deque([self]), set()
         while pending:
             yield (field := pending.popleft())
-            if field.shape not in opened:
+            if field.shape not in opened and field.shape.has_children:
                 opened.add(field.shape)
                 # Sorted, so that reordering a spec moves no finding to another site.
                 pending += sorted(field.children(), key=attrgetter("site"))
-
-    def _lineage(self) -> Iterator["Field"]:
-        field: Field | None = self
-        while field:
-            yield field
-            field = field.parent

@@ -19,6 +19,10 @@ Version = tuple[int, int]
 LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
 UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
 
+# "number" includes "integer", so that sets of types can be intersected.
+_ONE_TYPE = {name: frozenset([name]) for name in JSON_TYPES.values()}
+_ONE_TYPE["number"] |= {"integer"}
+
 
 class Constraint(NamedTuple):
     value: Json
@@ -92,9 +96,9 @@ def read_keywords(node: Node, version: Version) -> dict[str, Constraint]:
 
 
 def _types(written: Json) -> frozenset[str]:
-    """Every number type includes the integers, so that sets of types can be intersected."""
+    if type(written) is str:
+        return _ONE_TYPE.get(written, frozenset())
     # An unquoted `null` in a YAML list of types is no string, but its meaning is plain.
-    names = [name or "null" for name in written] if type(written) is list else [written]
-    if not all(name in JSON_TYPES.values() for name in names):
-        return frozenset()
-    return frozenset([*names, "integer"] if "number" in names else names)
+    names = [name or "null" for name in written] if type(written) is list else []
+    sets = [_types(name) if type(name) is str else frozenset() for name in names]
+    return frozenset().union(*sets) if all(sets) else frozenset()

@@ -8,6 +8,8 @@ from driftlint.spec.files import SpecFiles
 from driftlint.spec.keywords import Constraint, Version, read_keywords
 from driftlint.spec.node import Node
 
+_CHILD_KEYWORDS = ("properties", "items", "prefixItems", "unevaluatedItems")
+
 
 class Union(NamedTuple):
     """`oneOf` reads as `anyOf`: authors write it over branches that overlap."""
@@ -43,6 +45,7 @@ class Schema:
         self.keywords: dict[str, Constraint] = read_keywords(node, schemas.version)
         self.is_false = node.value is False
         self._written = node.value if type(node.value) is dict else {}
+        self.is_container = not self._written.keys().isdisjoint(_CHILD_KEYWORDS)
 
     @cached_property
     def target(self) -> "Schema | None":

@@ -5,23 +5,12 @@ Nothing is inlined or flattened, so each constraint keeps the clause that it is 
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import NamedTuple
 
 from driftlint.core.places import Clause
 from driftlint.core.values import Json, distinct, without
+from driftlint.spec.alternatives import Tag, open_unions, spread
 from driftlint.spec.keywords import LOWER_BOUNDS, UPPER_BOUNDS, Constraint, pattern_test
 from driftlint.spec.schema import Schema, Schemas, Union
-
-# Unions joined by `allOf` multiply. Past this count, an alternative keeps its own alternatives.
-MAX_ALTERNATIVES = 512
-
-
-class Tag(NamedTuple):
-    """The values by which a discriminator names a branch that does not state them itself."""
-
-    name: str
-    values: tuple[str, ...]
-    clause: Clause
 
 
 class Shapes:
@@ -29,6 +18,7 @@ class Shapes:
 
     def __init__(self, schemas: Schemas) -> None:
         self.schemas = schemas
+        self.simplified: set[Clause] = set()  # schemas with too many alternatives to check them all
         self._known: dict[object, Shape] = {}
 
     def of(
@@ -42,7 +32,7 @@ class Shapes:
 
 
 class Shape:
-    """Where `alternatives` is not empty, a value must fit one, and each repeats these parts."""
+    """Where there are `alternatives`, a value must fit one, and each repeats these parts."""
 
     def __init__(
         self, shapes: Shapes, parts: tuple[Schema, ...], chosen: tuple[Clause, ...], tag: Tag | None
@@ -51,7 +41,7 @@ class Shape:
         self.parts = parts
         self.tag = tag
         self.clause = parts[0].clause
-        self._chosen = chosen  # the unions that have been narrowed to one member
+        self.chosen = chosen  # the unions that have been narrowed to one member
         self.keywords: dict[str, list[Constraint]] = {}
         for part in parts:
             for keyword, constraint in part.keywords.items():
@@ -222,61 +212,26 @@ class Shape:
         )
 
     @cached_property
+    def has_children(self) -> bool:
+        return any(part.is_container for leaf in self.leaves for part in leaf.parts)
+
+    @cached_property
     def fixed_size(self) -> int | None:
         least, most = self.get("minItems"), self.get("maxItems")
         return int(least.value) if least and most and least.value == most.value else None
 
     @cached_property
     def union(self) -> Union | None:
-        """The first union that is still open. One whose member is a part already is met."""
-        for part in self.parts:
-            for union in part.unions:
-                is_met = any(set(member.closure) <= set(self.parts) for member in union.members)
-                if union.clause not in self._chosen and not is_met:
-                    return union
-        return None
+        return next(open_unions(self), None)
 
     @cached_property
     def alternatives(self) -> tuple["Shape", ...]:
         """The branches of its unions, with nested unions spread out."""
-        pending = list(reversed(self._branches))
-        found: list[Shape] = []
-        while pending:
-            branch = pending.pop()
-            if branch.union and len(found) + len(pending) < MAX_ALTERNATIVES:
-                pending += reversed(branch._branches)
-            else:
-                found.append(branch)
-        return tuple(dict.fromkeys(found))
+        return spread(self) if self.union else ()
 
     @cached_property
     def leaves(self) -> tuple["Shape", ...]:
         return self.alternatives or (self,)
-
-    @cached_property
-    def _branches(self) -> tuple["Shape", ...]:
-        if not (union := self.union):
-            return ()
-        chosen = (*self._chosen, union.clause)
-        return tuple(
-            self.shapes.of((*self.parts, member), chosen, self._tag(union, member) or self.tag)
-            for member in union.members
-        )
-
-    def _tag(self, union: Union, member: Schema) -> Tag | None:
-        if not (name := union.owner.tag_name):
-            return None
-        branch = self.shapes.of([member])
-        own_tag = branch.properties.get(name)
-        if branch.union or (own_tag and len(own_tag.listed_values) == 1):
-            return None
-        target = member.target or member
-        values = [tag for tag, schema in union.owner.tag_mapping.items() if schema is target]
-        # Unless it is mapped or lists its own tags, a branch goes by its component's name.
-        if not values and target.clause.steps[-2:-1] == ("schemas",):
-            values = [] if own_tag and own_tag.listed_values else [str(target.clause.steps[-1])]
-        clause = union.owner.clause.child("discriminator")
-        return Tag(name, tuple(values), clause) if values else None
 
 
 def _defining(part: Schema, name: str) -> list[Schema]:
