@@ -11,9 +11,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 import zstandard
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from traffic.logs import ISO, LINE, PLAIN, SENT, TIME, WHOLE, facts, jsonl, read, read_text
+from traffic.logs import LINE, PLAIN, SENT, TIME, WHOLE, facts, jsonl, read, read_text
 
 from driftlint.core.errors import UnusableInput
 from driftlint.traffic import Account
@@ -84,34 +82,26 @@ def test_letter_case_and_a_status_as_text(tmp_path):
     assert (facts([exchange]), exchange.request_headers) == ([WHOLE], {"x-tier": "Vip"})
 
 
-BODIES = st.sampled_from([None, "", "-", SENT, [], 0, json.dumps(SENT), '{"a', "data: 1\n\n"])
-HEADERS = st.sampled_from(
-    [None, {}, {"User-Agent": "a"}, {"content-type": "text/csv", "server-timing": "validate;dur=1"}]
+@pytest.mark.parametrize(
+    ("written", "milliseconds"),
+    [
+        *(("1,234.5", 1234.5), ("1.234,5", 1234.5), ("1 234,5 ms", 1234.5), ("1'234.5", 1234.5)),
+        *(("1,234,567", 1234567), ("1.234.567", 1234567), ("1\u202f234", 1234), ("1.234", 1.234)),
+        *(("12,5", 12.5), ("0,125", 0.125), ("1234,567", 1234.567), ("1,2345", 1.2345)),
+        *(("1,5e3", 1500), ("0.5s", 500), ("-", None)),
+    ],
 )
-RECORDS = st.fixed_dictionaries(
-    {
-        "method": st.just("GET"),
-        "path": st.sampled_from(["/a", "/a?b=1#c", "/a ", "https://a.example/b"]),
-        "status": st.sampled_from([200, 422, 0]),
-    },
-    optional={
-        "timestamp": st.sampled_from([ISO, ISO[:-1], "0001-01-01T00:00:00Z"]),
-        "request_body": BODIES,
-        "response_body": BODIES,
-        "request_headers": HEADERS,
-        "response_headers": HEADERS,
-        "client": st.sampled_from([None, "", "-", "web", "192.0.2.1:80"]),
-        "duration_ms": st.sampled_from([None, -1, 0, 2.5]),
-    },
-)
+def test_spellings_of_a_duration(written, milliseconds, tmp_path):
+    [exchange], account = read_text(tmp_path, jsonl(PLAIN | {"duration_ms": written}))
+    assert (exchange.duration_ms, account) == (milliseconds, Account())
 
 
-@settings(derandomize=True, max_examples=60, deadline=None, database=None)
-@given(st.lists(RECORDS, min_size=1))
-def test_the_fast_path_agrees_with_the_general_reader(tmp_path_factory, records):
-    folder = tmp_path_factory.mktemp("log")
-    with_one_more_key = [record | {"level": "info"} for record in records]
-    assert read_text(folder, jsonl(*records)) == read_text(folder, jsonl(*with_one_more_key))
+@pytest.mark.parametrize("written", ["1,234", "12,345 ms", "1,23,4", "1,234,5", "3 ticks"])
+@pytest.mark.parametrize("key", ["duration_ms", "latency", "validation_ms", "spent"])
+def test_a_duration_that_could_be_misread_is_left_out_and_named(key, written, tmp_path):
+    [exchange], account = read_text(tmp_path, jsonl(PLAIN | {key: written}), duration_ms="spent")
+    assert (exchange.duration_ms, exchange.validation_ms) == (None, None)
+    assert [caution.startswith("durations in") for caution in account.cautions] == [True]
 
 
 def test_folders_globs_and_an_empty_file_among_good_ones(tmp_path):

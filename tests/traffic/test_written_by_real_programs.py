@@ -68,7 +68,7 @@ def test_fastify():
         (4, "/v1/generate", 200),
         (6, "/v1/generate", 400),
     ]
-    assert [error["keyword"] for error in exchanges[2].response] == ["maximum"]
+    assert [error["keyword"] for error in exchanges[2].response["validation"]] == ["maximum"]
     assert (exchanges[2].client, round(exchanges[2].duration_ms)) == ("203.0.113.110", 20)
 
 

@@ -4,7 +4,7 @@ import re
 
 from driftlint.core.complaint import UNSTATED, Complaint
 from driftlint.core.values import Json
-from driftlint.dialects.paths import in_likely_part, in_part, read_path
+from driftlint.dialects.paths import PARTS, in_likely_part, in_part, read_path
 from driftlint.dialects.phrases import read_rule, read_rule_at
 
 _RENAMED = {
@@ -23,6 +23,22 @@ _MISSING = re.compile(r"required property '\.?([^']+)'")
 
 
 def read_entry(entry: dict[str, Json]) -> tuple[Complaint, ...] | None:
+    if "validationContext" in entry:
+        return _read_fastify_error(entry["validationContext"], entry.get("validation"))
+    complaints = _read_fault(entry)
+    return complaints and tuple(map(in_likely_part, complaints))
+
+
+def _read_fastify_error(context: Json, faults: Json) -> tuple[Complaint, ...] | None:
+    """Its paths start inside the part, which only the context names."""
+    part = PARTS.get(context) if type(context) is str else None
+    if part is None or type(faults) is not list:
+        return None
+    read = (_read_fault(fault) or () for fault in faults if type(fault) is dict)
+    return tuple(each._replace(part=part) for found in read for each in found) or None
+
+
+def _read_fault(entry: dict[str, Json]) -> tuple[Complaint, ...] | None:
     keyword, params = entry.get("keyword"), entry.get("params")
     if type(keyword) is not str or type(params) is not dict:
         return None
@@ -38,7 +54,7 @@ def read_entry(entry: dict[str, Json]) -> tuple[Complaint, ...] | None:
         value=UNSTATED if names else entry.get("data", UNSTATED),
         is_conditional=keyword.startswith("dependen"),
     )
-    return (in_likely_part(complaint),)
+    return (complaint,)
 
 
 def read_express_entry(entry: dict[str, Json]) -> tuple[Complaint, ...] | None:

@@ -10,7 +10,7 @@ EACH = "*"
 
 Route = tuple[str, ...]
 
-_ROUTES: dict[str, Route] = {
+ROUTES: dict[str, Route] = {
     route.partition(".")[0]: tuple(route.split("."))
     for route in (
         "log.entries.*",  # HAR
@@ -35,7 +35,7 @@ def route_to_records(document: Json) -> Route | None:
         return (EACH,)
     if type(document) is not dict:
         return None
-    for route in filter(None, map(_ROUTES.get, document)):
+    for route in filter(None, map(ROUTES.get, document)):
         if type(next(follow(document, route[: route.index(EACH)]), None)) is list:
             return route if _MARKS_OF_ONE_RECORD.isdisjoint(map(plain_name, document)) else None
     return None

@@ -20,6 +20,10 @@ _EVENT_TYPE = re.compile(r"(?:.*\.inference\.)?(request|response)", re.IGNORECAS
 _EVENT_MARKS = frozenset(
     ("specversion", "datacontenttype", "reqType", "ReqType", "req_type", "ce-type")
 )
+# A capture, a span or a HAR entry has one of these keys, or `ce-type` among its `headers`.
+MARKS = _EVENT_MARKS | {
+    *("captureData", "data", "deployed_model_id", "logging_time", "kind", "startedDateTime")
+}
 _EVENT_IDS = ("correlationid", "xrequestid", "requestid", "id")
 _SERVER_KINDS = (2, "2", "SpanKind.SERVER", "SPAN_KIND_SERVER", "SERVER", "Server", "server")
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from driftlint.core.exchange import Exchange
 from driftlint.traffic.account import LOGGED_TWICE, Account
-from driftlint.traffic.records import Record
+from driftlint.traffic.records import Entry, Identified, Record
 
 _WINDOW = 256  # requests; two loggers each buffer their own lines
 
@@ -40,18 +40,16 @@ class _AccessLines:
         return oldest
 
 
-def without_echoes(
-    entries: Iterable[Exchange | Record], account: Account
-) -> Iterator[Exchange | Record]:
+def without_echoes(entries: Iterable[Entry], account: Account) -> Iterator[Entry]:
     """Keeps the application's record, with the query string of the access line."""
     access_lines = _AccessLines()
     waiting = access_lines.in_order
     unpaired: deque[Key] = deque(maxlen=_WINDOW)
-    latest: Exchange | Record | None = None  # held back, in case its access line comes next
+    latest: Entry | None = None  # held back, in case its access line comes next
     for entry in entries:
         if isinstance(entry, Exchange):
             key = (entry.method, entry.target, entry.status)
-        elif "is_access_line" not in entry:
+        elif isinstance(entry, Identified) or "is_access_line" not in entry:
             key = _key(entry)
         else:
             account.ties.loggers.add("access")
@@ -75,7 +73,7 @@ def without_echoes(
     yield from filter(None, [latest, *waiting.values()])
 
 
-def _pair(line: Record, unpaired: deque[Key], latest: Exchange | Record | None) -> bool:
+def _pair(line: Record, unpaired: deque[Key], latest: Entry | None) -> bool:
     method, target, status = _key(line)
     path = _without_query(_key(line))[1]
     # The application may log the status on a later line, joined by id.
@@ -88,17 +86,22 @@ def _pair(line: Record, unpaired: deque[Key], latest: Exchange | Record | None) 
     return False
 
 
-def _complete(entry: Exchange | Record, line: Record) -> None:
+def _complete(entry: Entry, line: Record) -> None:
     if isinstance(entry, Exchange):
         entry.target = entry.target if "?" in (entry.target or "") else line["path"]
         entry.client = entry.client or line.get("client")
+        entry.time = entry.time or line.get("timestamp")
         return
+    if isinstance(entry, Identified):
+        entry = entry.record()
     entry["path"] = entry["path"] if "?" in entry["path"] else line["path"]
     for field in line.keys() & {"client", "timestamp"}:
         entry.setdefault(field, line[field])
 
 
-def _key(entry: Exchange | Record) -> Key:
+def _key(entry: Entry) -> Key:
+    if isinstance(entry, Identified):
+        entry = entry.made or entry.exchange
     if isinstance(entry, Exchange):
         return entry.method, entry.target, entry.status
     return entry.get("method"), entry.get("path"), entry.get("status")

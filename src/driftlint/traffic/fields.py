@@ -9,12 +9,16 @@ from driftlint.core.values import Json
 from driftlint.traffic import values
 from driftlint.traffic.names import ENVELOPES, FIELDS, GROUPS, MESSAGES, METADATA, plain_name
 from driftlint.traffic.records import Record
-from driftlint.traffic.times import epoch_seconds
+from driftlint.traffic.times import epoch_seconds, milliseconds
 
 Members = dict[str, Json]  # by plain name
 
-_KNOWN = frozenset(name for names in (*FIELDS.values(), MESSAGES) for name in names)
-_SIDES = ("request", "response")
+KNOWN = frozenset(name for names in (*FIELDS.values(), MESSAGES) for name in names)
+SIDES = ("request", "response")
+MARKS = ("resourcepath", "routekey", "responseflags")  # they change what other fields mean
+_ECS_BODIES = ("httprequestbody", "httpresponsebody")
+_SPLUNK = "result"
+SOMETIMES_OPENED = (*_ECS_BODIES, _SPLUNK)  # depending on what they hold
 _STAND_INS = {
     "whole_request": "request_body",
     "whole_response": "response_body",
@@ -22,7 +26,11 @@ _STAND_INS = {
     "duration_ns": "duration_ms",
     "duration": "duration_ms",
 }
-_FULL_TARGETS = ("url", "httpurl", "urlfull", "uri", "requrl", "requesturl", "httptarget")
+FULL_TARGETS = ("url", "httpurl", "urlfull", "uri", "requrl", "requesturl", "httptarget")
+_DURATION_NAMES = {
+    "duration_ms": {*FIELDS["duration_ms"], *FIELDS["duration_s"], *FIELDS["duration"]},
+    "validation_ms": set(FIELDS["validation_ms"]),
+}
 _NO_STATUS = (None, "", "-", 0, "0", "000")
 _TIME_NAMES = ("timestamp", "time", "date", "asctime", "datetime")
 
@@ -37,7 +45,7 @@ class Fields:
     def knows(self, column: str) -> bool:
         name = plain_name(column)
         configured = (plain_name(path.partition(".")[0]) for path in self.configured.values())
-        return name in _KNOWN or name in ("reqtype", "bytes", *configured)
+        return name in KNOWN or name in ("reqtype", "bytes", *configured)
 
     def read(self, source: dict[str, Json]) -> tuple[Record, str | None]:
         """The fields that `source` has, and the log line that it wraps."""
@@ -51,6 +59,10 @@ class Fields:
             if stand_in in record:
                 record.setdefault(field, record.pop(stand_in))
         _note_what_is_unset(record, members)
+        if _has_unread_duration(record, members):
+            record["has_unread_duration"] = True
+        if "error" in record and (part := members.get("errvalidationcontext")):  # Fastify
+            record["error"] = {"validation": record["error"], "validationContext": part}
         lines = (members.get(name) for name in MESSAGES)
         return record, next((line for line in lines if type(line) is str and line), None)
 
@@ -61,6 +73,8 @@ class Fields:
         reads_as = "request_line" if field == "path" else field
         if (value := values.READERS.get(reads_as, values.word)(logged)) is not None:
             record[reads_as] = value
+        elif field.endswith("_ms") and _is_unread_duration(logged):
+            record["has_unread_duration"] = True
         if field == "path":
             record["is_mapped"] = True
 
@@ -71,7 +85,7 @@ def _members(source: dict[str, Json], prefix: str, members: Members) -> Members:
         if type(value) is not dict:
             if members.get(name) is None:
                 members[name] = value
-        elif name in ENVELOPES or key == "_source" or "_raw" in value:  # Elasticsearch, Splunk
+        elif name in ENVELOPES or key == "_source" or (name == _SPLUNK and "_raw" in value):
             members.update(_members(value, "", {}) | members)
         elif _is_a_group(name, value, members):
             _members(value, name, members)
@@ -82,9 +96,9 @@ def _members(source: dict[str, Json], prefix: str, members: Members) -> Members:
 
 def _is_a_group(name: str, value: dict[str, Json], members: Members) -> bool:
     """Whether an object holds fields of the log. Some names stand for that or for a body."""
-    if name in ("httprequestbody", "httpresponsebody"):
+    if name in _ECS_BODIES:
         return value.keys() <= {"content", "bytes"}
-    if name not in _SIDES:
+    if name not in SIDES:
         return name in GROUPS
     names = set(map(plain_name, value))
     if names <= METADATA or "headers" in names or values.method(value.get("method")):
@@ -99,7 +113,7 @@ def _candidates(names: tuple[str, ...]) -> list[tuple[str, str]]:
 
 def _by_name(members: Members) -> Record:
     record: Record = {}
-    for field, name in _candidates(tuple(filter(_KNOWN.__contains__, members))):
+    for field, name in _candidates(tuple(filter(KNOWN.__contains__, members))):
         if field not in record:
             value = values.READERS.get(field, values.word)(members[name])
             if value is not None:
@@ -133,7 +147,7 @@ def _settle_target(record: Record, members: Members) -> None:
     if not (path := record.get("path")):
         return
     if "?" not in path and "query" not in record:  # another field may have the path with its query
-        others = [line and line[1], *(values.target(members.get(n)) for n in _FULL_TARGETS)]
+        others = [line and line[1], *(values.target(members.get(n)) for n in FULL_TARGETS)]
         path = next((other for other in others if other and other.startswith(f"{path}?")), path)
     is_from_api_gateway = "resourcepath" in members or "routekey" in members or "stage" in record
     if is_from_api_gateway:
@@ -158,8 +172,22 @@ def _note_what_is_unset(record: Record, members: Members) -> None:
     if "path" not in record:
         if not members.keys().isdisjoint(("method", "requestmethod", "requesturi", "remoteaddr")):
             record["is_noise"] = True
-        elif all(side in members for side in _SIDES) or "databricksrequestid" in members:
+        elif all(side in members for side in SIDES) or "databricksrequestid" in members:
             record["is_capture"] = True
+
+
+def _has_unread_duration(record: Record, members: Members) -> bool:
+    return any(
+        _is_unread_duration(members[name])
+        for field, names in _DURATION_NAMES.items()
+        if field not in record
+        for name in members.keys() & names
+    )
+
+
+def _is_unread_duration(value: Json) -> bool:
+    is_numeric_text = type(value) is str and value.lstrip()[:1].isdigit()
+    return is_numeric_text and milliseconds(value) is None and epoch_seconds(value) is None
 
 
 def _settle_time(record: Record, members: Members) -> None:

@@ -11,7 +11,7 @@ from operator import itemgetter
 from driftlint.core.errors import UnusableInput
 from driftlint.core.exchange import Exchange
 from driftlint.traffic.account import ORPHAN, Account
-from driftlint.traffic.records import Record, exchange_of, is_request
+from driftlint.traffic.records import Entry, Identified, Record, exchange_of, is_request
 
 _LOOK_AHEAD = 32
 
@@ -33,33 +33,42 @@ class Part:
 
 
 def exchanges_and_parts(
-    entries: Iterable[Exchange | Record], file: str, account: Account
+    entries: Iterable[Entry], file: str, account: Account
 ) -> Iterator[Exchange | Part]:
     """Most logs with ids have one line for each request, and need no joining.
 
     So whole records wait only a little, to see whether this file is of the other kind.
     """
-    waiting: deque[Record] = deque()
+    waiting: deque[Identified | Record] = deque()
     writers: set[str | None] = set()
     needs_joining = False
     for entry in entries:
         if isinstance(entry, Exchange):
             yield entry
-        elif "request_id" not in entry:
-            yield exchange_of(entry, file)
-        elif needs_joining:
-            yield Part(file, entry)
-        else:
-            waiting.append(entry)
+            continue
+        if isinstance(entry, Identified):
+            writers.add(entry.writer)
+        elif "request_id" in entry:
             writers.add(entry.get("writer"))
-            if not _is_whole(entry) or len(writers) > 1:
-                needs_joining = True
-                while waiting:
-                    yield Part(file, waiting.popleft())
-            elif len(waiting) > _LOOK_AHEAD:
-                yield exchange_of(waiting.popleft(), file)
+            needs_joining = needs_joining or not _is_whole(entry)
+        else:
+            yield exchange_of(entry, file)
+            continue
+        waiting.append(entry)
+        if needs_joining or len(writers) > 1:
+            while waiting:
+                part = waiting.popleft()
+                yield Part(file, part.record() if isinstance(part, Identified) else part)
+        elif len(waiting) > _LOOK_AHEAD:
+            yield _alone(waiting.popleft(), file)
     account.ties.writers |= writers
-    yield from (exchange_of(record, file) for record in waiting)
+    yield from (_alone(entry, file) for entry in waiting)
+
+
+def _alone(entry: Identified | Record, file: str) -> Exchange:
+    if not isinstance(entry, Identified):
+        return exchange_of(entry, file)
+    return exchange_of(entry.made, file) if entry.made else entry.exchange
 
 
 def joined(entries: Iterable[Exchange | Part], account: Account) -> Iterator[Exchange]:

@@ -17,12 +17,12 @@ from driftlint.traffic.json_stream import document_records, document_route
 from driftlint.traffic.lines import decoded, numbered_lines
 from driftlint.traffic.plain import plain_exchanges
 from driftlint.traffic.recordings import OPENS_A_CASSETTE, cassette_records
-from driftlint.traffic.records import Record
+from driftlint.traffic.records import Entry, Record
 from driftlint.traffic.refusals import no_request_found
 from driftlint.traffic.tables import csv_header, csv_rows, parquet_rows
 from driftlint.traffic.wrappers import Peeler
 
-Entries = Iterator[Exchange | Record]
+Entries = Iterator[Entry]
 
 
 def read_file(
@@ -97,10 +97,7 @@ class _File:
 
     def line_entries(self, blocks: Blocks, first: int) -> Entries:
         name, lines = self._name, numbered_lines(blocks, self._account, first)
-        if self._fields.configured:
-            entries: Entries = chain.from_iterable(self._line(*line) for line in lines)
-        else:
-            entries = plain_exchanges(lines, name, self._line)
+        entries = plain_exchanges(lines, name, self._fields.configured, self._line)
         return chain(entries, self.peeler.finish())
 
     def _line(self, number: int, line: bytes) -> Iterator[Record]:
@@ -117,6 +114,9 @@ class _File:
             if "has_unread_time" in record and "timestamp" not in record:
                 problem = "whose format is unknown or ambiguous (use ISO 8601)"
                 self._account.caution(f"times in {self._name}, {problem}")
+            if "has_unread_duration" in record:
+                problem = "whose format is unknown or, as that of 1,234, ambiguous (use 1234.0)"
+                self._account.caution(f"durations in {self._name}, {problem}")
             yield record
 
     def _refuse_what_is_no_log(self, head: bytes) -> None:

@@ -1,43 +1,60 @@
-"""The plain record, decoded straight into an exchange. Most of a large run is spent here."""
+"""Lines of one JSON object, decoded straight into exchanges. Most of a run is spent here."""
 
 from collections.abc import Callable, Iterator
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import msgspec
 
 from driftlint.core.exchange import Exchange, NoBody
+from driftlint.core.values import Json
 from driftlint.traffic import values
 from driftlint.traffic.bodies import decode_body
 from driftlint.traffic.json_text import MAX_DEPTH, is_too_deep
 from driftlint.traffic.lines import Lines
-from driftlint.traffic.records import Record, add_from_headers, content_type
-from driftlint.traffic.times import EARLIEST, LATEST
+from driftlint.traffic.records import Entry, Identified, Record, add_from_headers, content_type
+from driftlint.traffic.shapes import Shape, shape_of
+from driftlint.traffic.times import EARLIEST, LATEST, epoch_seconds
 
 _REMEMBERED = 10_000
+_LONGEST_SAMPLE = 2**20
+_EAGER_LESSONS = 8
+_LESSON_EVERY = 1000  # one costs as much as reading ten lines the slow way
 
-_Milliseconds = Annotated[float, msgspec.Meta(ge=0, lt=EARLIEST)]
 
+class _Learner:
+    """Fits the decoder to the requests that it has failed on. Only speed depends on that."""
 
-class _Plain(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"]
-    path: str
-    status: Annotated[int, msgspec.Meta(ge=100, le=599)]
-    timestamp: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
-    request_headers: dict[str, str] | None = None
-    request_body: Any = None
-    response_headers: dict[str, str] | None = None
-    response_body: Any = None
-    client: str | None = None
-    duration_ms: _Milliseconds | None = None
-    validation_ms: _Milliseconds | None = None
+    def __init__(self, configured: dict[str, str]) -> None:
+        self.shape = Shape(_decode_nothing, None)
+        self._configured = configured
+        self._sample: dict[str, Json] = {}
+        self._misses = 0
+
+    def missed(self, line: bytes) -> None:
+        self._misses += 1
+        if self._misses > _EAGER_LESSONS and self._misses % _LESSON_EVERY:
+            return
+        for known in (self._sample, {}):
+            try:
+                sample = known | msgspec.json.decode(line, type=dict)
+                if shape := shape_of(sample, self._configured):
+                    shape.decode(line)
+                    self.shape, self._sample = shape, sample
+                    return
+            except (ValueError, RecursionError):
+                continue
 
 
 def plain_exchanges(
-    lines: Lines, file: str, otherwise: Callable[[int, bytes], Iterator[Record]]
-) -> Iterator[Exchange | Record]:
+    lines: Lines,
+    file: str,
+    configured: dict[str, str],
+    otherwise: Callable[[int, bytes], Iterator[Record]],
+) -> Iterator[Entry]:
     """Gives what the general reader would, and hands it every line that is not plain."""
-    decode = msgspec.json.Decoder(_Plain).decode
+    learner = _Learner(configured)
+    decode, writer = learner.shape
     clients: dict[str | None, str | None] = {}
     lower_case_names: set[str] = set()
     is_lower_case = lower_case_names.issuperset
@@ -45,17 +62,25 @@ def plain_exchanges(
         try:
             plain = decode(line)
         except (ValueError, RecursionError):
-            yield from otherwise(number, line)
+            record = None
+            for record in otherwise(number, line):
+                yield record
+            if record and len(line) < _LONGEST_SAMPLE:
+                learner.missed(line)
+                decode, writer = learner.shape
             continue
         path, request, response = plain.path, plain.request_body, plain.response_body
-        time = plain.timestamp.timestamp() if plain.timestamp else None
+        stamp = plain.timestamp
+        time = stamp.timestamp() if type(stamp) is datetime else epoch_seconds(stamp)
         openers = len(line) - len(line.replace(b"{", b"").replace(b"[", b""))  # beats count()
         if (
-            not "/" <= path < "0"  # it starts with a slash
+            line[0] != 123  # an indented line may be inside a larger object
+            or not "/" <= path < "0"  # it starts with a slash
             or "#" in path
             or " " in path
-            or not (time is None or EARLIEST < time < LATEST)
-            or (openers > MAX_DEPTH and is_too_deep([request, response]))
+            or not path.isprintable()
+            or not (stamp is None or EARLIEST < (time or 0) < LATEST)
+            or (openers > MAX_DEPTH and is_too_deep([[[request, response]]]))
         ):
             yield from otherwise(number, line)
             continue
@@ -75,7 +100,13 @@ def plain_exchanges(
         )  # fmt: skip
         if received or client is None:
             add_from_headers(exchange)
-        yield exchange
+        yield (
+            exchange if plain.request_id is None else Identified(exchange, writer, line, otherwise)
+        )
+
+
+def _decode_nothing(_: bytes) -> None:
+    raise ValueError
 
 
 def _headers(logged: dict[str, str], lower_case_names: set[str]) -> dict[str, str] | None:

@@ -1,9 +1,11 @@
 """A record is what one line says of a request. With all its lines joined, it is an exchange."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from urllib.parse import quote
+
+import msgspec
 
 from driftlint.core.exchange import Body, Cut, Exchange, NoBody
 from driftlint.core.values import Json
@@ -22,7 +24,7 @@ from driftlint.traffic.times import epoch_seconds, stage_times
 #   is_sparse       a null in a body may stand for an absent field
 #   has_ended       its layout has a status, but this request got none
 #   has_output      a model's output was logged, in a layout without a status
-#   has_unread_time its time is in no known spelling
+#   has_unread_time its time is in no known spelling; has_unread_duration likewise
 Record = dict[str, Any]
 
 _CLIENT_HEADERS = ("x-client-id", "x-forwarded-for", "x-real-ip", "user-agent")
@@ -31,6 +33,24 @@ _ERROR_KEYS = {"error", "errors", "detail", "error_code"}
 _BESIDE_AN_ERROR = {"message", "code", "status", "statusCode", "type", "title", "error_type"}
 _VARIABLE = re.compile(r"\{(\w+)\+?\}")
 _REJECTIONS = (400, 413, 422)
+
+
+class Identified(msgspec.Struct):
+    """A whole request with an id, from the fast reader. Its record is made only if it is needed."""
+
+    exchange: Exchange
+    writer: str | None
+    line: bytes
+    read: Callable[[int, bytes], Iterator[Record]]
+    made: Record | None = None
+
+    def record(self) -> Record:
+        if self.made is None:
+            [self.made] = self.read(self.exchange.line, self.line)
+        return self.made
+
+
+Entry = Exchange | Identified | Record
 
 
 def is_request(record: Record) -> bool:

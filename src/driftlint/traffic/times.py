@@ -4,6 +4,8 @@ import re
 from datetime import UTC, datetime
 from functools import lru_cache
 
+import msgspec
+
 from driftlint.core.values import Json, is_number
 
 EARLIEST, LATEST = 1e8, 1e10  # 1973 and 2286: what lies outside is a duration or a placeholder
@@ -15,7 +17,11 @@ _CLOCK = re.compile(
     r"(?: (?P<year>\d{4}))?",
     re.IGNORECASE,
 )
-_DURATION = re.compile(r"(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)\s*(ns|us|µs|ms|s)?")
+_DURATION = re.compile(
+    r"(?![1-9]\d{0,2},\d{3}(?![\d.,]))"  # 1,234 is over a thousand, or little over one
+    r"(?P<whole>\d+|[1-9]\d{0,2}(?P<gap>[,.'\s\u2019])\d{3}(?:(?P=gap)\d{3})*)"
+    r"(?:(?!(?P=gap))[.,](?P<fraction>\d+))?(?P<exponent>[eE][-+]?\d+)?\s*(?P<unit>ns|us|µs|ms|s)?"
+)
 _MILLISECONDS = {"ns": 1e-6, "us": 1e-3, "µs": 1e-3, "ms": 1.0, "s": 1e3}
 _TIMING = re.compile(r'([\w.-]+)(?:;(?:"[^"]*"|[^,"])*?)?;\s*dur="?(\d+(?:\.\d+)?)')
 _VALIDATION = re.compile(r"(?<!in)valid", re.IGNORECASE)
@@ -32,10 +38,20 @@ def epoch_seconds(value: Json) -> float | None:
     return float(seconds) if seconds > EARLIEST else None
 
 
+def rfc_3339(value: Json) -> datetime | None:
+    """As the fast reader takes it, which rounds nanoseconds where Python cuts them off."""
+    try:
+        moment = msgspec.convert(value, datetime)
+    except ValueError:
+        return None
+    return moment if moment.tzinfo else None
+
+
 def milliseconds(value: Json, unit: str | None = "ms") -> float | None:
     """`unit` is that of a bare number, which means nothing if it is None."""
     if type(value) is str and (match := _DURATION.fullmatch(value.strip())):
-        value, unit = float(match[1].replace(",", ".")), match[2] or unit
+        whole, unit = re.sub(r"\D", "", match["whole"]), match["unit"] or unit
+        value = float(f"{whole}.{match['fraction'] or 0}{match['exponent'] or ''}")
     if unit is None or not is_number(value) or not 0 <= value < EARLIEST / _MILLISECONDS[unit]:
         return None
     return float(value * _MILLISECONDS[unit])
@@ -64,7 +80,7 @@ def _from_text(text: str) -> float | None:
         if len(text) <= 10:  # a day alone
             return None
         try:
-            moment = datetime.fromisoformat(text)
+            moment = rfc_3339(text) or datetime.fromisoformat(text)
         except ValueError:
             moment = datetime.fromisoformat(_as_iso(text))
     except ValueError:
