@@ -136,6 +136,18 @@ def test_the_threshold_comes_from_the_input_or_else_the_configuration(action, tm
     assert action({"fail-on": "error"}).code == 1
 
 
+def test_a_diff_against_a_branch(action, tmp_path):
+    spec = project(tmp_path, [exchange(0, text="a")]) / "openapi.yaml"
+    git = ["git", "-C", tmp_path, "-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    for arguments in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Start"]):
+        subprocess.run([*git, *arguments], check=True)
+    spec.write_text(SPEC.replace("[v1, v2]", "[v2]"))
+    step = action({"command": "diff", "args": "--against=main"})
+    assert step.code == 1, step.log
+    assert "::error file=openapi.yaml,line=13," in step.log
+    assert "### Breaking changes" in step.summary
+
+
 def test_arguments_are_never_read_as_shell(action, tmp_path):
     name = "a $(touch made) `touch made`; 'b' \"c\" *.yaml"
     (tmp_path / name).write_text(SPEC)

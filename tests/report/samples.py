@@ -65,4 +65,6 @@ REPORT = Report(
     COVERAGE,
     overview=Probes(),
     command="fuzz",
+    exempted={"baselined": 7},
+    remarks=("Fixed 1 finding in api/openapi.yaml.",),
 )

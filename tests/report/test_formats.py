@@ -55,6 +55,24 @@ def test_the_fix_and_the_command_that_repeats_are_shown(output_format):
         assert words in text
 
 
+@pytest.mark.parametrize("output_format", get_args(Format))
+def test_what_was_left_out_or_written_is_told(output_format):
+    text = render(REPORT, output_format)
+    assert "baselined" in text
+    assert "Fixed 1 finding" in text
+
+
+@pytest.mark.parametrize("output_format", FOR_CI)
+def test_a_diff(output_format, tmp_path):
+    (tmp_path / "old.yaml").write_text(SPEC)
+    (tmp_path / "new.yaml").write_text(SPEC.replace("[v1, v2]", "[v2]"))
+    run = driftlint("diff", "old.yaml", "new.yaml", "--format", output_format, cwd=tmp_path)
+    assert run.code == 1
+    assert "model_version" in run.out
+    assert "Checked 1 operation" in run.out
+    assert ("### Breaking changes" if output_format == "markdown" else "breaking-change") in run.out
+
+
 def test_files_are_named_from_the_top_of_the_checkout(tmp_path):
     top = tmp_path / "checkout"
     (top / ".git").mkdir(parents=True)

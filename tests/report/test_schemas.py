@@ -8,7 +8,7 @@ import msgspec
 import pytest
 from jsonschema import Draft202012Validator
 from report.samples import REPORT
-from report.scenes import exchange, marked_up_project, night, project, refusal
+from report.scenes import SPEC, exchange, marked_up_project, night, project, refusal
 from support.cli import FIXTURES, ROOT, driftlint
 
 from driftlint.config import Config
@@ -58,6 +58,14 @@ def test_real_reports_fit(records, tmp_path):
     assert checked["findings"] and triaged["causes"] and without_spec["causes"]
     for report in (checked, triaged, without_spec):
         assert_fits(report)
+
+
+def test_a_diff_fits(tmp_path):
+    (tmp_path / "old.yaml").write_text(SPEC)
+    (tmp_path / "new.yaml").write_text(SPEC.replace("[v1, v2]", "[v2, v3]"))
+    report = driftlint("diff", "old.yaml", "new.yaml", "--format", "json", cwd=tmp_path).report
+    assert report["findings"]
+    assert_fits(report)
 
 
 def test_a_report_of_odd_names_fits(tmp_path):

@@ -12,6 +12,7 @@ from report.scenes import exchange, project, refusal
 
 from driftlint import catalog
 from driftlint.api.triage import triage
+from driftlint.core.report import Report
 from driftlint.report import render
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
@@ -58,7 +59,5 @@ def test_incident(output_format, tmp_path, monkeypatch):
         for number, row in enumerate(found.incident.rows, 1)
     )
     supplement = replace(found, incident=replace(found.incident, rows=rows))
-    report = replace(REPORT, supplement=supplement, coverage=COVERAGE, command="triage")
-    assert_snapshot(
-        f"incident.{ENDINGS[output_format]}", render(replace(report, overview=None), output_format)
-    )
+    report = Report((), COVERAGE, supplement, command="triage")
+    assert_snapshot(f"incident.{ENDINGS[output_format]}", render(report, output_format))

@@ -38,14 +38,15 @@ def patch(fix: Fix | None) -> list[str]:
     """Each line starts with its sign. Long lines are cut around where they start to differ."""
     if fix is None:
         return []
-    pairs = zip(
-        *("".join(text for _, text in side[:1]) for side in (fix.removed, fix.added)), strict=False
-    )
-    change = next((index for index, (old, new) in enumerate(pairs) if old != new), 0)
+    signs = "-" * len(fix.removed) + "+" * len(fix.added)
+    texts = [text for _, text in (*fix.removed, *fix.added)]
+    indent = min((len(text) - len(text.lstrip()) for text in texts), default=0)
+    old, new = (side[0][1][indent:] if side else "" for side in (fix.removed, fix.added))
+    pairs = enumerate(zip(old, new, strict=False))
+    change = next((index for index, (was, now) in pairs if was != now), 0)
     return [
-        f"{sign} {''.join(_around(text, change, 0))}"
-        for sign, lines in (("-", fix.removed), ("+", fix.added))
-        for _, text in lines
+        f"{sign} {''.join(_around(text[indent:], change, 0))}"
+        for sign, text in zip(signs, texts, strict=True)
     ]
 
 

@@ -20,6 +20,8 @@ def render(report: Report, verbose: bool) -> str:
         "causes": [],
         **(report.supplement.as_json() if report.supplement else {}),
         **(report.overview.as_json() if report.overview else {}),
+        "exempted": dict(sorted(report.exempted.items())),
+        "remarks": report.remarks,
         "coverage": {
             "records": coverage.records,
             "skipped": dict(sorted(coverage.skipped.items())),

@@ -7,8 +7,8 @@ at api/openapi.yaml:41, POST /v1/models/{name}, request body
 model: versions.txt:3 lists "v3"
 confidence: proven
 help: add "v3" (a safe fix); admits 200 of 212 rejected requests
--     enum: [v1, v2]
-+     enum: [v1, v2, v3]</failure>
+- enum: [v1, v2]
++ enum: [v1, v2, v3]</failure>
     </testcase>
     <testcase classname="api/openapi.yaml" name="stale-enum POST /v1/batch body model_version" file="api/openapi.yaml" line="41">
       <failure type="error" message="`model_version` lacks &quot;v3&quot;, which the model declares">`model_version` lacks "v3", which the model declares
@@ -16,8 +16,8 @@ at api/openapi.yaml:41, POST /v1/batch, request body
 model: versions.txt:3 lists "v3"
 confidence: proven
 help: add "v3" (a safe fix); admits 200 of 212 rejected requests
--     enum: [v1, v2]
-+     enum: [v1, v2, v3]</failure>
+- enum: [v1, v2]
++ enum: [v1, v2, v3]</failure>
     </testcase>
     <testcase classname="api/openapi.yaml" name="rejects-valid POST /v1/predict body text" file="api/openapi.yaml" line="30">
       <failure type="warning" message="the server refuses a valid `text`">the server refuses a valid `text`
@@ -32,7 +32,8 @@ at api/openapi.yaml:30, POST /v1/predict, request body</system-out>
     <testcase classname="driftlint fuzz" name="checked 3 operations, 212 requests">
       <system-out>Sent 12 probes.
 No traffic for: GET /health.
-2 errors, 1 warning, 1 note, 2 fixable with --fix. Checked 3 operations, 212 requests.
+Fixed 1 finding in api/openapi.yaml.
+2 errors, 1 warning, 1 note, 2 fixable with --fix, 7 baselined. Checked 3 operations, 212 requests.
 Not checked: 4 cut bodies.</system-out>
     </testcase>
     <testcase classname="driftlint fuzz" name="not checked: 4 cut bodies">

@@ -28,12 +28,13 @@ def findings_page(report: Report, verbose: bool) -> Markup:
     kinds: dict[Kind, list[Group]] = defaultdict(list)
     for group in grouped(report.findings):
         kinds[group[0].severity, group[0].rule].append(group)
-    closing = " ".join(closing_sentences(report, verbose=True))
     headline = totals(report)
+    closing = closing_sentences(report, verbose=True)
+    lede = " ".join(text.removeprefix(headline).lstrip("., ") for text in closing)
     return joined(
         (
             tag("h1", headline),
-            tag("p", prose(closing.removeprefix(headline).lstrip("., ")), class_="lede"),
+            tag("p", prose(lede), class_="lede"),
             block(supplement_lines(report, verbose), class_="screen"),
             _index(kinds) if len(kinds) > 1 else "",
             *(_section(kind, groups, verbose) for kind, groups in kinds.items()),

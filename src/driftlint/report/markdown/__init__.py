@@ -17,6 +17,10 @@ MOST_IN_BRIEF = 60
 
 
 def render(report: Report, verbose: bool) -> str:
+    if report.command == "diff":
+        from driftlint.report import changelog
+
+        return changelog.render(report, verbose)
     closing = [prose(text) for text in closing_sentences(report, verbose) if text]
     details = [fenced(detail_lines(report))] if verbose else []
     if isinstance(report.supplement, Triage):
