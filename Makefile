@@ -10,7 +10,7 @@ demo: $(READY)
 test: $(READY)
 	$(BIN)/pytest -q -n auto
 
-# Needs nginx, Chromium, actionlint and SeaweedFS on PATH; .ci/run shows how to install them.
+# Needs nginx, Chromium, npm, actionlint, ShellCheck and SeaweedFS; .ci/run installs them.
 integration: $(READY)
 	$(BIN)/pytest -q -m integration
 

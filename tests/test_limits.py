@@ -73,13 +73,13 @@ def test_the_good_record_beside_a_hostile_one_is_reported(tmp_path, name):
 
 def test_a_flood_of_distinct_values_keeps_the_count_and_the_short_names(tmp_path):
     write_spec(tmp_path, spec_for(fields(modes={"type": "array", "items": {"enum": ["a"]}})))
-    flood = [json.dumps({"modes": [f"value-{n}-{m}" for m in range(200)]}) for n in range(5000)]
-    lines = [*map(with_body, flood), *(with_body(body, 422) for body in flood[:1000])]
+    flood = [json.dumps({"modes": [f"value-{n}-{m}" for m in range(1000)]}) for n in range(1000)]
+    lines = [*map(with_body, flood), *(with_body(body, 422) for body in flood[:300])]
     (tmp_path / "log").write_text("\n".join([*lines, with_body('{"modes": ["vip"]}')]))
     finding = capped(tmp_path, "check", "openapi.yaml", "--traffic=log", "--format=json").finding(
         "stale-enum"
     )
-    assert (finding["count"], "vip" in finding["values"]) == (5001, True)
+    assert (finding["count"], "vip" in finding["values"]) == (1001, True)
 
 
 def aliases(depth):

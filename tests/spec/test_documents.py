@@ -97,3 +97,7 @@ def test_columns_count_characters_after_a_byte_order_mark():
 def test_a_refusal_names_the_line(name, content, cause):
     with pytest.raises(UnusableInput, match=cause):
         parse_document(name, content)
+
+
+def test_half_a_surrogate_pair_reads_as_it_does_in_logs():
+    assert Document("a.json", r'{"\ud800": "\ud83d\ude00"}').data == {"\ufffd": "\U0001f600"}

@@ -16,10 +16,11 @@ def type_mismatch(inputs: Inputs) -> Iterator[Finding]:
         who = dispute.by(model="model has", server="server takes", response="server sends")
         if lead.keyword == "anyOf":
             message = f"the {who} a form of {dispute.subject} that fits none of its branches"
+        elif lead.limit is UNSTATED:
+            message = f"the {who} another type for {dispute.subject} than the spec gives"
         else:
-            ours = f"of type {written}" if type(written) is str else "not allowed to be that"
-            theirs = "another type" if lead.limit is UNSTATED else lead.limit
-            message = f"the {who} {theirs} for {dispute.subject}, which is {ours}"
+            ours = f", not {written}" if type(written) is str else ""
+            message = f"the {who} type {lead.limit} for {dispute.subject}{ours}"
         advice = "describe the type that really travels here"
         yield inputs.disputed("type-mismatch", dispute, message, advice)
 
@@ -41,8 +42,12 @@ def shape_mismatch(inputs: Inputs) -> Iterator[Finding]:
     for dispute in inputs.disputes(Stance.HAS_OTHER_SHAPE):
         who = dispute.by(model="model has", server="server takes", response="server sends")
         size = dispute.lead.limit
-        theirs = "another shape" if size is UNSTATED else f"a size of {size}"
-        message = f"the {who} {theirs} for {dispute.subject}, unlike the spec"
+        theirs = "another shape" if size is UNSTATED else f"size {size}"
+        written = inputs.contract.node(dispute.lead.clause).value
+        ours = (
+            f"not {written}" if type(written) is int and size is not UNSTATED else "unlike the spec"
+        )
+        message = f"the {who} {theirs} for {dispute.subject}, {ours}"
         advice = "describe its real shape" if size is UNSTATED else f"set the size to {size}"
         yield inputs.disputed("shape-mismatch", dispute, message, advice)
 

@@ -9,6 +9,7 @@ from driftlint.documents.span import Span
 from driftlint.documents.yaml_tree import MAX_DEPTH, TOO_DEEP
 
 _DECODER = json.JSONDecoder()
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _FILLER = re.compile(r"[\s,:]*")
 
 
@@ -30,6 +31,10 @@ def parse_json(text: str, name: str) -> Json:
         level = [item for item in inside if type(item) is dict or type(item) is list]
     if level:
         raise UnusableInput(f"{name}: {TOO_DEEP}.")
+    if _SURROGATE_ESCAPE.search(text):
+        # One that lacks its pair is no character, and the validator cannot take it.
+        units = json.dumps(data, ensure_ascii=False).encode("utf-16", "surrogatepass")
+        return json.loads(units.decode("utf-16", "replace"))
     return data
 
 

@@ -12,10 +12,10 @@ from driftlint.core.places import Site
 from driftlint.core.values import Json
 from driftlint.core.wording import counted, listed, moment
 from driftlint.evidence.causes import Cause
-from driftlint.evidence.counters import Seen
+from driftlint.evidence.counters import Seen, shortest_first
 from driftlint.evidence.knowledge import Knowledge, is_flip, values_of
 from driftlint.evidence.spelling import slip_of
-from driftlint.evidence.tally import HIDDEN, Kept
+from driftlint.evidence.tally import HIDDEN, MAX_VARIANTS, Kept
 from driftlint.judge.breach import Breach, Kind
 
 _RARE_SHARE = 0.01
@@ -60,6 +60,12 @@ def _claims(
     refused: dict[Kept, Seen],
     witness: Witness,
 ) -> Iterator[Claim]:
+    named = {kept for variant, _ in entries for _, kept in variant}
+    shortest = set(sorted(named, key=shortest_first)[:MAX_VARIANTS])
+    entries = [
+        (tuple({(b, kept if kept in shortest else HIDDEN): None for b, kept in variant}), seen)
+        for variant, seen in entries
+    ]
     totals: dict[Shown, Seen] = defaultdict(Seen)
     for variant, seen in entries:
         for shown in variant:

@@ -10,10 +10,10 @@ from driftlint.core.places import Site
 from driftlint.core.values import Json
 from driftlint.evidence.blame import UNDETERMINED, Verdict, blame_for, is_tolerated
 from driftlint.evidence.contrast import infer_reason
-from driftlint.evidence.counters import Seen, merged
+from driftlint.evidence.counters import Seen, merged, shortest_first
 from driftlint.evidence.knowledge import Knowledge, is_flip, values_of
 from driftlint.evidence.reason import Reason
-from driftlint.evidence.tally import HIDDEN, Kept, Refusals, RefusalVariants
+from driftlint.evidence.tally import HIDDEN, MAX_VARIANTS, Kept, Refusals, RefusalVariants
 
 
 class Showing(NamedTuple):
@@ -97,7 +97,11 @@ def _groups(known: Knowledge) -> Iterator[_Group]:
 def _variants(
     variants: RefusalVariants, reasons: int
 ) -> Iterator[tuple[tuple[tuple[Kept, ...], ...], Refusals]]:
-    yield from variants.ranked()
+    entries = variants.ranked()
+    named = {kept for values, _ in entries for some in values for kept in some}
+    shortest = set(sorted(named, key=shortest_first)[:MAX_VARIANTS])
+    for values, refused in entries:
+        yield tuple(tuple(k if k in shortest else HIDDEN for k in some) for some in values), refused
     if variants.rest:
         yield ((),) * reasons, variants.rest
 

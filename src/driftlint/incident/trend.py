@@ -12,6 +12,7 @@ _ROUND_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_60
 _WEEK_S = 604_800
 # A rise at least doubles the share, with a log-likelihood ratio that steady traffic seldom reaches.
 _LEAST_RATIO = 8
+_LEAST_BEFORE = 30  # with fewer requests before it, the log only starts in the middle
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ def rise(requests: Timeline, rejections: Timeline, onsets: Sequence[float]) -> f
     best, moment, before, failed_before = float(_LEAST_RATIO), None, 0, 0
     for start in sorted(requests.buckets):
         after, failed_after = total - before, failed - failed_before
-        if before and failed_after * before > 2 * failed_before * after:
+        if before >= _LEAST_BEFORE and failed_after * before > 2 * failed_before * after:
             ratio = _fit(failed_before, before) + _fit(failed_after, after) - _fit(failed, total)
             if ratio > best:
                 best, moment = ratio, start

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from driftlint.core.report import Finding, Report
-from driftlint.core.wording import WIDTH, counted, listed, printable, wrap
+from driftlint.core.report import Finding, Fix, Report
+from driftlint.core.wording import WIDTH, printable, wrap
+from driftlint.report.details import facts
 from driftlint.report.summary import closing_sentences, whereabouts
 
 # With more clauses than this at fault, only the first of each rule is shown in full.
 MOST_IN_FULL = 6
 MOST_IN_BRIEF = {"error": 12, "warning": 3, "note": 0}
-_MOST_EVIDENCE = 4
 
 Group = Sequence[Finding]  # of one rule, at one clause
 
@@ -70,12 +70,14 @@ def _diagnostic(group: Group, verbose: bool) -> Iterator[str]:
     yield f"{margin}--> {at.file}:{at.line}:{at.column}"
     yield f"{margin} |"
     yield from _excerpt(finding, margin)
-    notes = list(_notes(group, verbose))
+    told = list(facts(group, verbose))
+    notes = [f"{label}: {text}" for label, text in told if label != "help"]
     if notes:
         yield f"{margin} |"
     for note in notes:
         yield from wrap(note, f"{margin} = ", f"{margin}   ")
-    yield from _advice(finding)
+    yield from wrap(dict(told).get("help", ""), "help: ", " " * 6)
+    yield from _patch(finding.fix) if finding.fix else ()
     if finding.reproduce:
         yield f"repeat: {finding.reproduce}"  # never wrapped, so that it can be pasted
 
@@ -98,27 +100,7 @@ def _excerpt(finding: Finding, margin: str) -> Iterator[str]:
         yield from wrap(label, f"{margin} | ", f"{margin} | ")
 
 
-def _notes(group: Group, verbose: bool) -> Iterator[str]:
-    evidence = list(dict.fromkeys(item for finding in group for item in finding.evidence))
-    for item in evidence if verbose else evidence[:_MOST_EVIDENCE]:
-        yield f"{item.witness}: {item.detail}"
-    if len(group) > 1:
-        uses = dict.fromkeys(finding.operation or "" for finding in group[1:])
-        others = [use for use in uses if use != group[0].operation]
-        places = f", in {listed(others, len(others) if verbose else 2)}" if others else ""
-        yield f"and at {counted(len(group) - 1, 'more use')} of this clause{places}"
-    if evidence:
-        yield f"confidence: {group[0].confidence}"
-
-
-def _advice(finding: Finding) -> Iterator[str]:
-    fix = finding.fix
-    if not fix:
-        yield from wrap(finding.help or "", "help: ", " " * 6)
-        return
-    grade = {"safe": " (a safe fix)", "unsafe": " (an unsafe fix)", "manual": ""}[fix.safety]
-    effect = f"; {fix.effect}" if fix.effect else ""
-    yield from wrap(f"{fix.title}{grade}{effect}", "help: ", " " * 6)
+def _patch(fix: Fix) -> Iterator[str]:
     for sign, lines in (("-", fix.removed), ("+", fix.added)):
         for number, text in lines:
             line = f"{number} {sign} {text}"

@@ -62,16 +62,17 @@ class SpecFiles:
         if is_url(address) or is_url(base) or "://" in address or address.startswith("urn:"):
             return self._identified(base, address) or self._remote(urljoin(base, address))
         name = _normal(str(Path(base).parent / unquote(address)))
-        if name not in self.documents:
-            if "\0" in name or not Path(name).resolve().is_relative_to(self._project or ""):
-                raise UnresolvedError("names a file outside the project, which is not read")
-            if self._reads_disk and not Path(name).is_file():
-                if identified := self._identified(base, address):
-                    return identified
-                raise UnresolvedError("names a file that does not exist")
+        if name in self.documents:
+            return self._open(name)
+        if "\0" in name or not Path(name).resolve().is_relative_to(self._project or ""):
+            raise UnresolvedError("names a file outside the project, which is not read")
         try:
+            if self._reads_disk and not Path(name).is_file():
+                raise FileNotFoundError
             return self._open(name)
         except FileNotFoundError:
+            if identified := self._identified(base, address):
+                return identified
             raise UnresolvedError("names a file that does not exist") from None
 
     def _identified(self, base: str, address: str) -> Node | None:

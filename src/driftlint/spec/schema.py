@@ -45,6 +45,7 @@ class Schema:
         self.keywords: dict[str, Constraint] = read_keywords(node, schemas.version)
         self.is_false = node.value is False
         self._written = node.value if type(node.value) is dict else {}
+        self._nested: dict[str, Schema] = {}
         self.is_container = not self._written.keys().isdisjoint(_CHILD_KEYWORDS)
 
     @cached_property
@@ -71,9 +72,9 @@ class Schema:
         return tuple(telling) or (self,)
 
     def one(self, keyword: str) -> "Schema | None":
-        if type(self._written.get(keyword)) not in (dict, bool):
-            return None
-        return self._schemas.at(self.node.get(keyword))
+        if keyword not in self._nested and type(self._written.get(keyword)) in (dict, bool):
+            self._nested[keyword] = self._schemas.at(self.node.get(keyword))
+        return self._nested.get(keyword)
 
     def listed(self, keyword: str) -> tuple["Schema", ...]:
         if keyword not in self._written:
