@@ -53,7 +53,8 @@ def replay(
     ledger = rerun.ledger
     reference = f"the answers of {servers[1].url}" if against else "the log"
     findings = list(Replayed(ledger, contract, reference, not options.no_values).findings())
-    if not connection.dry_run and not findings:
+    has_crashed = any(reaction == "went down" for _, _, reaction in ledger.upsets)
+    if not connection.dry_run and not has_crashed:
         _require_substance(logs, ledger, servers)
     if contract and gatherer:
         known = Knowledge(gatherer.finish(), shows_values=not options.no_values)
@@ -107,7 +108,7 @@ def _require_substance(logs: Sequence[str | Path], ledger: Ledger, servers: list
         )
     for server in servers:
         statuses = {status or 0 for url, status in ledger.statuses if url == server.url}
-        if any(status // 100 == 2 or status in (400, 413, 422) for status in statuses):
+        if any(status // 100 == 2 or status in (400, 413, 422, 500) for status in statuses):
             continue
         if statuses & {401, 403, 407}:
             raise UnusableInput(

@@ -14,6 +14,7 @@ from driftlint.traffic import decode_body
 # "unknown" says nothing of the request: a timeout, a redirect, or a matter of credentials.
 Result = Literal["accepted", "refused", "crashed", "unknown"]
 
+_OTHER_REFUSALS = (406, 409, 412, 414, 415, 431, 501)
 _NOT_A_NUMBER = re.compile(rb"NaN|Infinity")
 
 
@@ -42,15 +43,15 @@ def result_of(exchange: Exchange, answer: Answer) -> tuple[Result, str]:
         return "crashed", "breaks off its answer" if status else "drops the connection"
     if not status:
         return "unknown", "does not answer in time"
-    if status >= 500:
+    if status >= 500 and status != 501:
         return "crashed", f"answers {status}"
-    if outcome in ("accepted", "server error"):
+    if status < 300 and outcome in ("accepted", "server error"):
         if type(response) is Stream and any(map(is_error, response.events)):
             return "crashed", "sends an error in its stream"
         if _NOT_A_NUMBER.search(answer.content) and not _is_json(response):
             return "crashed", f"answers {status} with NaN or infinity, which is not JSON"
         return "accepted", f"answers {status}"
-    is_refusal = outcome in ("rejected", "not found") or status in (406, 409, 412, 414, 415, 431)
+    is_refusal = outcome in ("rejected", "not found") or status in _OTHER_REFUSALS
     return "refused" if is_refusal else "unknown", f"answers {status}"
 
 

@@ -72,6 +72,7 @@ class Bench:
         self.private: set[Json] = set()  # the logged values that `base` holds
         self.gaps: Counter[str] = Counter()
         self.shrinks = 0
+        self.refused_nulls = 0  # in optional fields
         self.is_abandoned = False
         self._sent: dict[Wire, Trial] = {}
 

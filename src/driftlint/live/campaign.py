@@ -36,7 +36,9 @@ def run_campaign(lab: Lab, benches: list[Bench]) -> str | None:
     """Gives the reason, if it had to stop early."""
     try:
         # Listings come first, as they name the models and values that the others need.
-        ordered = sorted(benches, key=lambda each: (each.is_inference, "{" in each.operation.path))
+        ordered = sorted(
+            benches, key=lambda each: (each.is_inference, each.operation.path.count("{"))
+        )
         for bench in ordered:
             _take_turns(lab, [bench], lambda each: map(reach, [each]))
         reached = [bench for bench in benches if bench.base]

@@ -8,8 +8,9 @@ from driftlint.core.declaration import Model
 from driftlint.core.values import Json, is_number
 from driftlint.judge.parameters import convert
 from driftlint.live.bench import MAX_BODY_BYTES, Bench
+from driftlint.live.explanations import error_text
 from driftlint.live.request import ABSENT, Place, Request, get, places_in, put
-from driftlint.live.samples import fits, real_leaves, sample, type_of
+from driftlint.live.samples import fits, real_leaves, sample, type_of, written_values
 from driftlint.live.tensors import element_for, nested, reshaped, tensor_for, tensors_in
 from driftlint.live.texts import sentence
 from driftlint.live.wire import sendable_media
@@ -17,6 +18,7 @@ from driftlint.spec.node import Node
 
 # A row's width, where nothing states it: the small ones, then those of common images and vectors.
 _WIDTHS = (4, 2, 3, 8, 5, 6, 10, 7, 9, 12, 13, 16, 11, 20, 30, 32, 64, 128, 384, 768, 784)
+_MISSING_COLUMNS = re.compile(r"missing (?:inputs|columns|features):? \[([^\]]+)\]")
 _MOST_ELEMENTS = MAX_BODY_BYTES // 4
 
 
@@ -48,9 +50,9 @@ def informed(bench: Bench, start: Request, path: str) -> Iterator[Request]:
         yield start
         return
     media = sendable_media(bench.operation)
-    examples = list(_examples(bench, media.node))[:4] if media else []
+    examples = [*(_examples(bench, media.node) if media else ()), *written_values(root.field)][:4]
     yield from ({**start, "body": each} for each in examples if fits(root.field, each))
-    plain = [sample(root.field), *map(sample, real_leaves(root.field)[:6])]
+    plain = [sample(leaf, is_bare=True) for leaf in real_leaves(root.field)[:6]]
     is_described = _is_described(root)
     for model in bench.lab.hints.models_at(path)[:3]:
         if is_described:
@@ -69,10 +71,16 @@ def guessed(bench: Bench, start: Request) -> Iterator[Request]:
     if not (root := _body_root(bench)):
         return
     if _is_described(root):
-        plain = _repaired(bench, {**start, "body": sample(root.field)})
+        plain = _repaired(bench, {**start, "body": sample(root.field, is_bare=True)})
         yield from (_widened(bench, plain, width) for width in _WIDTHS)
         return
     text = sentence(0)
+    yield {**start, "body": {"instances": [{"x": 1.5}]}}
+    if bench.trials and (missing := _MISSING_COLUMNS.search(error_text(bench.trials[-1]))):
+        record = dict.fromkeys(re.findall(r"'([^']+)'", missing[1]), 1.5)
+        yield from (
+            {**start, "body": {key: [record]}} for key in ("instances", "dataframe_records")
+        )
     for key in ("instances", "inputs"):
         yield from ({**start, "body": {key: rows}} for rows in ([[1.5] * 4], [text]))
     yield from ({**start, "body": {key: text}} for key in ("text", "inputs", "input", "prompt"))

@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from driftlint.core.exchange import Stream, Text
 from driftlint.core.values import Json, is_number
 from driftlint.live.bench import Bench
-from driftlint.live.names import alludes_to, mentions, names_a_model
-from driftlint.live.request import Place, overlap, places_in
+from driftlint.live.names import alludes_to, mentions, names_a_model, words
+from driftlint.live.request import ABSENT, Place, get, overlap, places_in
 from driftlint.live.trial import Trial
 
 _LONGEST = 4000
 # Under these keys an error repeats the request, and so names every field in it.
 _ECHOES = {"input", "body", "request", "value", "data", "received", "instance", "url", "schema"}
 _ECHOED_OBJECT = re.compile(r"\{[^{}]*\}|input_value=.*?input_type")
+# What validators say of any field, also of one that is not called `input` or `value`.
+_BOILERPLATE = re.compile(r"\bInput (should|tag)|Value error,|Invalid input:|Extra inputs")
 _RELATION = re.compile(
     r"(?i)\b(equals?|same|match(es)?|than|exceeds?|product|sum|plus|both|either|together|differ\w*"
     r"|before|after|exclusive|one of \w+ (or|and)|as many|number of|fit|divisible|multiple"
@@ -33,7 +35,8 @@ _PROHIBITION = re.compile(
 def error_text(trial: Trial) -> str:
     if trial.result != "refused":
         return ""
-    return _ECHOED_OBJECT.sub(" ", " ".join(_strings(trial.response))[:_LONGEST])
+    text = " ".join(_strings(trial.response))[:_LONGEST]
+    return _BOILERPLATE.sub(" ", _ECHOED_OBJECT.sub(" ", text))
 
 
 def others_named(bench: Bench, trial: Trial, place: Place) -> list[Place]:
@@ -45,15 +48,18 @@ def others_named(bench: Bench, trial: Trial, place: Place) -> list[Place]:
 def states_a_relation(bench: Bench, trial: Trial, place: Place) -> bool:
     """Whether the error gives a rule across fields or items, which a schema can seldom state."""
     text = error_text(trial)
-    if any(each.is_conditional and each.keyword != "enum" for each in trial.complaints):
-        return bool(others_named(bench, trial, place))
+    if ("[]" in place.site.field or place.field.items) and _AMONG_ITEMS.search(text):
+        return True
+    # A validator's own limit holds whatever the other fields are.
+    if any(is_number(each.limit) and not each.is_guess for each in trial.complaints):
+        return False
     # "Exceeds the model's limit" is about no field called `model`.
-    named = [each for each in others_named(bench, trial, place) if not names_a_model(each.name)]
-    is_between = any(not _is_unit(text, each.name) for each in named) and _RELATION.search(text)
-    is_in_list = place.site.field.count("[]") or place.field.items
-    return bool(
-        (is_between and _is_about(text, place)) or (is_in_list and _AMONG_ITEMS.search(text))
-    )
+    names = [each.name for each in others_named(bench, trial, place)]
+    names = [name for name in names if not (names_a_model(name) or _is_unit(text, name))]
+    is_measured = get(trial.request, place.steps) is not ABSENT and not place.field.shape.enum
+    is_plainly_named = any(len(words(name)) > 1 or f"`{name}`" in text for name in names)
+    is_related = _RELATION.search(text) or (is_measured and is_plainly_named)
+    return bool(names and is_related and _is_about(text, place))
 
 
 def is_documented(bench: Bench, trial: Trial, place: Place) -> bool:

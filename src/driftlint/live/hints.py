@@ -53,9 +53,13 @@ class Hints:
                 groups[dotted(steps),].append(value)
                 if steps and type(steps[-1]) is int:
                     groups[dotted(steps), steps[:-1]].append(value)
-        for (name, *_), values in groups.items():
+            # A map may list its members as keys.
+            for at, step in enumerate(steps[:3] if is_listing else ()):
+                if type(step) is str and may_keep(step):
+                    groups["", "keys", steps[:at]].append(step)
+        for (name, *kind), values in groups.items():
             topic = stems(last_name(str(name)))
-            if is_listing and topic <= _NAMING_KEYS:
+            if is_listing and "keys" not in kind and topic <= _NAMING_KEYS:
                 owner = str(name).replace("[]", "").split(".")[-2:][0]
                 topic = (stems(owner) - _NAMING_KEYS) or stems(path.rpartition("/")[2])
             self.listings.append(Listing(frozenset(topic), distinct(values)[:_MOST_VALUES]))

@@ -26,8 +26,8 @@ def hinted(bench: Bench, trial: Trial) -> Iterator[Step]:
     text, places = error_text(trial), list(places_in(trial.request, bench.roots))
     named = [place for place in places if mentions(text, place.name)]
     named += [place for place in places if place not in named and alludes_to(text, place.name)]
-    # Of a list and its items, which share a name, the error is likelier about the items.
-    named.sort(key=lambda place: place.site.field.endswith("[]") and not _is_list(trial, place))
+    # A matrix, its rows and their numbers share a name. An error is likeliest about a row.
+    named.sort(key=lambda place: place.site.field.endswith("[]") * (1 - 2 * _is_list(trial, place)))
     yield from _in_turn(bench, trial, named, is_named=True)
     yield from _missing(trial, places)
 

@@ -1,7 +1,7 @@
 """Finds a request that an operation accepts."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
@@ -21,7 +21,7 @@ from driftlint.live.samples import sample
 from driftlint.live.trial import Trial
 from driftlint.live.wire import Unsendable, encode
 
-MOST_TRIES = 60
+MOST_TRIES = 70
 
 _MOST_REPAIRS = 5
 _INFER_PATH = re.compile(r"(.*/v2/models/[^/]+(?:/versions/[^/]+)?)/infer")
@@ -42,10 +42,11 @@ def reach(bench: Bench) -> None:
         if trial and trial.is_accepted:
             bench.base = _with_one_row(bench, _scrubbed(bench, trial))
             _claim_breaches(bench, bench.base)
-            answer = bench.base.response
-            bench.lab.hints.learn(bench.operation.path, answer, is_listing=not bench.is_inference)
+            _learn(bench, bench.base)
             return
-        is_shut = trial and (trial.result == "unknown" or trial.exchange.status == 405)
+        is_shut = all(
+            t.result == "unknown" or t.exchange.status in (405, 501) for t in bench.trials
+        )
         if len(bench.trials) >= most or (is_shut and len(bench.trials) > 1):
             return
 
@@ -73,8 +74,12 @@ def _requests(bench: Bench) -> Iterator[Request]:
     yield from logged
     for trial in list(bench.trials)[:2]:
         yield from islice(repairs(bench, trial), 12)
-    if bench.trials:
-        yield from _valid(bench, (request for _, request in blind(bench, bench.trials[0])), 16)
+    # A dead value and a needed field may both stand in the way, so the fullest is varied too.
+    tried = [bench.send(request) for request in first]
+    fullest = max(filter(None, tried), key=lambda t: len(t.wire.body or b""), default=None)
+    for trial in dict.fromkeys(filter(None, (*tried[:1], fullest))):
+        requests = (request for _, request in blind(bench, trial))
+        yield from islice((r for r in requests if not bench.new_breaches(r, trial)), 12)
     yield from candidates.guessed(bench, start)
     for root in bench.roots:
         if root.steps == ("body",):
@@ -82,8 +87,16 @@ def _requests(bench: Bench) -> Iterator[Request]:
             yield from ({**start, "body": body} for body in generated)
 
 
-def _valid(bench: Bench, requests: Iterable[Request], most: int) -> Iterator[Request]:
-    return islice((r for r in requests if not bench.new_breaches(r, bench.trials[0])), most)
+def _learn(bench: Bench, base: Trial) -> None:
+    """From its answer and, if it describes one model of several, from those for the others."""
+    hints, trials = bench.lab.hints, [base]
+    for root in () if bench.is_inference else bench.roots:
+        values = root.field.shape.listed_values or hints.values_for(root.site)
+        if root.steps[0] == "path" and root.site.field not in hints.pins:
+            requests = (put(base.request, root.steps, value) for value in values[:4])
+            trials += filter(None, map(bench.send, requests))
+    for trial in dict.fromkeys(each for each in trials if each.is_accepted):
+        hints.learn(bench.operation.path, trial.response, is_listing=not bench.is_inference)
 
 
 def _read_metadata(bench: Bench, start: Request) -> str:

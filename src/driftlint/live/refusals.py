@@ -16,7 +16,7 @@ from driftlint.live.trial import Trial
 
 _MOST_HINTED = 6
 _MOST_BLIND = 6
-_LARGE_BODY = 64_000
+LARGE_BODY = 64_000
 
 
 def stands_alone(bench: Bench, place: Place, trial: Trial) -> bool:
@@ -27,7 +27,7 @@ def stands_alone(bench: Bench, place: Place, trial: Trial) -> bool:
     if trial.result != "refused":
         return False
     is_documented_size = bench.operation.response_key(413) and trial.exchange.status == 413
-    if is_documented_size and len(trial.wire.body or b"") > _LARGE_BODY:
+    if is_documented_size and len(trial.wire.body or b"") > LARGE_BODY:
         return False
     if states_a_relation(bench, trial, place):
         return False

@@ -7,38 +7,29 @@ from fnmatch import fnmatchcase
 
 from driftlint.core.values import Json
 from driftlint.live.names import stems, words
+from driftlint.live.verbs import (
+    ACKNOWLEDGING,
+    AMBIGUOUS,
+    BACK_OFFICE,
+    CHANGING,
+    DESTROYING,
+    KEPT_THINGS,
+    MANAGING,
+    PREDICTING,
+    PREDICTIONS,
+    plain_form,
+)
 from driftlint.spec import Contract, Operation
 
-# These change a server, in whatever company they stand.
-_DESTROYING = """unload reload reset delete purge wipe flush evict destroy erase truncate shutdown
-    restart reboot kill terminate retrain finetune deploy undeploy redeploy rollback promote retire
-    decommission overwrite persist upsert reindex revoke unregister deregister invalidate drain"""
-# These do so as an operation's own verb. In prose, a model too may "remove" or "add" something.
-_MANAGING = """create load update remove clear drop train fit tune register upload import ingest
-    insert add set save store write put patch edit modify change rename replace swap switch rotate
-    start stop pause resume cancel abort enable disable activate deactivate archive restore publish
-    unpublish install uninstall pull push copy sync refresh rebuild migrate scale warmup warm
-    configure apply commit submit enqueue schedule trigger send notify subscribe unsubscribe approve
-    assign grant login logout charge pay refund record learn teach enroll forget prune compact pin
-    unpin lock unlock release rollout revert recalibrate calibrate toggle mark discard expire exit
-    quit halt suspend"""
-_BACK_OFFICE = "admin management manage internal debug repository control ops maintenance"
-_KEPT_THINGS = """feedback job webhook config configuration setting cache session token key user
-    account file dataset checkpoint snapshot backup training tuning experiment deployment alias"""
-_PREDICTING = re.compile(
-    r"predict.*|infer(ence)?|invo(ke|cations?)|classif(y|ications?)|scor(e|es|ing)|embed(dings?)?"
-    r"|generat(e|ions?)|complet(e|ions?)|chat|(re)?rank(ing)?|recommend.*|translat(e|ions?)"
-    r"|summar(i[sz]e|y|ies)|(de)?tokeni[sz]e|detect(ions?)?|moderat(e|ions?)|transcri(be|ptions?)"
-    r"|extract(ions?)?|analy[sz](e|is)|forecasts?|explain|estimate|recogni[sz]e|segment|caption"
-    r"|similarity|sentiment|search|encode|decode|regress|synthesi[sz]e|speech|answer|ocr|ner"
-    r"|entities|redact|anonymi[sz]e|normali[sz]e|cluster|parse|vectori[sz]e|keywords|messages"
+_DENIAL = re.compile(r"(?i)\b(not|never|no|nothing|without|\w+n't)\b[^.;]*")
+_ADDS_TO_A_STORE = re.compile(
+    r"(?i)\b(add|append|writ)\w* [^.]*\b(to|into) (\w+ ){1,3}"
+    r"(index|collection|store|database|corpus|set|gallery|catalog\w*|\w*list|memory)\b"
 )
-_ACKNOWLEDGING = re.compile(r"ok|status|success|message|detail|id|state|count|[a-z]{3,}ed")
-_DENIAL = re.compile(r"(?i)\b(not|never|no|nothing|without|n't)\b[^.;]*")
-_COMMANDS = {"action", "op", "operation", "command", "cmd", "method", "mode", "task", "type"}
-
-DESTROYING = frozenset(_DESTROYING.split())
-MANAGING = DESTROYING | frozenset(_MANAGING.split())
+_AFTER_A_NOUN = ("with", "are", "of", "that", "in", "may", "must", "can", "have", "without", "at")
+_COMMANDS = ("action", "op", "operation", "command", "cmd")
+_MODES = ("method", "mode", "task", "type")
+_HARMFUL_SETTINGS = DESTROYING | {"store", "save", "train", "learn"}
 
 
 @dataclass(frozen=True)
@@ -65,52 +56,55 @@ def names_of(operation: Operation) -> list[str]:
 
 
 def is_predicting(path: str) -> bool:
-    return any(
-        _PREDICTING.fullmatch(word) for segment in _segments(path) for word in words(segment)
-    )
+    return any(PREDICTING.fullmatch(word) for segment in _segments(path) for word in segment)
 
 
 def danger_in_path(method: str, path: str) -> str | None:
     if method not in ("GET", "HEAD", "POST", "QUERY"):
         return f"{method} may change the server"
-    *earlier, last = [words(segment) for segment in _segments(path)] or [()]
-    everywhere = [word for segment in (*earlier, last) for word in segment]
+    segments = _segments(path)
+    everywhere, last = [word for segment in segments for word in segment], segments[-1]
     if method != "POST":
-        verb = last[0] if len(last) == 1 and last[0] in ("load", "clear", "stop", "quit") else None
+        verb = _first(last[:1], {"load", "clear", "stop", "quit", "exit", "drop", "remove"})
         return _manages(verb or _first(everywhere, DESTROYING))
-    predicts = any(map(_PREDICTING.fullmatch, last))
-    verbs = [
-        word for word in (last if predicts else everywhere) if word != "create" or not predicts
-    ]
-    word = _first(everywhere, DESTROYING | set(_BACK_OFFICE.split())) or _first(verbs, MANAGING)
-    kept = None if predicts else _first(sorted(stems(" ".join(last))), set(_KEPT_THINGS.split()))
-    return _manages(word or kept)
+    if any(map(PREDICTING.fullmatch, last)):
+        word = _first(last, MANAGING - {"create"})
+    else:
+        word = _first(everywhere, MANAGING) or _first(sorted(stems(" ".join(last))), KEPT_THINGS)
+    return _manages(_first(everywhere, DESTROYING | BACK_OFFICE) or word)
 
 
 def danger_in(operation: Operation, contract: Contract) -> str | None:
     """Why an operation is not called unless the user names it."""
-    if reason := danger_in_path(operation.method, operation.path):
-        return reason
-    node = operation.node
+    node, verbs = operation.node, _own_verbs(operation)
     title = words(node.text("operationId") or "")
-    prose = _DENIAL.sub("", f"{node.text('summary') or ''}. {node.text('description') or ''}")
-    openers = [_verb(each[0]) for each in map(words, re.split(r"[.;:]\s|\band\b", prose)) if each]
-    if word := _first((*title, *openers), DESTROYING):
-        return _manages(word)
-    if operation.method != "POST":
-        return None
+    reason = danger_in_path(operation.method, operation.path)
+    if (
+        reason := reason or _manages(_first((*title, *verbs), DESTROYING))
+    ) or operation.method != "POST":
+        return reason
     tags = [word for tag in node.get("tags").elements() for word in words(str(tag.value))]
-    successes = {status for status in operation.responses if status.startswith("2")}
-    if word := _first(tags, set(_BACK_OFFICE.split())) or _first(openers, {"store", "save"}):
+    if word := _first(tags, BACK_OFFICE) or _first(verbs, CHANGING):
         return _manages(word)
+    successes = {status for status in operation.responses if status.startswith("2")}
     if successes and successes <= {"201", "202", "204"}:
         return f"it answers {min(successes)}, and so keeps or changes something"
-    if is_predicting(operation.path):
-        acting = [word for word in (*title[:1], *openers[:1]) if word != "create"]
-        return _manages(_first(acting, MANAGING)) if _only_acknowledges(operation) else None
-    told = [_verb(word) for word in words(prose)]
-    word = _first((*title[:1], *openers), MANAGING) or _first(told, DESTROYING)
-    return _manages(word) or _doubt(operation, contract)
+    answers = [each for root in operation.roots() if root.is_response for each in root.walk()]
+    names = {name for each in answers for name in each.shape.names}
+    only_acknowledges = bool(names) and all(map(_acknowledges, names))
+    is_named_so = any(map(PREDICTING.fullmatch, _segments(operation.path)[-1]))
+    if not only_acknowledges and (is_named_so or any(stems(n) & PREDICTIONS for n in names)):
+        return _manages("add") if _ADDS_TO_A_STORE.search(_prose(operation)) else None
+    told = map(plain_form, words(_prose(operation)))
+    word = _first(verbs, AMBIGUOUS) or _first(told, DESTROYING - {"deploy"})
+    if word or is_named_so:
+        return _manages(word)
+    members = re.compile(re.escape(operation.path.rstrip("/")) + r"(/\{[^/]*\})?/?")
+    for other in contract.operations.values():
+        if other.method in ("PUT", "PATCH", "DELETE") and members.fullmatch(other.path):
+            return f"it adds to what {other.method} changes"
+    is_blank = not (operation.request_media and operation.success_media)
+    return "nothing shows that it predicts" if is_blank or only_acknowledges else None
 
 
 def is_harmful(request: Json) -> bool:
@@ -118,51 +112,41 @@ def is_harmful(request: Json) -> bool:
     if type(request) is list:
         return any(is_harmful(item) for item in request if type(item) in (dict, list))
     return type(request) is dict and any(
-        (item is True and _is_harmful_switch(key))
-        or (key in _COMMANDS and type(item) is str and _is_harmful_command(key, item))
+        (item is True and _first(words(key), _HARMFUL_SETTINGS))
+        or (key in _COMMANDS and _first(words(str(item))[:1], MANAGING))
+        or (key in _MODES and _first(words(str(item))[:1], _HARMFUL_SETTINGS))
         or is_harmful(item)
         for key, item in request.items()
     )
 
 
-def _is_harmful_switch(name: str) -> bool:
-    return bool(
-        set(words(name)) & (DESTROYING - {"truncate"} | {"store", "save", "train", "learn"})
+def _prose(operation: Operation) -> str:
+    texts = (operation.node.text(key) or "" for key in ("summary", "description"))
+    return _DENIAL.sub("", ". ".join(texts))
+
+
+def _own_verbs(operation: Operation) -> list[str]:
+    """What it says that it does. Later, "Set `stream` for events" is only advice to the caller."""
+    texts = (operation.node.text(key) or "" for key in ("operationId", "summary", "description"))
+    openers = [each[0] for each in map(words, texts) if each and not each[0].endswith("ed")]
+    clauses = map(
+        words, re.split(r"[.;:,]\s|\b(?:and|then|also|it|this|It|This)\b", _prose(operation))
     )
-
-
-def _is_harmful_command(name: str, value: str) -> bool:
-    is_verb = name in ("action", "op", "operation", "command", "cmd")
-    verbs = MANAGING if is_verb else DESTROYING - {"truncate"} | {"train"}
-    return bool(words(value)) and words(value)[0] in verbs
-
-
-def _doubt(operation: Operation, contract: Contract) -> str | None:
-    """For a POST whose words say nothing either way."""
-    members = re.compile(re.escape(operation.path.rstrip("/")) + r"(/\{[^/]*\})?/?")
-    for other in contract.operations.values():
-        if other.method in ("PUT", "PATCH", "DELETE") and members.fullmatch(other.path):
-            return f"it adds to what {other.method} changes"
-    if not operation.request_media or _only_acknowledges(operation):
-        return "nothing shows that it predicts"
-    return None
-
-
-def _only_acknowledges(operation: Operation) -> bool:
-    shapes = [media.field.shape for media in operation.success_media if media.field]
-    names = {name for shape in shapes for name in shape.names}
-    is_silent = not operation.success_media
-    return is_silent or (bool(names) and all(map(_ACKNOWLEDGING.fullmatch, names)))
-
-
-def _segments(path: str) -> list[str]:
-    return [each for each in re.split(r"[/:]", re.sub(r"\{[^{}]*\}", "", path)) if words(each)]
-
-
-def _verb(word: str) -> str:
-    return next(
-        (w for w in (word, word[:-1], word[:-2]) if w in MANAGING and word[-1] == "s"), word
+    # "Stores them" acts, and "Records with one text" does not.
+    acts = (
+        c[0] for c in clauses if len(c) > 1 and c[0].endswith("s") and c[1] not in _AFTER_A_NOUN
     )
+    return [plain_form(word) for word in (*openers, *acts)]
+
+
+def _acknowledges(name: str) -> bool:
+    last = (words(name) or ("",))[-1]
+    return last in ACKNOWLEDGING or (last.endswith("ed") and plain_form(last) in MANAGING)
+
+
+def _segments(path: str) -> list[tuple[str, ...]]:
+    segments = map(words, re.split(r"[/:]", re.sub(r"\{[^{}]*\}", "", path)))
+    return [each for each in segments if each] or [()]
 
 
 def _first(found: Iterable[str], among: frozenset[str] | set[str]) -> str | None:

@@ -61,10 +61,12 @@ def number_range(field: Field) -> tuple[float, float]:
     return low, high
 
 
-def sample(field: Field, *, is_full: bool = False, depth: int = 0) -> Json:
-    """The author's own value, if there is one. A full sample has the optional properties too."""
+def sample(field: Field, *, is_full: bool = False, is_bare: bool = False, depth: int = 0) -> Json:
+    """The author's own value, if there is one. A full sample has the optional properties too,
+    and a bare one is built from its parts although the whole has an example.
+    """
     leaf = real_leaves(field)[0]
-    if not (is_full and type_of(leaf) in ("object", "array")):
+    if not ((is_full or is_bare) and type_of(leaf) in ("object", "array")):
         for value in written_values(field):
             if value not in ("", [], {}) and fits(field, value):
                 return value
@@ -87,7 +89,7 @@ def samples(field: Field) -> Iterator[Json]:
     if is_number(first):
         others += [_number(field, wish) for wish in (1, 0, 16)]
     elif type(first) in (dict, list):
-        others.append(sample(field, is_full=True))
+        others += [sample(field, is_bare=True), sample(field, is_full=True)]
     elif type(first) is str:
         others += _CODES[:2]
     valid = (value for value in others if value is not None and fits(field, value))
@@ -174,9 +176,14 @@ def _random_number(field: Field, near: float, random: Random) -> Json:
 def _text(field: Field, number: int) -> str:
     name = last_name(field.site.field)
     is_encoded = any(part.node.text("contentEncoding") for part in field.shape.parts)
-    if special := texts.formatted(name, "byte" if is_encoded else bound(field, "format"), number):
+    special = texts.formatted(name, "byte" if is_encoded else bound(field, "format"), number)
+    if special and fits(field, special):
         return special
-    text = texts.identifier(number) if is_identifier(name) else texts.sentence(number)
+    text = (
+        texts.identifier(number)
+        if is_identifier(name) or field.site.part == "path"
+        else texts.sentence(number)
+    )
     least = int(min(bound(field, "minLength", 0), MOST_ITEMS))
     text = text.ljust(least, "x")[: int(bound(field, "maxLength", MOST_ITEMS))]
     text = text[:-1] + "s" if text.endswith(" ") else text

@@ -8,7 +8,7 @@ import zlib
 from functools import cache
 from itertools import cycle, islice
 
-from driftlint.live.names import is_address, stems
+from driftlint.live.names import is_address, stems, words
 
 MADE_UP = "zq-made-up"
 
@@ -47,6 +47,8 @@ _FORMATS = {
     "ipv6": "2001:db8::1",
     **dict.fromkeys(("uri", "url", "iri", "uri-reference"), "https://driftlint.invalid/a.png"),
 }
+_CODES = {"lang": "en", "language": "en", "locale": "en-US", "country": "US", "currency": "USD"}
+_CODES |= {"datatype": "FP32", "version": "v1", "model": "default"}
 
 
 def sentence(number: int) -> str:
@@ -71,6 +73,8 @@ def formatted(name: str, format_name: str | None, number: int) -> str | None:
         return f"{(number * 2654435761 + 1) % 16**8:08x}-0000-4000-8000-000000000000"
     if format_name in _FORMATS:
         return _FORMATS[format_name]
+    if code := _CODES.get((words(name) or ("",))[-1].removesuffix("s")):
+        return code
     if is_address(name):
         return _FORMATS["uri"]
     is_encoded = format_name in ("byte", "base64", "binary") or "64" in name

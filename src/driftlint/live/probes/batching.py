@@ -59,7 +59,10 @@ class Batching:
     def batches(self, known: list[Json]) -> Iterator[list[Json]]:
         yield known
         yield known[::-1]
-        yield self._renamed([known[0], known[1], known[0], known[-1], known[1]][: self.most], 20)
+        twins = self._renamed([known[0], known[1], known[0], known[-1], known[1]][: self.most], 20)
+        if (trial := self.send(twins)) and trial.result == "crashed":
+            self.bench.attempt(self.place, trial.request, "items that are alike", self.slot.base)
+        yield twins
         for odd in self._odd_items():
             yield [*known[:1], odd, *known[1:]][: self.most]
         for size in dict.fromkeys(min(size, self.most) for size in _LARGE_SIZES):

@@ -1,5 +1,6 @@
 """Each listed value, a made-up one as the control, and then the values that may be missing."""
 
+import re
 from itertools import islice
 
 from driftlint.core.claim import Stance
@@ -10,6 +11,7 @@ from driftlint.core.wording import quoted
 from driftlint.evidence.spelling import slip_of
 from driftlint.live.bench import Bench, Slot
 from driftlint.live.explanations import offered_values
+from driftlint.live.names import last_name
 from driftlint.live.probes.presence import unenforced
 from driftlint.live.reach import repairs
 from driftlint.live.refusals import check_error, refuses_valid, stands_alone
@@ -62,9 +64,12 @@ def unlisted_values(bench: Bench, slot: Slot) -> None:
     check_error(bench, slot, control)
     offered = offered_values(control, listed)
     hinted = bench.lab.hints.values_for(slot.site, listed)
-    others = without(distinct((*offered, *written_values(slot.field), *hinted)), (*listed, made_up))
+    others = without(
+        distinct((*offered, *hinted[:_MOST_UNLISTED], *_in_the_spec(bench, slot))),
+        (*listed, made_up),
+    )
     alike = [other for other in others if is_number(other) == is_number(value) and _is_name(other)]
-    for other in alike[:_MOST_UNLISTED]:
+    for other in alike[: _MOST_UNLISTED + 4]:
         if slip_of(other, listed) or not _enum_against(bench, slot, other):
             continue
         trial = bench.change(slot, other, quoted(other))
@@ -73,6 +78,21 @@ def unlisted_values(bench: Bench, slot: Slot) -> None:
         if trial and trial.is_accepted:
             detail = f"accepts {quoted(other)}, and refuses a made-up value"
             bench.claim(Stance.ADMITS_VALUE, slot.site, clause, trial, detail, values=(other,))
+
+
+def _in_the_spec(bench: Bench, slot: Slot) -> list[Json]:
+    """Its examples, what its description quotes, and what its namesakes list."""
+    prose = " ".join(part.node.text("description") or "" for part in slot.field.shape.parts)
+    operations = bench.lab.contract.operations.values()
+    fields = (
+        each for operation in operations for root in operation.roots() for each in root.walk()
+    )
+    namesakes = [
+        each.shape.listed_values for each in fields if last_name(each.site.field) == slot.name
+    ]
+    own = slot.field.shape.listed_values
+    kin = [v for values in namesakes if len(without(values, own)) < len(values) for v in values]
+    return [*written_values(slot.field), *re.findall(r"[`'\"]([\w./-]+)[`'\"]", prose), *kin[:4]]
 
 
 def _is_name(value: Json) -> bool:

@@ -35,9 +35,14 @@ def ordinary(bench: Bench) -> Iterator[None]:
             yield
     answers = [f for root in bench.operation.roots() if root.is_response for f in root.walk()]
     has_labels = any(len(each.shape.listed_values) > 1 for each in answers)
+    small = (
+        t for t in bench.trials if len(t.wire.body or b"") < 2 * len(base.wire.body or b"") + 200
+    )
+    starts = [base.request, *(t.request for t in small if t.is_accepted and not t.breaches)]
     random = Random(bench.lab.seed)
     for number in range(_ORDINARY_FOR_LABELS if has_labels else _ORDINARY):
-        request = base.request
+        # Every other one starts from some accepted change, as a label may need a certain model.
+        request = random.choice(starts) if number % 2 else base.request
         for root in bench.roots:
             if (value := get(request, root.steps)) is not ABSENT and root.steps[0] != "path":
                 request = put(request, root.steps, varied(root.field, value, number, random))

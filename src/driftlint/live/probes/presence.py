@@ -21,6 +21,8 @@ _WRONG: dict[str | None, tuple[Json, ...]] = {
 
 
 def omit(bench: Bench, slot: Slot) -> None:
+    if slot.steps == ("body",):
+        bench.change(slot, ABSENT, "a request without a body")
     if not slot.can_be_absent or slot.was_added:
         return
     request = put(slot.base.request, slot.steps, ABSENT)
@@ -56,6 +58,8 @@ def null(bench: Bench, slot: Slot) -> None:
         bench.claim(
             Stance.ADMITS_NULL, slot.site, nulls[0].clause, trial, "accepts null", confidence
         )
+    elif nulls:
+        bench.refused_nulls += slot.can_be_absent and not slot.requirement
     elif not breaches and _is_nullable(slot) and stands_alone(bench, slot, trial):
         bench.claim(Stance.REFUSES_NULL, slot.site, shape.clause, trial, "refuses null")
 

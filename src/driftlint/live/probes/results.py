@@ -33,8 +33,9 @@ _THINS_OUT = re.compile(
 _WHOLE_BATCH = re.compile(
     r"\b(relative|z scores?|percentiles?|pad(s|ded|ding)|cluster\w*|outliers?|tf idf|rest of the"
     r"|(across|over|within|of|on|against) (all |the |this )?(whole |entire )?(batch|others)"
-    r"|other (items|rows|records|texts|inputs)|sum to|add up)\b"
+    r"|other (items|rows|records|texts|inputs))\b"
 )
+_CUT_OFFS = {"top", "k", "limit", "results", "threshold"}
 _POSITIONS = ("index", "idx", "position", "i")
 
 
@@ -60,11 +61,13 @@ def design_of(operation: Operation) -> Design:
     each = bool(_ONE_EACH.search(text)) and not re.search(
         r"(each|every|per) (distinct|unique)", text
     )
+    settings = {n for m in operation.request_media if m.field for n in m.field.shape.names}
+    is_cut_off = _REORDERS.search(text) or any(set(words(name)) & _CUT_OFFS for name in settings)
     return Design(
         in_order,
         each,
         not in_order and bool(_REORDERS.search(text)),
-        not each and bool(_THINS_OUT.search(text) or (not in_order and _REORDERS.search(text))),
+        not each and bool(_THINS_OUT.search(text) or (not in_order and is_cut_off)),
         bool(_WHOLE_BATCH.search(text)),
     )
 

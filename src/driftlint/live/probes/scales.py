@@ -100,6 +100,8 @@ def bisect(
         for point in (n, scale.step(n, direction), scale.step(n, -direction))
     ]
     hunches += [scale.step(bad, -direction), scale.step(good, direction)]
+    if scale.noun == "item":  # a row may take every multiple of its width, and nothing between
+        hunches.insert(0, scale.step(good, direction))
     for _ in range(len(hunches) + (_MOST_STEPS if scale.unit else _MOST_FRACTIONAL_STEPS)):
         if (scale.step(good, direction) - bad) * direction >= 0:
             return Edge(good, bad, failed, True)

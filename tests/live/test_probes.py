@@ -1,0 +1,140 @@
+"""One small server for each conclusion that needs care, and for its healthy twin."""
+
+import random
+
+import jsonschema
+import pytest
+from live.mock import TEXT, mock, post, write_spec
+
+from driftlint import fuzz
+
+TEXTS = {"type": "array", "minItems": 1, "maxItems": 12, "items": TEXT}
+COUNT = {"type": "integer", "minimum": 1, "maximum": 12}
+
+
+@pytest.fixture
+def found(tmp_path):
+    def run(properties, behaviour, required=None, enforced=None, **more):
+        """The server enforces the spec, with `enforced` in place of some properties."""
+        required = list(properties) if required is None else required
+        schema = {
+            "type": "object",
+            "properties": {**properties, **(enforced or {})},
+            "required": required,
+        }
+        validator = jsonschema.Draft202012Validator(schema)
+
+        def answer(call):
+            for error in validator.iter_errors(call.body):
+                return 400, {"error": f"{error.json_path}: {error.message[:200]}"}
+            return behaviour(call.body)
+
+        with mock(answer) as server:
+            report = fuzz(
+                write_spec(tmp_path, {"/predict": post(properties, required, **more)}), server.url
+            )
+        return {
+            (each.rule, each.field): each for each in report.findings if each.severity != "note"
+        }
+
+    return run
+
+
+def refusing(message, when):
+    return lambda body: (400, {"error": message}) if when(body) else {"ok": 1}
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("top_n must not exceed the number of documents", set()),
+        ("no", {("rejects-valid", "top_n")}),
+    ],
+)
+def test_a_rule_across_fields_is_a_fault_only_if_nothing_explains_it(found, message, expected):
+    too_many = refusing(message, lambda body: body["top_n"] > len(body["documents"]))
+    assert found({"documents": TEXTS, "top_n": COUNT}, too_many).keys() == expected
+
+
+def test_a_shared_budget_is_no_limit_of_either_field(found):
+    over = refusing(
+        "prompt has 50 tokens, max_tokens is 12; the context holds 40",
+        lambda body: len(body["prompt"]) + body["max_tokens"] > 40,
+    )
+    assert found({"prompt": TEXT, "max_tokens": COUNT}, over) == {}
+
+
+def test_a_field_called_input_does_not_excuse_a_limit(found):
+    error = {"type": "less_than_equal", "loc": ["body", "k"], "msg": "Input should be less than 6"}
+    over = lambda body: (422, {"detail": [error]}) if body["k"] > 5 else {}  # noqa: E731
+    assert found({"input": TEXT, "k": COUNT}, over).keys() == {("loose-bound", "k")}
+
+
+def test_an_exclusive_limit(found):
+    number = {"type": "number", "minimum": 0, "maximum": 1}
+    findings = found({"top_p": number}, refusing("no", lambda body: body["top_p"] == 0))
+    assert "`exclusiveMinimum: 0`" in findings["loose-bound", "top_p"].message
+
+
+def test_a_value_named_only_by_the_error(found):
+    modes = {"mode": {"enum": ["fast", "exact"]}}
+    findings = found(modes, lambda _: {}, enforced={"mode": {"enum": ["fast", "exact", "turbo"]}})
+    assert findings.keys() == {("stale-enum", "mode")}
+    assert findings["stale-enum", "mode"].values == ("turbo",)
+
+
+def test_a_needed_field_that_the_spec_lacks(found):
+    needs = refusing("missing required field `tenant_id`", lambda body: "tenant_id" not in body)
+    assert found({"text": TEXT}, needs).keys() == {("undocumented-field", "tenant_id")}
+
+
+def test_patterns(found):
+    code = {"type": "string", "pattern": "^[a-z]{2}$"}
+    enforced = {"wide": {**code, "pattern": "^[a-z]{2,3}$"}, "open": {"type": "string"}}
+    findings = found({"exact": code, "wide": code, "open": code}, lambda _: {}, enforced=enforced)
+    assert findings.keys() == {("tight-bound", "wide"), ("accepts-invalid", "open")}
+
+
+def test_nan_in_a_successful_answer(found):
+    findings = found(
+        {"x": {"type": "number"}}, lambda body: {"y": float("nan") if abs(body["x"]) > 3e38 else 1}
+    )
+    assert findings.keys() == {("server-error", "x")}
+
+
+def test_a_crash_of_two_fields_is_shrunk(found):
+    flags = {name: {"type": "boolean"} for name in "abcd"}
+    findings = found(flags, lambda body: {"y": 1 / (not (body["b"] and body["d"]))})
+    assert findings.keys() == {("server-error", "b")}
+    assert '{"a":false,"b":true,"c":false,"d":true}' in _sorted(
+        findings["server-error", "b"].reproduce
+    )
+
+
+def _sorted(curl):
+    return "{" + ",".join(sorted(curl[curl.index("{") + 1 : curl.rindex("}")].split(","))) + "}"
+
+
+def test_a_server_that_fails_now_and_then_has_no_field_blamed(found):
+    turns = iter(range(10_000))
+    findings = found({"text": TEXT, "k": COUNT}, lambda _: {"y": 1 / (next(turns) % 6 != 3)})
+    assert findings.keys() == {("server-error", "")}
+
+
+@pytest.mark.parametrize(
+    ("behaviour", "message"),
+    [
+        (lambda texts: [len(each) for each in texts[: max(len(texts) - 1, 1)]], "loses results"),
+        (lambda texts: [len(each) for each in texts if each.strip()], "loses results"),
+        (lambda texts: [len(each) for each in texts[::-1]], "comes back in another order"),
+        (lambda texts: [len(texts[0]) for _ in texts], "changes its results"),
+        (lambda texts: [len(each) + 1e-5 * len(texts) for each in texts], None),
+        (lambda texts: [len(each) / sum(map(len, texts)) for each in texts], None),
+        (lambda texts: [len(each) + random.random() for each in texts], None),
+    ],
+)
+def test_batches(found, behaviour, message):
+    findings = found({"texts": TEXTS}, lambda body: {"sizes": behaviour(body["texts"])})
+    assert [each.message for each in findings.values()] == [f"a batch in `texts` {message}"] * bool(
+        message
+    )
