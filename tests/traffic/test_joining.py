@@ -5,6 +5,7 @@ from itertools import permutations
 import pyarrow
 import pyarrow.parquet
 import pytest
+from support.cli import driftlint
 from traffic.logs import (
     ANSWER,
     ERROR,
@@ -188,3 +189,15 @@ def test_a_request_that_uvicorn_and_the_application_both_log_counts_once(record,
     scored = [exchange for exchange in exchanges if exchange.method == "POST"]
     assert facts(scored) == [("POST", "/v1/score?k=5", *WHOLE[2:])] * 300
     assert (len(exchanges), account.skipped) == (600, {"logged twice": 300})
+
+
+@pytest.mark.parametrize(
+    ("context", "part"), [("querystring", "query"), ("headers", "header"), ("body", "body")]
+)
+def test_fastify_names_the_part_that_its_error_is_about(context, part, tmp_path):
+    fault = {"instancePath": "/limit", "keyword": "maximum", "params": {"limit": 50}}
+    lines = fastify(MS)
+    lines[1]["err"] = {"validation": [fault], "validationContext": context}
+    (tmp_path / "log").write_text(jsonl(*lines))
+    [cause] = driftlint("triage", tmp_path / "log", "--format", "json").report["causes"]
+    assert (cause["in"], cause["field"], cause["constraint"]) == (part, "limit", "maximum")

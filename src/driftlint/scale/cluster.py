@@ -1,11 +1,13 @@
 """The workers of a Dask cluster that is already running."""
 
+import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from importlib.metadata import version
 from itertools import islice
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from driftlint.core.errors import UnusableInput
@@ -19,25 +21,28 @@ _BACKLOG = 64
 
 @contextmanager
 def connected(address: str, job: Job) -> Iterator["Cluster"]:
-    try:
-        distributed = import_module("distributed")
-    except ImportError:
-        remedy = "Install the extra: pip install 'driftlint[cluster]'"
-        raise UnusableInput(f"--cluster needs Dask's `distributed`. {remedy}.") from None
     remedy = "Give a running Dask scheduler, such as tcp://10.0.0.5:8786"
     host, _, port = address.rpartition("://")[2].rpartition(":")
     if not host or not port.isdigit():
         raise UnusableInput(f"--cluster {address}: not a host and a port. {remedy}.")
+    try:
+        distributed = import_module("distributed")
+    except ImportError:
+        extra = "Install the extra: pip install 'driftlint[cluster]'"
+        raise UnusableInput(f"--cluster needs Dask's `distributed`. {extra}.") from None
     try:
         client = distributed.Client(
             address, timeout=CONNECT_S, set_as_default=False, direct_to_workers=False
         )
     except (OSError, ValueError, RuntimeError, TypeError) as error:
         raise UnusableInput(f"--cluster {address}: {_first_line(error)}. {remedy}.") from None
+    log = logging.getLogger("distributed.client")
+    log.addFilter(_is_no_traceback)  # a lost scheduler is reported as the shard that was not read
     try:
         yield Cluster(client, address, job)
     finally:
         client.close()  # which cancels what has not started
+        log.removeFilter(_is_no_traceback)
 
 
 class Cluster:
@@ -53,28 +58,26 @@ class Cluster:
     ) -> Iterator[tuple[Item, Result]]:
         waiting = iter(items)
         running: dict[Any, Item] = {}
+        done: SimpleQueue[Any] = SimpleQueue()
         while True:
             for item in islice(waiting, self.count + _BACKLOG - len(running)):
                 task = (_checked, self._version, work, self._job, item)
-                running[self._client.submit(*task, pure=False)] = item
+                running[future := self._client.submit(*task, pure=False)] = item
+                future.add_done_callback(done.put)
             if not running:
                 return
-            future = self._first_done(running)
+            future = self._next_of(done, next(iter(running.values())))
             item = running.pop(future)
             yield item, self._result(future, item)
 
-    def _first_done(self, running: dict[Any, Item]) -> Any:
-        wait, staffed = import_module("distributed").wait, time.monotonic()
-        while not (done := next((future for future in running if future.done()), None)):
-            with suppress(TimeoutError):
-                wait(list(running), timeout=1, return_when="FIRST_COMPLETED")
-                continue
+    def _next_of(self, done: SimpleQueue[Any], oldest: Named) -> Any:
+        staffed = time.monotonic()
+        while time.monotonic() - staffed <= WITHOUT_WORKERS_S:
+            with suppress(Empty):
+                return done.get(timeout=1)
             if self._has_workers():
                 staffed = time.monotonic()
-            elif time.monotonic() - staffed > WITHOUT_WORKERS_S:
-                name = next(iter(running.values())).name
-                raise UnusableInput(f"{name}: not read, as {self._address} has no worker. Add one.")
-        return done
+        raise UnusableInput(f"{oldest.name}: not read, as {self._address} has no worker. Add one.")
 
     def _has_workers(self) -> bool:
         try:
@@ -90,7 +93,7 @@ class Cluster:
         except Exception as error:  # its text may quote the log
             raise UnusableInput(
                 f"{item.name}: not read by {self._address} ({type(error).__name__}). See the "
-                f"cluster's logs; its scheduler and workers need driftlint {self._version}."
+                f"cluster's logs. Its scheduler and workers need driftlint {self._version}."
             ) from None
 
 
@@ -103,6 +106,10 @@ def _checked(wanted: str, work: Callable[[Job, Item], Result], job: Job, item: I
         cause = f"not read, as driftlint {found} could count otherwise"
         raise UnusableInput(f"{item.name}: {cause}. Install driftlint {wanted}.")
     return work(job, item)
+
+
+def _is_no_traceback(record: logging.LogRecord) -> bool:
+    return not record.exc_info
 
 
 def _first_line(error: Exception) -> str:

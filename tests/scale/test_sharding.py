@@ -1,0 +1,108 @@
+"""Wherever a log is cut, and in whatever order its shards finish, the report is the same."""
+
+import copy
+import json
+from random import Random
+
+import pytest
+from scale import kit
+from scale.kit import checked, triaged, use_small_shards, write
+
+from driftlint import UnusableInput
+from driftlint.config import LogFields
+from driftlint.evidence.gather import Scope
+from driftlint.scale import pool, tally_logs
+from driftlint.scale.shards import Files, read_apart
+from driftlint.traffic import reading
+from driftlint.traffic.spans import Span
+
+
+class Shuffled:
+    """Does a pool's work in this process, in a seeded order."""
+
+    def __init__(self):
+        self.count, self.dice, self.read = 4, Random(0), []
+
+    def __call__(self, job, _):
+        self.job = job
+        return self
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        pass
+
+    def each(self, work, items):
+        for item in self.dice.sample(items, len(items)):
+            self.read += [item] * (work is read_apart)
+            yield item, copy.deepcopy(work(self.job, item))
+
+
+@pytest.fixture
+def workers(monkeypatch):
+    use_small_shards(monkeypatch)
+    monkeypatch.setattr(pool, "Pool", shuffled := Shuffled())
+    return shuffled
+
+
+@pytest.mark.parametrize("layout", [*kit.DIVISIBLE, *kit.TIED, *kit.CUT_BY_LUCK])
+def test_any_cuts_give_the_report_of_one_process(layout, workers, tmp_path, monkeypatch):
+    log = write(tmp_path / "a log", layout, end="\r\n" if layout is kit.damaged else "\n")
+    expected = checked(log, jobs=1), triaged(log, jobs=1)
+    for size in (log.stat().st_size // 3, log.stat().st_size // 41):
+        use_small_shards(monkeypatch, size)
+        assert (checked(log, jobs=4), triaged(log, jobs=4)) == expected
+
+
+@pytest.mark.parametrize("layout", kit.DIVISIBLE)
+def test_lines_that_stand_alone_are_read_once_and_in_spans(layout, workers, tmp_path, monkeypatch):
+    log, calls = write(tmp_path / "log", layout), []
+    size = log.stat().st_size
+    use_small_shards(monkeypatch, size // 9)
+    monkeypatch.setattr(reading, "read_file", lambda *_: pytest.fail("the file was read whole"))
+    tally_logs([str(log)], None, LogFields(), Scope(), jobs=4, progress=lambda *c: calls.append(c))
+    assert {type(shard) for shard in workers.read} == {Span}
+    assert len(workers.read) >= 8
+    assert calls[-1] == (size, size)
+
+
+@pytest.mark.parametrize("layout", [kit.uvicorn_pairs, kit.fastify])
+def test_a_file_that_starts_with_tied_lines_is_not_cut(layout, workers, tmp_path):
+    checked(write(tmp_path / "1", layout), write(tmp_path / "2", layout), jobs=4)
+    assert [type(shard) for shard in workers.read] == [Files, Files]
+
+
+def test_a_folder_of_every_kind(workers, tmp_path):
+    folder = kit.write_every_kind(tmp_path / "logs")
+    expected = checked(folder, jobs=1)
+    assert checked(folder, jobs=4) == expected
+    assert triaged(folder, spec=None, jobs=4) == triaged(folder, spec=None, jobs=1)
+    report = json.loads(expected[0])
+    assert "retry-storm" in {finding["rule"] for finding in report["findings"]}
+    reasons = ["logged twice", "not a request", "request not in the log", "torn line"]
+    assert list(report["coverage"]["skipped"]) == reasons
+
+
+def test_a_window_of_time_that_leaves_some_spans_empty(workers, tmp_path):
+    log, window = write(tmp_path / "log", kit.damaged), {"since": "2026-02-03T02:03"}
+    assert checked(log, jobs=4, **window) == checked(log, jobs=1, **window)
+
+
+def test_a_log_without_a_request_is_refused_in_the_same_words(workers, tmp_path):
+    log, messages = write(tmp_path / "log", kit.no_requests), set()
+    for jobs in (1, 4):
+        with pytest.raises(UnusableInput, match=r"not a request: 300.*key5") as error:
+            checked(log, jobs=jobs)
+        messages.add(str(error.value))
+    assert len(messages) == 1
+
+
+@pytest.mark.parametrize(
+    ("harm", "cause"),
+    [(lambda log: log.write_text("{}\n"), "became shorter"), (lambda log: log.unlink(), "No such")],
+)
+def test_a_log_that_is_rotated_midway_fails_the_run_by_name(harm, cause, workers, tmp_path):
+    log = write(tmp_path / "rotated.log", kit.plain)
+    with pytest.raises(UnusableInput, match=rf"rotated\.log: .*{cause}"):
+        tally_logs([str(log)], None, LogFields(), Scope(), jobs=4, progress=lambda *_: harm(log))
