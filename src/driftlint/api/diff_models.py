@@ -23,10 +23,8 @@ from driftlint.core.wording import counted, listed
 from driftlint.documents import read_bytes
 from driftlint.models import read_models
 
-# What a model's readers look for beside its file, and how far below its folder.
-_COMPANIONS = (".json", ".txt", ".pbtxt")
-_COMPANION_DEPTH = 2
-_LARGEST_COMPANION = 2**20
+# What a model's readers look for in its folder, and in the folders directly below.
+_COMPANION = re.compile(r".*config.*\.json|modules\.json")
 _WEIGHTS = (".safetensors", ".bin", ".pt", ".pth", ".ckpt", ".gguf", ".h5", ".plan", ".onnx_data")
 
 
@@ -66,15 +64,12 @@ def diff_models(old: Version, new: Version) -> Report:
 def committed_files(revision: Revision, pattern: str) -> dict[Path, bool]:
     """The files that reading a model may open, each with whether its content matters."""
     path = fixed_part(pattern)
+    path = path.parent if path.name == "config.pbtxt" else path  # with its versions and labels
     if revision.kind(path) != "blob":
         return {file: file.suffix.lower() not in _WEIGHTS for file in revision.files(path)}
     folder = path.parent.parent if path.parent.name == "onnx" else path.parent
-    beside = {
-        file: file.suffix.lower() in _COMPANIONS and size <= _LARGEST_COMPANION
-        for file, size in revision.files(folder).items()
-        if len(file.relative_to(folder).parts) <= _COMPANION_DEPTH
-    }
-    return {**beside, path: True}
+    near = (file for file in revision.files(folder) if len(file.relative_to(folder).parts) <= 2)
+    return dict.fromkeys([path, *(file for file in near if _COMPANION.fullmatch(file.name))], True)
 
 
 def fixed_part(pattern: str) -> Path:

@@ -36,7 +36,12 @@ def diff_specs(
 
         impact, coverage = weigh_traffic((before, after), changes, api, options, coverage)
         overview = Overview(
-            impact.worked.total(), impact.broken, impact.refused, not options.no_values
+            impact.worked.total(),
+            impact.unjudged.total(),
+            impact.broken,
+            impact.exposed,
+            impact.refused,
+            not options.no_values,
         )
     sides = Sides(after.locate, lambda clause: old.shown(str(before.locate(clause))), "spec")
     findings = findings_of(changes, sides, impact, not options.no_values)

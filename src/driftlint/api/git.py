@@ -29,7 +29,7 @@ class Revision:
         return None
 
     def kind(self, path: str | Path) -> str | None:
-        """ "blob", "tree", or None if the commit lacks the path."""
+        """Git's "blob" or "tree"; None if the commit lacks the path."""
         found = self._object(path)
         return found[1] if found else None
 
@@ -41,16 +41,15 @@ class Revision:
             assert process.stdout
             return process.stdout.read(MAX_BYTES + 1)
 
-    def files(self, folder: Path) -> dict[Path, int]:
-        """All that are below a folder, with their sizes."""
+    def files(self, folder: Path) -> list[Path]:
+        """All that are below a folder."""
         found = self._object(folder)
-        listing = self._git("ls-tree", "-rlz", found[0]) if found and found[1] == "tree" else ""
-        entries = (entry.split("\t", 1) for entry in listing.split("\0") if entry)
-        return {
-            folder / name: int(about.split()[3])
-            for about, name in entries
-            if about.split()[1] == "blob" and ".." not in name.split("/")
-        }
+        is_folder = found is not None and found[1] == "tree"
+        listing = (
+            self._git("ls-tree", "-rz", "--name-only", found[0]) if found and is_folder else ""
+        )
+        names = (name for name in listing.split("\0") if name and ".." not in name.split("/"))
+        return [folder / name for name in names if not Path(name).is_absolute()]
 
     def copy(self, path: Path, target: Path) -> None:
         """A Git LFS pointer gives way to its content, if this clone has fetched that."""
@@ -78,7 +77,9 @@ class Revision:
         """What a file of the working tree was called, if git sees that it was renamed."""
         if self.commit is None:
             return None
-        listing = self._git("diff", "--name-status", "--diff-filter=R", "-Mz", self.commit, "--")
+        listing = self._git(
+            "diff", "--name-status", "--diff-filter=R", "-M", "-z", self.commit, "--"
+        )
         fields = listing.split("\0")
         renames = dict(zip(fields[2::3], fields[1::3], strict=False))
         old = renames.get(self.in_repository(path) or "")

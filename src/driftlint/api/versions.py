@@ -24,7 +24,9 @@ class Version:
     revision: Revision | None = None  # None: as it is on the disk
 
     def __str__(self) -> str:
-        return self.shown(self.path)
+        # A password or a token in an address must not reach a report.
+        address = re.sub(r"//[^/]*@", "//", self.path.partition("?")[0])
+        return address if is_url(self.path) else self.shown(self.path)
 
     def shown(self, path: str) -> str:
         return f"{self.revision.name}:{path}" if self.revision and not is_url(path) else path
@@ -58,9 +60,11 @@ class Version:
             return read_source(name) if is_url(name) else revision.read(name)
 
         try:
-            return load_contract(self.path, read=read, remote_refs=remote_refs)
+            contract = load_contract(self.path, read=read, remote_refs=remote_refs)
+            _ = contract.bundle  # opens every file now, so that an error names the commit
         except UnusableInput as error:
             raise UnusableInput(f"{revision.name}:{error}") from None
+        return contract
 
 
 def version_named(text: str) -> Version:

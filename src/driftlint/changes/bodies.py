@@ -9,7 +9,6 @@ from driftlint.changes.parameters import compare_headers
 from driftlint.changes.reading import anything
 from driftlint.core.places import Clause, Site
 from driftlint.core.wording import quoted
-from driftlint.judge.media import FORM
 from driftlint.spec import Field, Media, Operation
 from driftlint.spec.node import Node
 from driftlint.spec.shape import Shapes
@@ -125,7 +124,7 @@ def _media(graph: Graph, old: Media, new: Media) -> Iterator[Change]:
             encoding.text("contentType"),
         )
         if now and was != now:
-            text = restated(*(each and f"the content type {quoted(each)}" for each in (was, now)))
+            text = restated("the content type", was and quoted(was), quoted(now))
             yield Change(Effect.UNCLEAR, text, encoding.clause, (now,), (name,), "present")
 
 
@@ -148,5 +147,6 @@ def _form(operation: Operation, shapes: Shapes) -> tuple[Media, ...]:
     types = [
         str(each.value) for each in owner.get("consumes").elements() if "form" in str(each.value)
     ]
-    usual = "multipart/form-data" if file in properties.values() else FORM
+    is_upload = file in properties.values()
+    usual = "multipart/form-data" if is_upload else "application/x-www-form-urlencoded"
     return tuple(Media(each, field, None, node) for each in types or [usual])

@@ -8,7 +8,7 @@ from driftlint.changes.reading import open_leaves
 from driftlint.changes.types import named
 from driftlint.changes.variants import Variant, can_meet, match, pair_of, tag_name, variants
 from driftlint.core.values import distinct
-from driftlint.core.wording import listed, listed_values, quoted
+from driftlint.core.wording import listed, listed_values
 from driftlint.spec import Shape
 
 
@@ -33,28 +33,37 @@ class _Branches:
         self._tag = tag_name(olds, news) if unions.kind == "object" else None
         self._olds = variants(unions.old, olds, self._tag)
         self._news = variants(unions.new, news, self._tag)
-        self._matched = match(graph, self._olds, self._news, unions.kind, self._tag)
+        matched = match(graph, self._olds, self._news, unions.kind, self._tag)
+        self._pairs = list(matched.items())
+        self._pairs += self._splits()
         self._clause = (unions.new.union or unions.new).clause
 
     def descents(self) -> Iterator[Descent]:
-        for old, new in self._matched.items():
+        for old, new in self._pairs:
             muted, effect = Effect.NONE, self._effect(old, new)
             if effect & Effect.NARROWING and self._covering(old, self._news, Effect.NARROWING):
                 muted |= Effect.NARROWING
             if effect & Effect.WIDENING and self._covering(new, self._olds, Effect.WIDENING):
                 muted |= Effect.WIDENING
-            yield Descent(self._pair(old, new), self._proviso(old, new), muted)
+            parts = [
+                part
+                for other in self._pairs
+                if (other[0] == old) != (other[1] == new)
+                for part in other
+                if part not in (old, new)
+            ]
+            beside = frozenset(name for part in parts for name in part.leaf.properties)
+            pair = self._pair(old, new)._replace(beside=beside)
+            yield Descent(pair, self._proviso(old, new), muted)
 
     def unmatched(self, effect: Effect) -> Iterator[Change]:
         """The old branches that are gone, or the new ones that came."""
         is_old = effect is Effect.NARROWS
         own, others = (self._olds, self._news) if is_old else (self._news, self._olds)
         harm = Effect.NARROWING if is_old else Effect.WIDENING
-        paired = {*self._matched, *self._matched.values()}
+        paired = {each for two in self._pairs for each in two}
         # `Cat` is no stand-in for `Dog` for having the same properties, while both were offered.
-        named_alike = {
-            each for two in self._matched.items() if two[0].name == two[1].name for each in two
-        }
+        named_alike = {each for two in self._pairs if two[0].name == two[1].name for each in two}
         stand_ins = [other for other in others if not (other.name and other in named_alike)]
         left = [
             each
@@ -80,6 +89,22 @@ class _Branches:
                     yield Change(Effect.NARROWS, text, self._clause, probe="present")
                     return
 
+    def _splits(self) -> list[tuple[Variant, Variant]]:
+        """The further parts into which an object was split, or from which one was merged."""
+        paired = {each for two in self._pairs for each in two}
+        changed = [two for two in self._pairs if self._effect(*two)]
+
+        def is_part(part: Variant, whole: Variant) -> bool:
+            names = part.leaf.properties.keys()
+            is_within = len(names & whole.leaf.properties.keys()) > len(names) / 2
+            return part not in paired and can_meet(part, whole) and is_within
+
+        wholes = [(old, new) for old, new in changed if not old.name or old.name != new.name]
+        return [
+            *((old, part) for old, _ in wholes for part in self._news if is_part(part, old)),
+            *((part, new) for _, new in wholes for part in self._olds if is_part(part, new)),
+        ]
+
     def _covering(self, one: Variant, others: list[Variant], harm: Effect) -> list[Variant]:
         """Those of the other version that admit all that this one does."""
         is_old = harm is Effect.NARROWING
@@ -98,8 +123,9 @@ class _Branches:
 
     def _proviso(self, old: Variant, new: Variant) -> Path:
         if old.tag is not None:
-            return (Proviso(f"where `{self._tag}` is {quoted(old.tag)}", self._tag, (old.tag,)),)
-        return (Proviso(f"in `{new.name}`"),) if new.name and len(self._olds) > 1 else ()
+            return (Proviso(tag=self._tag, values=(old.tag,)),)
+        where = f"in `{new.name}`" if new.name else "in one of its forms"
+        return (Proviso(where),) if len(self._news) > 1 else ()
 
     def _label(self, variant: Variant) -> str:
         leaf, kind = variant.leaf, self._unions.kind or ""

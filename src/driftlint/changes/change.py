@@ -46,8 +46,8 @@ class Every(Enum):
 class Proviso:
     """A step that stays at its value, and limits when a change applies."""
 
-    text: str
-    tag: str | None = None  # with `values`: the property that selects a union's branch
+    text: str = ""
+    tag: str | None = None  # or else, with `values`: the property that selects a union's branch
     values: tuple[Json, ...] = ()
 
 
@@ -124,8 +124,8 @@ def softened(effect: Effect) -> Effect:
     return effect
 
 
-def restated(before: str | None, after: str | None) -> str:
-    """Such as "now has maximum 1 (had maximum 2)"."""
-    if after is None:
-        return f"no longer has {before}"
-    return f"now has {after}" + (f" (had {before})" if before else "")
+def restated(noun: str, was: object, now: object) -> str:
+    """Such as "now has maximum 1 (was 2)". None: it is not stated."""
+    if now is None:
+        return f"no longer has {noun} {was}"
+    return f"now has {noun} {now}" + ("" if was is None else f" (was {was})")

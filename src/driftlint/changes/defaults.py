@@ -12,7 +12,7 @@ def compare_defaults(old: Shape, new: Shape) -> Iterator[Change]:
     """For a field that a request may leave out."""
     before, after = _default(old), _default(new)
     if (before and value_key(before.value)) != (after and value_key(after.value)):
-        text = restated(*(each and f"the default {quoted(each.value)}" for each in (before, after)))
+        text = restated("the default", *(each and quoted(each.value) for each in (before, after)))
         effect = Effect.MAY_NARROW if before else Effect.REMARKS
         values = (after.value,) if after else ()
         yield Change(effect, text, after.clause if after else new.clause, values, probe="absent")

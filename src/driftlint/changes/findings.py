@@ -5,18 +5,16 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from driftlint import catalog
-from driftlint.changes.change import RULES, Change, Effect, Place, Proviso, Rule
+from driftlint.changes.change import RULES, Change, Effect, Place, Rule
 from driftlint.changes.impact import Hits, Impact
+from driftlint.changes.messages import message
 from driftlint.changes.overview import senders
 from driftlint.core.claim import Evidence, Witness
 from driftlint.core.places import Clause, Location
 from driftlint.core.report import Finding
 from driftlint.core.values import distinct
-from driftlint.core.wording import counted, listed, quoted
+from driftlint.core.wording import counted, quoted
 from driftlint.spec import Contract
-
-_WHOLES = {None: "the operation", "body": "the request body", "response": "the response"}
-_MOST_PHRASES = 4
 
 
 @dataclass(frozen=True)
@@ -81,7 +79,7 @@ def _finding(
         rule,
         catalog.rule(rule).severity,
         "likely" if rule == "risky-change" else "proven",
-        f"{_subject(first)} {_predicates(changes)}",
+        message(changes),
         first.clause,
         sides.locate(first.clause),
         first.operation,
@@ -91,31 +89,6 @@ def _finding(
         count,
         (*traffic, *before),
     )
-
-
-def _subject(change: Change) -> str:
-    if change.subject or not change.field:
-        return change.subject or _WHOLES[change.part]
-    return f"`{change.field}`" + (" in the response" if change.part == "response" else "")
-
-
-def _predicates(changes: list[Change]) -> str:
-    """Each thing that is said once, with the cases in which it holds."""
-    cases: dict[str, dict[str, None]] = defaultdict(dict)
-    for change in changes:
-        cases[change.text][", ".join(_provisos(change))] = None
-    phrases = [text if "" in own else f"{text} ({listed(own, 2)})" for text, own in cases.items()]
-    rest = len(phrases) - _MOST_PHRASES
-    more = [f"and has {counted(rest, 'more change')}"] if rest > 0 else []
-    return "; ".join([*phrases[:_MOST_PHRASES], *more])
-
-
-def _provisos(change: Change) -> Iterator[str]:
-    for step in change.path:
-        if isinstance(step, Proviso):
-            yield step.text
-        elif type(step) is int:
-            yield f"at position {step}"
 
 
 def _traffic(

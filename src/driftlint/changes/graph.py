@@ -17,6 +17,7 @@ class Pair(NamedTuple):
     new: Shape
     kind: str | None = None  # two branches, as far as values of this JSON type go
     tag: str | None = None  # the property by which they were paired
+    beside: frozenset[str] = frozenset()  # the properties of the other parts of a split branch
 
 
 class Descent(NamedTuple):

@@ -49,6 +49,7 @@ class Impact:
         self.gaps: Counter[str] = Counter()
         self.unjudged: Counter[str] = Counter()  # by operation: requests whose body is not known
         self.broken = Hits()
+        self.exposed = Hits()  # not refused, yet touched by a breaking change
         self.refused: dict[Place, Hits] = defaultdict(Hits)
         self.touched: dict[tuple[Place, Rule], Hits] = defaultdict(Hits)
         self.unforeseen: dict[Place, Change] = {}  # refusals that no change accounts for
@@ -101,6 +102,8 @@ class Impact:
             self.touched[key].add(exchange)
         if refused:
             self.broken.add(exchange)
+        elif any(rule == "breaking-change" for _, rule in touched):
+            self.exposed.add(exchange)
 
     def _refusals(
         self, before: Judgement, after: Judgement, changes: list[Change]

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator
 from fractions import Fraction
+from typing import NamedTuple
 
 from driftlint.changes.change import Change, Effect, direction, restated
 from driftlint.changes.reading import is_whole, written
 from driftlint.core.wording import listed, quoted
-from driftlint.spec import Constraint, Shape
+from driftlint.spec import Shape
 
 _SIZES = {"string": "Length", "array": "Items", "object": "Properties"}
 _MATCHES_ALL = frozenset(
@@ -37,7 +38,11 @@ _CONTENT_FORMATS = {
     "base64": ("contentEncoding", "base64"),
 }
 
-Strictness = tuple[float, bool]  # the greater, the fewer values pass
+
+class _End(NamedTuple):
+    strictness: tuple[float, bool]  # the greater, the fewer values pass
+    keyword: str = ""
+    limit: float | None = None
 
 
 def compare_limits(old: Shape, new: Shape, kind: str) -> Iterator[Change]:
@@ -58,40 +63,36 @@ def compare_limits(old: Shape, new: Shape, kind: str) -> Iterator[Change]:
 
 def compare_bound(old: Shape, new: Shape, *keywords: str, floor: int = 0) -> Iterator[Change]:
     """Of one end of a range, which several keywords may state. `floor` is a count's default."""
-    (was, before, _), (now, after, bound) = (_end(each, keywords, floor) for each in (old, new))
-    if was != now and before != after:
-        effect = direction(narrows=now > was, widens=now < was)
-        clause, values = (bound.clause, (bound.value,)) if bound else (new.clause, ())
-        yield Change(effect, restated(before, after), clause, values)
+    was, now = _end(old, keywords, floor), _end(new, keywords, floor)
+    if was.strictness == now.strictness or (was.keyword, was.limit) == (now.keyword, now.limit):
+        return
+    effect = Effect.NARROWS if now.strictness > was.strictness else Effect.WIDENS
+    is_respelled = was.keyword and now.keyword and was.keyword != now.keyword
+    before = f"{was.keyword} {was.limit}" if is_respelled else was.limit
+    text = restated(now.keyword or was.keyword, before, now.limit)
+    yield Change(effect, text, (new.get(now.keyword) or new).clause)
 
 
 def whole_numbers(leaf: Shape, most: int) -> list[int]:
     """All that a range of integers holds, unless they are more than `most`."""
-    low = _end(leaf, ("minimum", "exclusiveMinimum"))[0][0]
-    high = -_end(leaf, ("maximum", "exclusiveMaximum"))[0][0]
+    low = _end(leaf, ("minimum", "exclusiveMinimum")).strictness[0]
+    high = -_end(leaf, ("maximum", "exclusiveMaximum")).strictness[0]
     is_few = is_whole(leaf) and -math.inf < low <= high < min(low + most, math.inf)
     return list(range(int(low), int(high) + 1)) if is_few else []
 
 
-def _end(
-    shape: Shape, keywords: tuple[str, ...], floor: int = 0
-) -> tuple[Strictness, str | None, Constraint | None]:
+def _end(shape: Shape, keywords: tuple[str, ...], floor: int = 0) -> _End:
     sign = 1 if keywords[0].startswith("min") else -1
     is_number = keywords[0].endswith("imum")
 
-    def strictness(keyword: str, bound: Constraint) -> Strictness:
-        limit, is_exclusive = sign * bound.value, keyword.startswith("exclusive")
+    def end(keyword: str, value: float) -> _End:
+        limit, is_exclusive = sign * value, keyword.startswith("exclusive")
         if is_number and is_whole(shape):
-            return math.floor(limit) + 1 if is_exclusive else math.ceil(limit), False
-        return limit, is_exclusive
+            limit, is_exclusive = math.floor(limit) + 1 if is_exclusive else math.ceil(limit), False
+        return _End((limit, is_exclusive), keyword, value)
 
-    ends = [
-        (strictness(keyword, bound), f"{keyword} {quoted(bound.value)}", bound)
-        for keyword in keywords
-        if (bound := shape.get(keyword))
-    ]
-    unbounded = floor if sign > 0 and not is_number else -math.inf
-    return max(ends, key=lambda end: end[0]) if ends else ((unbounded, False), None, None)
+    ends = (end(keyword, bound.value) for keyword in keywords if (bound := shape.get(keyword)))
+    return max(ends, default=_End((floor if sign > 0 and not is_number else -math.inf, False)))
 
 
 def _numbers(old: Shape, new: Shape) -> Iterator[Change]:
@@ -128,9 +129,9 @@ def _patterns(old: Shape, new: Shape) -> Iterator[Change]:
     if lost or gained:
         # Whether one pattern covers another is not worked out, and few clients rely on one.
         effect = Effect.UNCLEAR if lost and gained else Effect.MAY_WIDEN if lost else Effect.NARROWS
-        phrases = (f"the pattern {listed(map(quoted, p))}" if p else None for p in (lost, gained))
+        text = restated("the pattern", *(listed(map(quoted, p)) or None for p in (lost, gained)))
         clause = now[gained[0]] if gained else new.clause
-        yield Change(effect, restated(*phrases), clause, tuple(gained))
+        yield Change(effect, text, clause)
 
 
 def _formats(old: Shape, new: Shape) -> Iterator[Change]:
@@ -146,8 +147,8 @@ def _formats(old: Shape, new: Shape) -> Iterator[Change]:
         effect = Effect.NARROWS if now else Effect.WIDENS
     else:
         effect = Effect.REMARKS
-    text = restated(*(name and f"the format {quoted(name)}" for name in (was, now)))
-    yield Change(effect, text, (stated[1] or new).clause, (now,) if now else (), probe="present")
+    text = restated("the format", *(quoted(name) if name else None for name in (was, now)))
+    yield Change(effect, text, (stated[1] or new).clause, probe="present")
 
 
 def _content(old: Shape, new: Shape) -> Iterator[Change]:
@@ -160,7 +161,7 @@ def _content(old: Shape, new: Shape) -> Iterator[Change]:
 
     for keyword in ("contentMediaType", "contentEncoding"):
         if (was := stated(old, keyword)) != (now := stated(new, keyword)):
-            text = restated(*(name and f"{keyword} {quoted(name)}" for name in (was, now)))
+            text = restated(keyword, *(quoted(name) if name else None for name in (was, now)))
             effect = direction(narrows=bool(now), widens=bool(was))
             where = written(new, keyword) or new.get("format") or new
-            yield Change(effect, text, where.clause, (now,) if now else (), probe="present")
+            yield Change(effect, text, where.clause, probe="present")

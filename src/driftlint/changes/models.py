@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from driftlint.bind.names import folded
 from driftlint.changes.change import Change, Effect, Proviso, restated, softened
 from driftlint.changes.variables import (
     compare_sets,
     compare_variables,
-    moved_values,
+    moves,
     presence,
-    reordering,
 )
 from driftlint.core.declaration import Limit, Model, ValueSet, Variable
 from driftlint.core.places import Clause
-from driftlint.core.wording import counted
+from driftlint.core.wording import counted, listed_values
 
 # The kinds of fact, by the name that a report gives them.
 _FACTS = {
@@ -29,11 +29,18 @@ _FACTS = {
 
 
 def stated_facts(model: Model) -> list[str]:
-    return [name for name, attribute in _FACTS.items() if getattr(model, attribute)]
+    facts = [name for name, attribute in _FACTS.items() if getattr(model, attribute)]
+    return facts + ["feature order"] * (model.is_positional and _has_names(model.inputs))
 
 
 def compare_models(old: Model, new: Model) -> Iterator[Change]:
     """A change's clause names the `file:line` of its fact; its subject says what it is about."""
+    if old.format != new.format:
+        # Formats respell names: LightGBM writes `floor area` as `floor_area`.
+        spellings = {folded(each.name): each.name for each in new.inputs}
+        if len(spellings) == len(new.inputs):
+            inputs = (replace(v, name=spellings.get(folded(v.name), v.name)) for v in old.inputs)
+            old = replace(old, inputs=tuple(inputs))
     changes = [
         *_inputs(old, new),
         *_variables("parameter", old.params, new.params, old, new),
@@ -68,12 +75,14 @@ def _inputs(old: Model, new: Model) -> Iterator[Change]:
         if is_regrouped or was != now:
             return
     yield from _variables("input", old.inputs, new.inputs, old, new)
-    if are_named and (old.is_positional or new.is_positional):
-        before, after = (tuple(each.name for each in model.inputs) for model in (old, new))
-        if moved_values(before, after):
-            effect = Effect.REPLACES if new.is_positional else Effect.REMARKS
-            text = f"go by position, and {reordering(before, after)}"
-            yield Change(effect, text, Clause(""), after, ("inputs",), subject="the features")
+    before, after = ([each.name for each in model.inputs] for model in (old, new))
+    if are_named and old.is_positional and new.is_positional and (moved := moves(before, after)):
+        text = f"have moved: {moved}"
+        yield Change(Effect.REPLACES, text, Clause(""), path=("inputs",), subject="the features")
+    elif are_named and old.inputs and new.is_positional and not old.is_positional:
+        effect = Effect.NARROWS if moves(before, after) else Effect.MAY_NARROW
+        text = f"now go by position, in the order {listed_values(after)}"
+        yield Change(effect, text, Clause(""), path=("inputs",), subject="the features")
 
 
 def _row_width(model: Model) -> int | None:
@@ -142,23 +151,26 @@ def _labels(old: Model, new: Model) -> Iterator[Change]:
 
 
 def _versions(old: Model, new: Model) -> Iterator[Change]:
-    if old.versions and new.versions:
-        for change in compare_sets(old.versions, new.versions, is_ordered=False):
-            # A file that states only its own version says nothing of which others are served.
-            effect = change.effect if new.versions.is_complete else Effect.REMARKS
-            yield change._replace(effect=effect, path=("versions",), subject="the version")
+    if not (old.versions and new.versions):
+        return
+    changes = list(compare_sets(old.versions, new.versions, is_ordered=False))
+    if changes and not new.versions.is_complete:  # it says nothing of which others are served
+        was, now = (listed_values(each.values) for each in (old.versions, new.versions))
+        changes = [Change(Effect.REMARKS, f"is now {now} (was {was})", Clause(new.versions.at))]
+    yield from (each._replace(path=("versions",), subject="the version") for each in changes)
 
 
 def _limit(
     subject: str, unit: str, was: Limit | None, now: Limit | None, is_same_format: bool
 ) -> Iterator[Change]:
     """Between formats, a limit that one of them lacks may just have no place in it."""
-    before, after = (f"a limit of {counted(n.value, unit)}" if n else None for n in (was, now))
+    before, after = (counted(n.value, unit) if n else None for n in (was, now))
     if before != after and (is_same_format or (was and now)):
         narrows = now is not None and (was is None or now.value < was.value)
         effect = Effect.NARROWS if narrows else Effect.WIDENS if now else Effect.UNCLEAR
         clause, path = Clause(now.at if now else ""), (f"{unit}s",)
-        yield Change(effect, restated(before, after), clause, path=path, subject=subject)
+        text = restated("a limit of", before, after)
+        yield Change(effect, text, clause, path=path, subject=subject)
 
 
 def _offers(old: Model, new: Model) -> Iterator[Change]:

@@ -37,18 +37,17 @@ def _property(pair: Pair, name: str, is_received: bool) -> Outcome:
     was_required = name in old.required and not was_barred
     is_required = name in new.required and not is_barred
     if before and after:
-        if is_barred and not was_barred:
-            text = f"is now {one_way}, and so is not to be sent"
-            yield Change(Effect.UNCLEAR, text, after.clause.child(one_way), probe="present")
-        elif was_required != is_required:
+        if is_barred != was_barred:
+            yield _barring(after, one_way, is_barred)
+        if was_required != is_required and not is_barred:
             yield _requirement(new, name, is_required)
-        elif was_barred and not is_barred:
-            yield Change(Effect.REMARKS, f"is no longer {one_way}", after.clause)
         # Clients do send back the `readOnly` properties that they read, and validators look.
         if not (is_received and (was_barred or is_barred)):
             yield Descent(Pair(before, after))
         if not (is_received or is_barred or was_required or is_required):
             yield from compare_defaults(before, after)
+    elif name in pair.beside and not (_is_shut_out(old, name) or _is_shut_out(new, name)):
+        yield from [_requirement(new, name, is_required)] if was_required != is_required else ()
     elif after and not is_barred:
         yield from _added(pair, name, after, is_required and not was_required)
     elif before and not was_barred:
@@ -58,6 +57,13 @@ def _property(pair: Pair, name: str, is_received: bool) -> Outcome:
         # A name that nothing defines is most often a slip: see `undefined-required`.
         is_stray = new.is_only("object") and name not in new.names and new.evaluates_by_name
         yield change._replace(effect=softened(change.effect)) if is_stray else change
+
+
+def _barring(after: Shape, mark: str, is_barred: bool) -> Change:
+    if is_barred:
+        text = f"is now {mark}, and so is not to be sent"
+        return Change(Effect.UNCLEAR, text, after.clause.child(mark), probe="present")
+    return Change(Effect.REMARKS, f"is no longer {mark}", after.clause)
 
 
 def _requirement(new: Shape, name: str, is_required: bool) -> Change:
@@ -143,10 +149,10 @@ def _patterned(shape: Shape) -> dict[str, Shape]:
 
 def _discriminators(old: Shape, new: Shape) -> Outcome:
     was, now = (
-        tag and f"{listed_values(sorted(tag.values))} for its discriminator `{tag.name}`"
-        for tag in (old.tag, new.tag)
+        tag and f"`{tag.name}` = {listed_values(sorted(tag.values))}" for tag in (old.tag, new.tag)
     )
     if was != now:
         effect = direction(narrows=bool(now), widens=bool(was))
         clause = new.tag.clause if new.tag else new.clause
-        yield Change(effect if was and now else softened(effect), restated(was, now), clause)
+        text = restated("the discriminator", was, now)
+        yield Change(effect if was and now else softened(effect), text, clause)

@@ -15,7 +15,9 @@ _MOST_ROWS = 10
 @dataclass(frozen=True)
 class Overview:
     worked: int  # the logged requests that the server accepted
+    unjudged: int  # of those, the ones whose body is not known in full
     broken: Hits
+    exposed: Hits
     refused: Mapping[Place, Hits]
     shows_clients: bool
 
@@ -29,7 +31,8 @@ class Overview:
             }
             for (operation, part, field), hits in self._ranked
         ]
-        return {"impact": {"accepted": self.worked, **self._json(self.broken), "changes": changes}}
+        totals = {"accepted": self.worked, "touched": self.exposed.count, **self._json(self.broken)}
+        return {"impact": {**totals, "changes": changes}}
 
     def as_lines(self, verbose: bool) -> list[str]:
         lines = wrap(self.headline)
@@ -45,11 +48,20 @@ class Overview:
 
     @property
     def headline(self) -> str:
-        total = counted(self.worked, "logged request")
-        if not self.broken.count:
-            return f"The new version would refuse none of {total} that worked."
-        who = senders(self.broken, self.shows_clients)
-        return f"The new version would refuse {self.broken.count:,} of {total} that worked{who}."
+        share = f"{self.broken.count:,}" if self.broken.count else "none"
+        total, who = (
+            counted(self.worked, "logged request"),
+            senders(self.broken, self.shows_clients),
+        )
+        text = f"The new version would refuse {share} of {total} that worked{who}."
+        if self.unjudged == self.worked and not self.broken.count:
+            text = f"The log holds the whole body of none of {total} that worked."
+        elif self.unjudged:
+            text += f" The bodies of {self.unjudged:,} could not be judged."
+        if count := self.exposed.count:
+            share = f"{count:,} {'more' if self.broken.count else 'of them'}"
+            text += f" Breaking changes touch {share}{senders(self.exposed, self.shows_clients)}."
+        return text
 
     @property
     def _ranked(self) -> list[tuple[Place, Hits]]:

@@ -7,7 +7,7 @@ from driftlint.changes.change import Change, Effect, Proviso, direction, softene
 from driftlint.changes.defaults import compare_defaults
 from driftlint.changes.graph import Graph, Pair
 from driftlint.changes.lifecycle import compare_lifecycles, may_go
-from driftlint.changes.reading import anything, enum_values, kind_of, open_leaves
+from driftlint.changes.reading import KINDS, anything, enum_values, kind_of, open_leaves
 from driftlint.core.places import Clause
 from driftlint.spec import Operation, Parameter, Shape
 from driftlint.spec.node import Node
@@ -61,7 +61,7 @@ def compare_headers(
             near = (after or new.get("headers")).clause
             changes = [_presence(either, near, is_new=before is None)]
         for change in changes:
-            yield _named(change, name, Proviso("a header"))._replace(probe="called")
+            yield _named(change, name, Proviso("as a header"))._replace(probe="called")
 
 
 def _by_place(operation: Operation) -> dict[tuple[str, str | int], Parameter]:
@@ -127,24 +127,32 @@ def _requirement(old: Node, new: Node) -> Iterator[Change]:
 
 def _texts(graph: Graph, old: Shape, new: Shape, *, near: Clause) -> Iterator[Change]:
     """On the wire a number is also a string, and one value is also a list of one."""
-    was, now = _kinds(old), _kinds(new)
-    muted = Effect.NONE
-    if was <= _SCALARS and _takes_any_text(graph, new):
-        muted |= Effect.NARROWING
-    if now <= _SCALARS and _takes_any_text(graph, old):
-        muted |= Effect.WIDENING
-    if _takes_any_text(graph, old) and _takes_any_text(graph, new) and len(was | now) > 3:
-        return
     least = new.get("minItems")
-    if was <= _SCALARS and now == {"array"} and not (least and least.value > 1):
+    is_scalar = _kinds(old) <= _SCALARS and _kinds(_item(new)) != {"array"}
+    if is_scalar and _kinds(new) == {"array"} and not (least and least.value > 1):
         yield Change(Effect.WIDENS, "is now a list", new.clause)
-        item = open_leaves(new).get("array", [new])[0].items
-        yield from _texts(graph, old, item or anything(new.shapes), near=near)
+        items = _texts(graph, old, _item(new), near=near)
+        yield from (change for change in items if change.values != (None,))
         return
+    is_list = _kinds(old) == _kinds(new) == {"array"}
+    before, after = (_item(old), _item(new)) if is_list else (old, new)
+    is_retyped, muted = _kinds(before) != _kinds(after), Effect.NONE
+    if _is_text(before) and _takes_any_text(graph, after):
+        muted |= Effect.NARROWING
+    if _is_text(after) and _takes_any_text(graph, before):
+        muted |= Effect.WIDENING
     for change in graph.changes(old, new, near):
-        # A null is written by leaving the parameter out.
-        if (effect := change.effect & ~muted) and (change.values, change.path) != ((None,), ()):
+        is_of_text = is_retyped and bool(change.path) == is_list and change.values != (None,)
+        if effect := change.effect & ~muted if is_of_text else change.effect:
             yield change._replace(effect=effect)
+
+
+def _item(shape: Shape) -> Shape:
+    return open_leaves(shape).get("array", [shape])[0].items or anything(shape.shapes)
+
+
+def _is_text(shape: Shape) -> bool:
+    return _kinds(shape) <= _SCALARS or _kinds(shape) == KINDS.keys()
 
 
 def _takes_any_text(graph: Graph, shape: Shape) -> bool:

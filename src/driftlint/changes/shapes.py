@@ -13,7 +13,7 @@ from driftlint.spec import Shape
 
 
 def expand(graph: Graph, pair: Pair) -> Outcome:
-    old, new, kind, _ = pair
+    old, new, kind = pair.old, pair.new, pair.kind
     if kind is None:
         yield from _whole(graph, old, new)
         return

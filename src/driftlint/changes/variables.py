@@ -1,12 +1,12 @@
 """Compares one input, output or parameter of two models. What either leaves unsaid is skipped."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from driftlint.changes.change import Change, Effect, Every, Path, direction, restated, softened
 from driftlint.core.declaration import Axes, ValueSet, Variable
 from driftlint.core.places import Clause
-from driftlint.core.values import value_key, without
-from driftlint.core.wording import listed_values, quoted
+from driftlint.core.values import Json, value_key, without
+from driftlint.core.wording import listed, listed_values, quoted
 
 _BOUNDS = {
     "minimum": "minimum",
@@ -25,7 +25,7 @@ def compare_variables(old: Variable, new: Variable, *, is_same_format: bool) -> 
         effect, verb = (Effect.NARROWS, "now") if new.is_required else (Effect.WIDENS, "no longer")
         yield Change(effect, f"is {verb} required", at)
     if None not in (old.default, new.default) and value_key(old.default) != value_key(new.default):
-        text = restated(*(f"the default {quoted(each.default)}" for each in (old, new)))
+        text = restated("the default", quoted(old.default), quoted(new.default))
         yield Change(Effect.MAY_NARROW, text, at, (new.default,))
     if old.categories and new.categories:
         yield from compare_sets(old.categories, new.categories, is_ordered=new.is_encoded)
@@ -51,25 +51,19 @@ def compare_sets(old: ValueSet, new: ValueSet, *, is_ordered: bool) -> Iterator[
     if gained:
         effect = Effect.WIDENS if old.is_complete else Effect.MAY_WIDEN
         yield Change(effect, f"may now be {listed_values(gained)}", at, gained)
-    if is_ordered and (moved := moved_values(old.values, new.values)):
-        text = (
-            f"has {listed_values(moved)} at other positions: {reordering(old.values, new.values)}"
-        )
-        yield Change(Effect.REPLACES, text, at, moved)
+    if is_ordered and (moved := moves(old.values, new.values)):
+        yield Change(Effect.REPLACES, f"has moved: {moved}", at)
 
 
-def moved_values(was: tuple[object, ...], now: tuple[object, ...]) -> tuple[object, ...]:
+def moves(was: Sequence[Json], now: Sequence[Json]) -> str:
+    """Of the values that both lists have; nothing, if each has kept its position."""
     keys = list(map(value_key, now))
-    kept = set(keys)
-    return tuple(
-        value
+    positions = {key: position for position, key in reversed(list(enumerate(keys)))}
+    return listed(
+        f"{quoted(value)} from position {position} to {positions[key]}"
         for position, value in enumerate(was)
-        if value_key(value) in kept and keys[position : position + 1] != [value_key(value)]
+        if (key := value_key(value)) in positions and keys[position : position + 1] != [key]
     )
-
-
-def reordering(was: tuple[object, ...], now: tuple[object, ...]) -> str:
-    return f"the order is now {listed_values(now)} (was {listed_values(was)})"
 
 
 def _retyping(old: Variable, new: Variable, is_same_format: bool) -> Effect:
@@ -103,8 +97,8 @@ def _limits(old: Variable, new: Variable, is_same_format: bool) -> Iterator[Chan
         was, now = getattr(old, attribute), getattr(new, attribute)
         if was != now and (is_same_format or None not in (was, now)):
             narrows = was is None or (now is not None and (now > was) == keyword.startswith("min"))
-            text = restated(*(None if each is None else f"{keyword} {each}" for each in (was, now)))
-            yield Change(Effect.NARROWS if narrows else Effect.WIDENS, text, at, (now,))
+            effect = Effect.NARROWS if narrows else Effect.WIDENS
+            yield Change(effect, restated(keyword, was, now), at)
     if not is_same_format:
         return
     if bool(old.categories) != bool(new.categories):
