@@ -113,3 +113,18 @@ def test_a_logged_route_holds_no_path_value(tmp_path):
     )
     spec["paths"] = {"/models/{name}": spec["paths"]["/predict"]}
     assert check(tmp_path, spec, [record(path="/models/{name}")]).findings == set()
+
+
+def test_the_keys_of_a_map_can_be_a_stale_enum(tmp_path):
+    spec = spec_for(None, fields(scores={"type": "object", "propertyNames": SEGMENTS}))
+    run = check(tmp_path, spec, [record(None, 200, {"scores": {"new": 0.1, "vip": 0.9}})])
+    assert run.finding("stale-enum", "scores")["values"] == ["vip"]
+
+
+def test_two_dead_values_are_inferred_together_and_counted_once(tmp_path):
+    spec = spec_for(fields(size={"enum": ["s", "m", "l"]}, user={"type": "integer"}))
+    log = [
+        record({"size": "sml"[n % 3], "user": n}, 422 if n % 3 else 200, at=n) for n in range(25)
+    ]
+    finding = check(tmp_path, spec, log).finding("dead-enum")
+    assert (finding["values"], finding["count"]) == (["l", "m"], 16)

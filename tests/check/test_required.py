@@ -80,3 +80,10 @@ def test_a_conditional_requirement(tmp_path):
     assert check(tmp_path, spec_for(schema), [record({"mode": "text"})]).findings == set()
     run = check(tmp_path, spec_for(schema), [record({"mode": "json"})])
     assert run.findings == {("false-required", "body", "layout")}
+
+
+def test_a_dependent_requirement(tmp_path):
+    schema = {**fields(a=TEXT, b=TEXT), "dependentRequired": {"a": ["b"]}}
+    run = check(tmp_path, spec_for(schema), [record({"a": "x"})])
+    assert run.findings == {("false-required", "body", "b")}
+    assert run.finding("false-required")["fix"]["safety"] == "manual"

@@ -95,10 +95,29 @@ def test_a_stream_that_opens_with_an_error_is_a_rejection(tmp_path):
     assert check(tmp_path, spec, [record({"effort": "high"}, 200, refusal)]).findings == set()
 
 
-def test_a_form_is_converted_by_its_schema(tmp_path):
+MULTIPART = "".join(
+    f'--b\r\nContent-Disposition: form-data; name="{name}"{more}\r\n\r\n{value}\r\n'
+    for name, more, value in [
+        ("top_k", "", 3),
+        ("mode", "", "b"),
+        ("file", '; filename="a"', "RIFF"),
+    ]
+)
+
+
+@pytest.mark.parametrize(
+    ("media_type", "body", "is_judged"),
+    [
+        ("application/x-www-form-urlencoded", "top_k=3&mode=b", True),
+        ("multipart/form-data", MULTIPART + "--b--\r\n", True),
+        ("multipart/form-data", {"top_k": "3", "mode": "b"}, True),
+        ("multipart/form-data", MULTIPART, False),
+    ],
+)
+def test_a_whole_form_is_converted_by_its_schema(tmp_path, media_type, body, is_judged):
     spec = spec_for()
-    form = {"schema": fields(top_k={"type": "integer"}, mode={"enum": ["a"]})}
-    media_type = "application/x-www-form-urlencoded"
-    spec["paths"]["/predict"]["post"]["requestBody"] = {"content": {media_type: form}}
-    log = [record("top_k=3&mode=b", request_headers={"content-type": media_type})]
-    assert check(tmp_path, spec, log).findings == {("stale-enum", "body", "mode")}
+    upload = {"type": "string", "format": "binary", "minLength": 1}
+    form = fields(["file"], top_k={"type": "integer"}, mode={"enum": ["a"]}, file=upload)
+    spec["paths"]["/predict"]["post"]["requestBody"] = {"content": {media_type: {"schema": form}}}
+    run = check(tmp_path, spec, [record(body, request_headers={"content-type": media_type})])
+    assert [finding["rule"] for finding in run.report["findings"]] == ["stale-enum"] * is_judged

@@ -104,3 +104,12 @@ def test_an_extra_key_warns_only_on_a_closed_object(tmp_path):
     assert check(tmp_path, SPEC, log).finding("undocumented-field")["severity"] == "note"
     closed = spec_for({**fields(text={}), "additionalProperties": False})
     assert check(tmp_path, closed, log).findings == {("undocumented-field", "body", "seed")}
+
+
+def test_nullable_in_3_0_works_beside_all_of_and_not_beside_a_reference(tmp_path):
+    usage = {"$ref": "#/components/schemas/Usage"}
+    response = fields(bare={**usage, "nullable": True}, joined={"allOf": [usage], "nullable": True})
+    spec = spec_for(None, response, version="3.0.3", components={"schemas": {"Usage": fields()}})
+    run = check(tmp_path, spec, [record(None, 200, {"bare": None, "joined": None})])
+    assert run.findings == {("ineffective-nullable", "response", "bare")}
+    assert run.finding("ineffective-nullable")["fix"]["safety"] == "manual"

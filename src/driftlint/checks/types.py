@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from driftlint.checks.inputs import Inputs, once_a_site, rule
 from driftlint.core.claim import Stance
 from driftlint.core.complaint import UNSTATED
+from driftlint.core.places import Clause
 from driftlint.core.report import Finding
 
 
@@ -54,26 +55,29 @@ def shape_mismatch(inputs: Inputs) -> Iterator[Finding]:
 
 @rule("ineffective-nullable")
 def ineffective_nullable(inputs: Inputs) -> Iterator[Finding]:
-    is_modern = inputs.contract.version >= (3, 1)
-    why = "OpenAPI 3.1 dropped it" if is_modern else "the enum does not list null"
-    advice = _allow_null(inputs) if is_modern else "add `null` to the enum"
-    name = "ineffective-nullable"
-    seen = [
-        inputs.disputed(
-            name,
-            d,
-            f"{d.subject} is null at times, and its `nullable` has no effect: {why}",
-            advice,
-            "warning",
+    findings = []
+    for dispute in inputs.disputes(Stance.USES_IDLE_NULLABLE):
+        why, advice = _why_idle(inputs, dispute.lead.clause)
+        message = f"{dispute.subject} is null at times, and its `nullable` has no effect: {why}"
+        findings.append(
+            inputs.disputed("ineffective-nullable", dispute, message, advice, "warning")
         )
-        for d in inputs.disputes(Stance.USES_IDLE_NULLABLE)
-    ]
-    written = [
-        inputs.found(name, clause, f"`nullable` has no effect: {why}", advice, at=field.site)
-        for field in inputs.fields_with("nullable")
-        if (clause := field.shape.idle_nullable)
-    ]
-    yield from once_a_site(seen + written)
+    for field in inputs.fields_with("nullable"):
+        if clause := field.shape.idle_nullable:
+            why, advice = _why_idle(inputs, clause)
+            message = f"`nullable` has no effect: {why}"
+            findings.append(
+                inputs.found("ineffective-nullable", clause, message, advice, at=field.site)
+            )
+    yield from once_a_site(findings)
+
+
+def _why_idle(inputs: Inputs, nullable: Clause) -> tuple[str, str]:
+    if inputs.contract.version >= (3, 1):
+        return "OpenAPI 3.1 dropped it", _allow_null(inputs)
+    if inputs.contract.node(nullable.parent).has("$ref"):
+        return "OpenAPI 3.0 ignores it beside `$ref`", "put the `$ref` inside an `allOf`"
+    return "the enum does not list null", "add `null` to the enum"
 
 
 def _allow_null(inputs: Inputs) -> str:

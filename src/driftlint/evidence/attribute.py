@@ -43,6 +43,9 @@ def attribute(request: Judgement, located: Sequence[tuple[Complaint, Spot]]) -> 
                 result.reasons.setdefault(reason, []).extend([] if value is UNSTATED else [value])
     # Of "over 0 and under 1", the half that holds is no misstatement.
     result.misstatements = {m for m in result.misstatements if m.site not in true_sites}
+    # A server that names other faults, and not a convertible type, has converted it.
+    for broken in [b for b in own if b.kind == "coercible" and true_sites and b not in named]:
+        del own[broken]
     for broken, values in own.items():
         result.reasons.setdefault(reason_for(broken, is_named=broken in named), []).extend(values)
     if not result.reasons:

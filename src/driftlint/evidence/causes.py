@@ -114,8 +114,9 @@ def _explain_by_contrast(groups: list[_Group], known: Knowledge) -> None:
     for operation, members in unexplained.items():
         refused = merged((group.refused for group in members), Refusals())
         if inferred := infer_reason(operation, refused, known.tally):
+            reason, values, sizes = inferred
             for group in members:
-                group.showings = {Showing(inferred[0], inferred[1]): inferred[2]}
+                group.showings = {Showing(reason, kept): sizes for kept in values}
 
 
 def _totals(groups: list[_Group]) -> tuple[dict[Showing, Refusals], dict[Showing, Seen]]:

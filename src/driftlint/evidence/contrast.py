@@ -9,7 +9,7 @@ from driftlint.evidence.profile import ABSENT, Place, Trait
 from driftlint.evidence.reason import Reason
 from driftlint.evidence.tally import HIDDEN, Kept, Refusals, Tally
 
-Inferred = tuple[Reason, Kept, Seen]
+Inferred = tuple[Reason, tuple[Kept, ...], Seen]
 
 # Many fields are compared, so each must be unlikely to part the two sets by chance.
 _MAX_CHANCE = 0.002
@@ -25,10 +25,8 @@ def infer_reason(operation: str, refused: Refusals, tally: Tally) -> Inferred | 
     found = [
         inferred
         for place, traits in tally.unexplained.traits.items()
-        if place.site.operation == operation
-        for name, trait in traits.items()
-        if trait.count >= refused.seen.count
-        for inferred in _differences(place, name, trait, refused, tally)
+        if place.site.operation == operation and _is_comparable(place, refused, tally)
+        for inferred in _differences(place, traits, refused.seen.count, tally)
     ]
     # A new value is longer or shorter too, and the value is the better account.
     valued = {reason.site for reason, _, _ in found if reason.kind == "value"}
@@ -36,26 +34,28 @@ def infer_reason(operation: str, refused: Refusals, tally: Tally) -> Inferred | 
     return found[0] if len(found) == 1 else None
 
 
-def _differences(
-    place: Place, name: str, trait: Trait, refused: Refusals, tally: Tally
-) -> Iterator[Inferred]:
+def _is_comparable(place: Place, refused: Refusals, tally: Tally) -> bool:
     present = tally.accepted.presence(*place)
     # If nothing was accepted since the refusals began, any field that grows with time would do.
     is_outage = refused.seen.is_timed and present.last < refused.seen.first
-    if is_outage or chance_of_parting(present.count, refused.requests.count) > _MAX_CHANCE:
-        return
-    accepted = tally.accepted.trait(*place, name)
+    return not is_outage and chance_of_parting(present.count, refused.requests.count) <= _MAX_CHANCE
+
+
+def _differences(
+    place: Place, traits: dict[str, Trait], requests: int, tally: Tally
+) -> Iterator[Inferred]:
     reason = Reason(place.site, "", "other", "valid", False, branch=place.branch)
-    if name in _BOUNDS and accepted.count:
-        sizes = Seen(extremes={trait.low, trait.high})
-        if trait.low > accepted.high or trait.high < accepted.low:
-            keyword = _BOUNDS[name][trait.low > accepted.high]
-            yield reason._replace(keyword=keyword, kind="bound"), HIDDEN, sizes
-    elif accepted.count:
-        return
-    elif name == ABSENT:
-        yield reason._replace(keyword="required", kind="absence"), HIDDEN, Seen()
-    elif name == "null":
-        yield reason._replace(keyword="type", kind="null"), HIDDEN, Seen()
-    elif name not in JSON_TYPES.values():
-        yield reason._replace(keyword="enum", kind="value"), name, Seen()
+    accepted = {name: tally.accepted.trait(*place, name) for name in traits}
+    novel = {name: trait.count for name, trait in traits.items() if not accepted[name].count}
+    values = tuple(sorted(novel.keys() - {ABSENT, *JSON_TYPES.values()}))
+    if values and sum(novel[value] for value in values) >= requests:
+        yield reason._replace(keyword="enum", kind="value"), values, Seen()
+    if novel.get(ABSENT, 0) >= requests:
+        yield reason._replace(keyword="required", kind="absence"), (HIDDEN,), Seen()
+    if novel.get("null", 0) >= requests:
+        yield reason._replace(keyword="type", kind="null"), (HIDDEN,), Seen()
+    for name in sorted(traits.keys() & _BOUNDS.keys() - novel.keys()):
+        trait, is_higher = traits[name], traits[name].low > accepted[name].high
+        if trait.count >= requests and (is_higher or trait.high < accepted[name].low):
+            bound = reason._replace(keyword=_BOUNDS[name][is_higher], kind="bound")
+            yield bound, (HIDDEN,), Seen(extremes={trait.low, trait.high})

@@ -11,7 +11,8 @@ from driftlint.core.places import Clause, Site
 from driftlint.core.values import is_number, value_key
 from driftlint.core.wording import counted, listed_values, quoted
 from driftlint.evidence.blame import MANY_CLIENTS
-from driftlint.evidence.causes import Cause
+from driftlint.evidence.causes import Cause, Showing
+from driftlint.evidence.counters import merged
 from driftlint.evidence.knowledge import Knowledge, is_flip, values_of
 from driftlint.evidence.profile import ABSENT, Trait
 from driftlint.evidence.spelling import slip_of
@@ -113,20 +114,31 @@ class _Weigher:
         return self._limit() if self._field and reason.kind in ("bound", "other") else None
 
     def _listed_values(self) -> Iterator[Claim]:
-        assert self._field
-        listed = set(map(value_key, self._field.shape.listed_values))
+        dead: dict[Kept, Refusals] = defaultdict(Refusals)
+        others = []
         for showing, refused in self._cause.showings.items():
-            is_dead = showing.kept in listed and self._is_never_accepted(showing.kept, refused, ())
-            # An error that only names the field may be about one request's circumstances.
-            is_plain = bool(showing.reason.keyword) or refused.requests.count > 1
-            values = values_of([showing.kept])
-            # If the model has the value, it is the server's validator that is behind.
-            is_dead = is_dead and not self._known.declaring(self._site, values[0])
-            if is_dead and is_plain and not showing.reason.is_conditional:
-                claim = self._claim(Stance.REFUSES_VALUE, listed_values(values), refused)
-                yield replace(claim, values=values)
+            if self._is_dead(showing, refused):
+                dead[showing.kept].merge(refused)
             else:
-                yield self._valid_request(refused)
+                others.append(refused)
+        if dead:
+            # One request can hold several of them, and is counted once.
+            refused = merged(dead.values(), Refusals()) if others else self._cause.refused
+            claim = self._claim(Stance.REFUSES_VALUE, listed_values(values_of(dead)), refused)
+            yield replace(claim, values=values_of(dead))
+        if others:
+            yield self._valid_request(merged(others, Refusals()) if dead else self._cause.refused)
+
+    def _is_dead(self, showing: Showing, refused: Refusals) -> bool:
+        assert self._field
+        reason, kept = showing
+        if reason.is_conditional or kept not in map(value_key, self._field.shape.listed_values):
+            return False
+        # An error that only names the field may be about one request's circumstances.
+        is_plain = bool(reason.keyword) or refused.requests.count > 1
+        # If the model has the value, it is the server's validator that is behind.
+        is_declared = self._known.declaring(self._site, values_of([kept])[0])
+        return is_plain and not is_declared and self._is_never_accepted(kept, refused, ())
 
     def _limit(self) -> Claim | None:
         """A limit stands only if no accepted request passed it."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from driftlint.core.values import Json
 from driftlint.judge.breach import Check, Explain, Fault, breach, violations
-from driftlint.spec import Field
+from driftlint.spec import Constraint, Field
 from driftlint.spec.json_schema import verdict
 from driftlint.spec.schema import Schema
 
@@ -15,7 +15,11 @@ def conditional_checks(field: Field, kind: type, explain: Explain) -> Iterator[C
             yield _if_check(field, condition, part.one("then"), part.one("else"), explain)
         for name, schema in part.named("dependentSchemas").items() if kind is dict else ():
             yield _dependent_check(name, _beside(field, schema), explain)
-        for keyword in ("not", "contains", "propertyNames"):
+        if kind is dict and (names := part.one("propertyNames")):
+            yield _names_check(_beside(field, names), explain)
+        if kind is dict and (dependent := part.keywords.get("dependentRequired")):
+            yield _dependent_required_check(field, dependent)
+        for keyword in ("not", "contains"):
             if (nested := part.one(keyword)) and not nested.dangles:
                 yield _nested_check(field, keyword, part, nested)
 
@@ -45,6 +49,37 @@ def _dependent_check(name: str, dependent: Field, explain: Explain) -> Check:
     return check
 
 
+def _names_check(names: Field, explain: Explain) -> Check:
+    """A map's keys are its values here: scores by label have a stale enum like any other."""
+
+    def check(value: Json, faults: list[Fault]) -> None:
+        for name in value:
+            faults += explain(names, name)
+
+    return check
+
+
+def _dependent_required_check(field: Field, dependent: Constraint) -> Check:
+    absences = [
+        (
+            sent,
+            name,
+            breach(field.site.child(name), "absence", "required", dependent.clause.child(sent, at)),
+        )
+        for sent, names in dependent.value.items()
+        for at, name in enumerate(names)
+    ]
+
+    def check(value: Json, faults: list[Fault]) -> None:
+        faults += [
+            (absence, None)
+            for sent, name, absence in absences
+            if sent in value and name not in value
+        ]
+
+    return check
+
+
 def _nested_check(field: Field, keyword: str, part: Schema, nested: Schema) -> Check:
     fits = verdict(_beside(field, nested).shape, response=field.is_response)
     broken = breach(field.site, "bound", keyword, nested.clause)
@@ -53,8 +88,6 @@ def _nested_check(field: Field, keyword: str, part: Schema, nested: Schema) -> C
     def check(value: Json, faults: list[Fault]) -> None:
         if keyword == "not":
             is_valid = not fits(value)
-        elif keyword == "propertyNames":
-            is_valid = type(value) is not dict or all(map(fits, value))
         elif type(value) is list:
             found = sum(map(fits, value))
             is_valid = (least.value if least else 1) <= found <= (most.value if most else found)

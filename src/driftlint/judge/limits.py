@@ -28,7 +28,6 @@ _DELEGATED: dict[type, tuple[str, ...]] = {
     float: ("multipleOf",),
     str: ("pattern",),
     list: ("uniqueItems",),
-    dict: ("dependentRequired",),
 }
 
 

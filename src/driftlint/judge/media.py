@@ -32,6 +32,8 @@ def json_field(offered: tuple[Media, ...], sent_as: str | None) -> Field | None:
     for media in exact:
         if media in likely:
             return media.field
+        if "form" in media.type:
+            return None  # a logger parsed the form, whose values are still text
     lines = [media for media in offered if _is_lines(media)]
     if lines and (not likely or any(media.type == bare(sent_as) for media in lines)):
         return _item_field(lines[0])  # a stream of one line is also a JSON document

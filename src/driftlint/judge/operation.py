@@ -3,25 +3,18 @@
 from dataclasses import dataclass
 
 from driftlint.core.complaint import UNSTATED
-from driftlint.core.exchange import Cut, Exchange, NoBody, Stream, Text
+from driftlint.core.exchange import Cut, Exchange, NoBody, Stream
 from driftlint.core.places import Site
 from driftlint.core.values import JSON_TYPES, Json
 from driftlint.judge.breach import Fault, breach
 from driftlint.judge.explain import explain, is_quiet
-from driftlint.judge.media import FORM, bare, content_type, json_field, stream_values
+from driftlint.judge.forms import FORM_TYPES, form_pairs, is_upload
+from driftlint.judge.media import content_type, json_field, stream_values
 from driftlint.judge.parameters import Pairs, read_form, read_parameter, split_pairs
 from driftlint.spec import Field, Operation, Parameter
 
 # What the start of a body cannot show.
-_NEEDS_THE_END = (
-    "required",
-    "anyOf",
-    "minItems",
-    "minProperties",
-    "contains",
-    "dependentRequired",
-    "not",
-)
+_NEEDS_THE_END = ("required", "anyOf", "minItems", "minProperties", "contains", "not")
 
 
 @dataclass(slots=True)
@@ -82,11 +75,20 @@ def _judge_other_request(
         )
     if not operation.request_media:
         return Judgement([], body=body if type(body) in JSON_TYPES else UNSTATED)
-    form = next((media.field for media in operation.request_media if media.type == FORM), None)
-    if form and (pairs := _form_pairs(exchange)) is not None:
-        value = read_form(form, pairs)
-        return Judgement(explain(form, value), form, value, is_form=True)
+    form = next(
+        (media.field for media in operation.request_media if media.type in FORM_TYPES), None
+    )
+    if form and (pairs := form_pairs(exchange)) is not None:
+        return _judge_form(form, pairs)
     return _judge_partial(field, body, "request")
+
+
+def _judge_form(form: Field, pairs: Pairs) -> Judgement:
+    value = read_form(form, pairs)
+    uploads = {field.site for field in form.children() if is_upload(field.shape)}
+    uploads |= {site.item() for site in uploads}
+    faults = [fault for fault in explain(form, value) if fault[0].site not in uploads]
+    return Judgement(faults, form, value, is_form=True)
 
 
 def _judge_partial(field: Field | None, body: Json, side: str) -> Judgement:
@@ -101,14 +103,6 @@ def _judge_partial(field: Field | None, body: Json, side: str) -> Judgement:
     return Judgement(certain, field, gap=f"cut {side} body")
 
 
-def _form_pairs(exchange: Exchange) -> Pairs | None:
-    body = exchange.request
-    sent_as = bare(content_type(exchange.request_headers))
-    if type(body) is Text and (sent_as == FORM or (not sent_as and " " not in body.text)):
-        return split_pairs(body.text) if "=" in body.text else None
-    return None
-
-
 def judge_parameters(
     operation: Operation, exchange: Exchange, path_values: dict[str, str]
 ) -> Judgement:
@@ -120,6 +114,8 @@ def judge_parameters(
             sent[parameter.part] = _sent_in(parameter.part, operation, exchange, path_values)
         pairs = sent[parameter.part]
         if pairs is None or (parameter.part == "path" and parameter.name not in pairs):
+            continue
+        if parameter.part == "body" and is_upload(parameter.field.shape):
             continue
         value = values[parameter] = read_parameter(parameter, pairs)
         if value is not UNSTATED:
@@ -141,7 +137,7 @@ def _sent_in(
     if part == "query":
         return split_pairs(exchange.target.partition("?")[2]) if exchange.target else None
     if part == "body":
-        return _form_pairs(exchange)
+        return form_pairs(exchange)
     if headers is None:
         return None
     if part == "cookie":

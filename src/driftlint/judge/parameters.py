@@ -66,15 +66,30 @@ def read_parameter(parameter: Parameter, pairs: Pairs) -> Json:
 
 def read_form(field: Field, pairs: Pairs) -> Json:
     form = {}
-    for name, texts in pairs.items():
+    for sent_name, texts in pairs.items():
+        name = sent_name if sent_name in field.shape.names else sent_name.removesuffix("[]")
         member = next(filter(None, (leaf.member(name) for leaf in field.leaves)), None)
         if member and (array := _leaf(member, "array")):
-            form[name] = [convert(array.items, unquote_plus(text)) for text in texts]
-        elif member and _leaf(member, "object"):
-            form[name] = _json_or_text(unquote_plus(texts[-1]))
+            items = [_form_value(array.items, text) for text in texts]
+            # A list may also come as JSON in one field, and a union may take one value alone.
+            sole = (
+                [_json_or_text(unquote_plus(texts[0])), _form_value(member, texts[0])]
+                if len(texts) == 1
+                else []
+            )
+            form[name] = _first_valid(member, [items, *sole])
         else:
-            form[name] = convert(member, unquote_plus(texts[-1]))
+            form[name] = _form_value(member, texts[-1]) if texts else []
     return form
+
+
+def _form_value(field: Field | None, encoded: str) -> Json:
+    text = unquote_plus(encoded)
+    return (
+        _json_or_text(text)
+        if field and _leaf(field, "object") and text[:1] == "{"
+        else convert(field, text)
+    )
 
 
 def convert(field: Field | None, text: str) -> Json:
@@ -141,5 +156,5 @@ def _object(mapping: Field, texts: dict[str, str]) -> Json:
 def _json_or_text(text: str) -> Json:
     try:
         return json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         return text

@@ -107,7 +107,8 @@ class Shape:
         if not marks or version < (3, 0) or any(leaf._plainly_admits_null for leaf in self.leaves):
             return None
         has_effect = version < (3, 1) and any(
-            "nullable" in leaf.keywords and (not leaf.enum or None in leaf.enum.value)
+            any("nullable" in part.keywords and not part.target for part in leaf.parts)
+            and (not leaf.enum or None in leaf.enum.value)
             for leaf in self.leaves
         )
         return None if has_effect else marks[0].clause

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from driftlint.core.complaint import UNSTATED
-from driftlint.fix.change import Change, change
+from driftlint.fix.change import Change, ManualError, change
 from driftlint.fix.remedies.dissent import NULL_BRANCH, Dissent
 from driftlint.fix.remedies.enums import add_to_enums
 
@@ -11,6 +11,8 @@ from driftlint.fix.remedies.enums import add_to_enums
 def allow_null(dissent: Dissent) -> Iterator[Change]:
     version = dissent.contract.version
     flag = "nullable" if version == (3, 0) else "x-nullable"
+    if version < (3, 1) and dissent.contract.node(dissent.claim.clause.parent).has("$ref"):
+        raise ManualError("the schema behind the `$ref` may have other uses")
     if dissent.keyword in ("oneOf", "anyOf"):
         owner = dissent.claim.clause.parent
         if version < (3, 1):

@@ -12,6 +12,8 @@ from driftlint.judge.explain import explain
 
 def release(dissent: Dissent) -> Iterator[Change]:
     contract, clause, default = dissent.contract, dissent.claim.clause, dissent.claim.default
+    if clause.steps[-3:-2] == ("dependentRequired",):
+        raise ManualError("it is required only beside another property")
     if dissent.keyword == "required":
         holder = contract.node(clause.parent)
         yield change(holder.clause, "set", "required", False)
