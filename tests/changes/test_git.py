@@ -101,6 +101,15 @@ def test_a_first_commit_and_a_new_spec_are_no_error(repository):
     ]
 
 
+def test_a_spec_that_git_ignores_is_not_new_for_ever(repository):
+    (repository / ".gitignore").write_text("openapi.yaml\n")
+    commit(repository)
+    run = diff(repository)
+    assert run.code == 2
+    assert "none has an old version" in run.err
+    assert diff(repository, "my api/openapi.yaml").code == 2
+
+
 def test_a_renamed_spec_is_still_compared(repository):
     commit(repository)
     git(repository, "mv", "my api/openapi.yaml", "my api/api.yaml")

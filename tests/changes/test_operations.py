@@ -91,6 +91,7 @@ CASES = [
         'risky: the operation is now served under "/v2" (was "/v1")',
     ),
     (post(), parameter(), "safe: `k` is new"),
+    (post(), parameter(name=""), "safe: a parameter is new"),
     (post(), parameter(place="cookie", required=True), "breaking: `k` is new, and required"),
     (parameter(), post(), "risky: `k` was removed"),
     (parameter(), parameter(required=True), "breaking: `k` is now required"),

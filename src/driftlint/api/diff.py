@@ -54,7 +54,7 @@ def _named(old: Version, new: Version, traffic: tuple[str, ...], options: Option
     if not new.exists:
         raise UnusableInput(f"{new}: no such file or folder. Check the path.")
     is_same_path = os.path.abspath(old.path) == os.path.abspath(new.path)  # noqa: PTH100
-    if not old.exists and not (old.revision and is_same_path):
+    if not old.exists and not (old.revision and is_same_path and old.revision.may_hold(old.path)):
         raise UnusableInput(f"{old}: no such file or folder. Check the path.")
     if not new.is_spec:
         return _models(old, new, traffic)
@@ -113,18 +113,26 @@ def _configured(against: str, traffic: tuple[str, ...], options: Options) -> Ite
     if not options.config.api:
         raise UnusableInput("Nothing to compare. Name OLD and NEW, or run `driftlint init`.")
     apis, revision = options.apis(None, (), traffic), open_revision(against)
-    is_local = {api: not is_url(api.spec) and revision.in_repository(api.spec) for api in apis}
+    is_local = {api: _is_in_git(api.spec, revision) for api in apis}
     if not any(is_local.values()):
-        raise UnusableInput("No configured spec is in this git checkout. Name OLD and NEW.")
+        raise UnusableInput(
+            "No configured spec is kept in this repository, so none has an old version. "
+            "Commit one, or name OLD and NEW."
+        )
     for api in apis:
         if is_local[api]:
             sides = Version(api.spec, revision), Version(api.spec)
             yield _specs(*sides, structs.replace(api, traffic=traffic), options, may_be_broken=True)
         else:
-            yield _skipped(f"{api.spec}, which is not in this git checkout")
+            yield _skipped(f"{api.spec}, which is not kept in this repository")
     for pattern in dict.fromkeys(pattern for api in apis for pattern in api.models):
         if not is_url(pattern):
             yield _configured_model(pattern, revision)
+
+
+def _is_in_git(spec: str, revision: Revision) -> bool:
+    """One that is missing is left for its reader to refuse."""
+    return not is_url(spec) and (revision.may_hold(spec) or not Path(spec).exists())
 
 
 def _configured_model(pattern: str, revision: Revision) -> Report:

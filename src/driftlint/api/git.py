@@ -28,6 +28,13 @@ class Revision:
                 return place.relative_to(self.root).as_posix()
         return None
 
+    def may_hold(self, path: str) -> bool:
+        """Not so a file that git ignores, or one in a submodule."""
+        if (where := self.in_repository(path)) is None:
+            return False
+        listing = ("ls-files", "--cached", "--others", "--exclude-standard", "--", where)
+        return bool(self.kind(path) or self._git(*listing))
+
     def kind(self, path: str | Path) -> str | None:
         """Git's "blob" or "tree"; None if the commit lacks the path."""
         found = self._object(path)

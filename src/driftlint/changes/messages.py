@@ -26,7 +26,7 @@ def message(changes: Sequence[Change]) -> str:
 
 def _subject(change: Change) -> str:
     if change.subject or not change.field:
-        return change.subject or _WHOLES[change.part]
+        return change.subject or _WHOLES.get(change.part, "a parameter")
     return f"`{change.field}`" + (" in the response" if change.part == "response" else "")
 
 
