@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from driftlint.api.diff_specs import diff_specs
+from driftlint.api.exemptions import Exemptions
 from driftlint.api.git import Revision, open_revision
 from driftlint.api.options import Options
 from driftlint.api.versions import Version, version_named
@@ -30,13 +31,13 @@ def diff(
     One path, or else all that is configured, is compared with itself at `against` or HEAD.
     """
     options = options or Options()
-    logs = tuple(map(str, traffic))
+    logs, exemptions = tuple(map(str, traffic)), Exemptions(options)
     if old is None and new is None:
-        reports = list(_configured(against or "HEAD", logs, options))
+        reports = list(_configured(against or "HEAD", logs, exemptions))
     else:
         named = [version_named(str(each)) for each in (old, new) if each is not None]
-        reports = [_named(*_both(named, against), logs, options)]
-    return _joined(reports, options)
+        reports = [_named(*_both(named, against), logs, exemptions)]
+    return exemptions.close(_joined(reports, options))
 
 
 def _both(named: list[Version], against: str | None) -> tuple[Version, Version]:
@@ -50,26 +51,26 @@ def _both(named: list[Version], against: str | None) -> tuple[Version, Version]:
     )
 
 
-def _named(old: Version, new: Version, traffic: tuple[str, ...], options: Options) -> Report:
+def _named(old: Version, new: Version, traffic: tuple[str, ...], exemptions: Exemptions) -> Report:
     if not new.exists:
         raise UnusableInput(f"{new}: no such file or folder. Check the path.")
     is_same_path = os.path.abspath(old.path) == os.path.abspath(new.path)  # noqa: PTH100
     if not old.exists and not (old.revision and is_same_path and old.revision.may_hold(old.path)):
         raise UnusableInput(f"{old}: no such file or folder. Check the path.")
     if not new.is_spec:
-        return _models(old, new, traffic)
-    [api] = options.apis(new.path, (), ())
+        return _sifted(_models(old, new, traffic), Api(""), exemptions)
+    [api] = exemptions.options.apis(new.path, (), ())
     if old.exists and not old.is_spec:
         raise UnusableInput(
             f"{old}: not an OpenAPI spec, which {new} is. Give two specs or two models."
         )
-    return _specs(old, new, structs.replace(api, traffic=traffic), options, may_be_broken=False)
+    return _specs(old, new, structs.replace(api, traffic=traffic), exemptions, may_be_broken=False)
 
 
 def _specs(
-    old: Version, new: Version, api: Api, options: Options, *, may_be_broken: bool
+    old: Version, new: Version, api: Api, exemptions: Exemptions, *, may_be_broken: bool
 ) -> Report:
-    remote_refs = options.remote_refs or api.remote_refs
+    remote_refs = exemptions.options.remote_refs or api.remote_refs
     after = new.contract(remote_refs)
     if old.revision and not old.exists:
         if (former := old.revision.former_name(old.path)) is None:
@@ -81,7 +82,7 @@ def _specs(
         if not may_be_broken:
             raise
         return _skipped(f"{new}, as its old version cannot be read", str(error))
-    report = diff_specs(old, before, after, api, options)
+    report = diff_specs(old, before, after, api, exemptions)
     if new.revision:  # so that nobody looks for its lines in the working tree
         shown = (
             replace(each, location=replace(each.location, file=new.shown(each.location.file)))
@@ -108,8 +109,9 @@ def _models(old: Version, new: Version, traffic: tuple[str, ...]) -> Report:
     return diff_models(old, new)
 
 
-def _configured(against: str, traffic: tuple[str, ...], options: Options) -> Iterator[Report]:
+def _configured(against: str, traffic: tuple[str, ...], exemptions: Exemptions) -> Iterator[Report]:
     """A commit that mends an unreadable file must not be stopped by that file's old version."""
+    options = exemptions.options
     if not options.config.api:
         raise UnusableInput("Nothing to compare. Name OLD and NEW, or run `driftlint init`.")
     apis, revision = options.apis(None, (), traffic), open_revision(against)
@@ -122,12 +124,19 @@ def _configured(against: str, traffic: tuple[str, ...], options: Options) -> Ite
     for api in apis:
         if is_local[api]:
             sides = Version(api.spec, revision), Version(api.spec)
-            yield _specs(*sides, structs.replace(api, traffic=traffic), options, may_be_broken=True)
+            yield _specs(
+                *sides, structs.replace(api, traffic=traffic), exemptions, may_be_broken=True
+            )
         else:
             yield _skipped(f"{api.spec}, which is not kept in this repository")
-    for pattern in dict.fromkeys(pattern for api in apis for pattern in api.models):
+    owners = {pattern: api for api in apis for pattern in api.models}
+    for pattern, api in owners.items():
         if not is_url(pattern):
-            yield _configured_model(pattern, revision)
+            yield _sifted(_configured_model(pattern, revision), api, exemptions)
+
+
+def _sifted(report: Report, api: Api, exemptions: Exemptions) -> Report:
+    return replace(report, findings=exemptions.left(report.findings, "diff", api, None))
 
 
 def _is_in_git(spec: str, revision: Revision) -> bool:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from driftlint.api.options import Options
+from driftlint.api.exemptions import Exemptions
 from driftlint.api.versions import Version
+from driftlint.baseline.run import Run
 from driftlint.changes.findings import Sides, findings_of, unversioned
 from driftlint.changes.operations import compare_contracts
 from driftlint.changes.overview import Overview
@@ -15,9 +16,10 @@ from driftlint.spec import Contract
 
 
 def diff_specs(
-    old: Version, before: Contract, after: Contract, api: Api, options: Options
+    old: Version, before: Contract, after: Contract, api: Api, exemptions: Exemptions
 ) -> Report:
     """`api.traffic` is read, if there is any."""
+    options = exemptions.options
     try:
         changes = list(compare_contracts(before, after))
     except RecursionError:
@@ -45,8 +47,14 @@ def diff_specs(
         )
     sides = Sides(after.locate, lambda clause: old.shown(str(before.locate(clause))), "spec")
     findings = findings_of(changes, sides, impact, not options.no_values)
-    findings += unversioned(before, after, findings)
-    return Report(tuple(findings), coverage, overview=overview, command="diff")
+    # A break that is accepted calls for no new version, and so it is sifted out first.
+    wanted = [finding for finding in findings if options.wants(finding.rule)]
+    unexcused = exemptions.sift(wanted, api, Run("diff", options.wants, after)).left
+    wanted += unversioned(
+        before, after, unexcused if options.wants("breaking-change") else findings
+    )
+    left = exemptions.left(wanted, "diff", api, after)
+    return Report(left, coverage, overview=overview, command="diff")
 
 
 def _unseen(contract: Contract) -> Iterator[str]:

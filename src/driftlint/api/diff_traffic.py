@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from driftlint.api.examine import _operation_named
+from driftlint.api.examine import operation_named
 from driftlint.api.options import Options
 from driftlint.api.window import read_time
 from driftlint.changes.change import Change
@@ -12,7 +12,7 @@ from driftlint.config import Api
 from driftlint.core.errors import UnusableInput
 from driftlint.core.report import Coverage
 from driftlint.core.wording import counted, listed
-from driftlint.evidence.gather import _assumed_operation
+from driftlint.evidence.gather import assumed_operation
 from driftlint.spec import Contract
 from driftlint.traffic import Account, read_traffic
 
@@ -25,7 +25,7 @@ def weigh_traffic(
     coverage: Coverage,
 ) -> tuple[Impact, Coverage]:
     old, new = contracts
-    assumed = _assumed_operation(old, _operation_named(options.operation or api.operation, old))
+    assumed = assumed_operation(old, operation_named(options.operation or api.operation, old))
     impact, account = Impact(old, new, changes, assumed), Account()
     since, until = read_time(options.since, "--since"), read_time(options.until, "--until")
     for exchange in read_traffic(api.traffic, options.config.log_fields, account):

@@ -58,7 +58,7 @@ def hear_witnesses(
         scope = Scope(
             since=read_time(options.since, "--since"),
             until=read_time(options.until, "--until"),
-            operation=_operation_named(options.operation or api.operation, contract),
+            operation=operation_named(options.operation or api.operation, contract),
             known_values=frozenset(value_key(v) for each in vocabularies for v in each.values),
             keeps_timeline=keeps_timeline,
         )
@@ -75,7 +75,7 @@ def hear_witnesses(
     return Witnesses(known, len(models), comparison, account)
 
 
-def _operation_named(name: str | None, contract: Contract | None) -> str | None:
+def operation_named(name: str | None, contract: Contract | None) -> str | None:
     if name is None or contract is None:
         return name
     method, _, path = name.strip().partition(" ")

@@ -31,16 +31,15 @@ def exempt(report: Report, options: Options, contract: Contract | None = None) -
     """
     exemptions = Exemptions(options)
     api = options.apis(contract.file, (), ())[0] if contract else Api("")
-    sifted = exemptions.sift(report.findings, api, Run(report.command, options.wants, contract))
-    exemptions.record(api, sifted)
-    return exemptions.close(replace(report, findings=tuple(sifted.left)))
+    left = exemptions.left(report.findings, report.command, api, contract)
+    return exemptions.close(replace(report, findings=left))
 
 
 class Exemptions:
     """Of one command, which may check several specs. Only `close` writes."""
 
     def __init__(self, options: Options) -> None:
-        self._options = options
+        self.options = options
         self._baselines: dict[str | None, Baseline] = {None: Baseline()}
         self._marks: dict[Contract | None, list[Waiver]] = {None: []}
         self._results: list[tuple[Api, Sifted]] = []
@@ -52,7 +51,7 @@ class Exemptions:
     def baseline(self, api: Api) -> Baseline:
         path = self._path(api)
         if path and path not in self._baselines:
-            is_new = self._options.write_baseline and not Path(path).exists()
+            is_new = self.options.write_baseline and not Path(path).exists()
             self._baselines[path] = Baseline() if is_new else read_baseline(path)
         return self._baselines[path]
 
@@ -63,11 +62,18 @@ class Exemptions:
         waivers = [*self._configured, *self._marks[contract]]
         if not (waivers or path):
             return Sifted(run, list(findings))
-        if path and api.spec and len(self._options.config.api) > 1:
+        if path and api.spec and len(self.options.config.api) > 1:
             name = api.spec if "://" in api.spec else os.path.relpath(api.spec, Path(path).parent)
             run = replace(run, spec=name.replace(os.sep, "/"))
         waivers_for, entries = partial(covering, waivers, contract), self.baseline(api).entries
-        return sift(findings, run, waivers_for, entries, accepts_all=self._options.write_baseline)
+        return sift(findings, run, waivers_for, entries, accepts_all=self.options.write_baseline)
+
+    def left(
+        self, findings: Sequence[Finding], command: str, api: Api, contract: Contract | None
+    ) -> tuple[Finding, ...]:
+        sifted = self.sift(findings, api, Run(command, self.options.wants, contract))
+        self.record(api, sifted)
+        return tuple(sifted.left)
 
     def record(self, api: Api, sifted: Sifted) -> None:
         self._results.append((api, sifted))
@@ -79,31 +85,31 @@ class Exemptions:
             return report
         # An ignore in the configuration may be for a spec that was not checked.
         checked = {Path(api.spec).resolve() for api, _ in self._results}
-        is_whole = all(Path(api.spec).resolve() in checked for api in self._options.config.api)
+        is_whole = all(Path(api.spec).resolve() in checked for api in self.options.config.api)
         notes = list(obsolete_waivers([*self._configured * is_whole, *marks], results))
         remarks = []
         for path, baseline in self._baselines.items():
             own = [sifted for api, sifted in self._results if self._path(api) == path]
-            if path and self._options.write_baseline:
+            if path and self.options.write_baseline:
                 remarks.append(self._write(path, baseline, own))
             else:
                 notes += obsolete_entries(baseline, own)
         exempted = sum((sifted.exempted for sifted in results), Counter[str]())
         return replace(
             report,
-            findings=(*report.findings, *self._options.settle(notes)),
+            findings=(*report.findings, *self.options.settle(notes)),
             exempted=dict(sorted(exempted.items())),
             remarks=(*report.remarks, *remarks),
         )
 
     def _path(self, api: Api) -> str | None:
-        options = self._options
+        options = self.options
         path = options.baseline or api.baseline
         return path or (DEFAULT_BASELINE if options.write_baseline else None)
 
     def _write(self, path: str, baseline: Baseline, results: Sequence[Sifted]) -> str:
         entries = rewritten(baseline.entries, results)
         replace_files({path: baseline_text(entries).encode()})
-        is_named = self._options.baseline or any(api.baseline == path for api, _ in self._results)
+        is_named = self.options.baseline or any(api.baseline == path for api, _ in self._results)
         hint = "" if is_named else " Name it with --baseline, or as `baseline` under [[api]]."
         return f"Wrote {counted(len(entries), 'entry', 'entries')} to {path}.{hint}"

@@ -52,7 +52,7 @@ class Gatherer:
         self._tally = Tally()
         self._scope = scope
         self._router = Router(contract) if contract else None
-        self._assumed = _assumed_operation(contract, scope.operation) if contract else None
+        self._assumed = assumed_operation(contract, scope.operation) if contract else None
         self._named = lru_cache(maxsize=8192)(self._name)
 
     def add(self, *exchanges: Exchange) -> None:
@@ -159,7 +159,7 @@ def _by_outcome(exchanges: list[Exchange]) -> dict[Outcome, list[Exchange]]:
     return groups
 
 
-def _assumed_operation(contract: Contract, name: str | None) -> Operation | None:
+def assumed_operation(contract: Contract, name: str | None) -> Operation | None:
     if name:
         return contract.operations[name]
     operations = list(contract.operations.values())

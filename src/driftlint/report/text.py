@@ -68,8 +68,9 @@ def _diagnostic(group: Group, verbose: bool) -> Iterator[str]:
     margin = " " * len(str(at.line))
     yield from wrap(f"{finding.severity}[{finding.rule}]: {finding.message}", rest="    ")
     yield f"{margin}--> {at.file}:{at.line}:{at.column}"
-    yield f"{margin} |"
-    yield from _excerpt(finding, margin)
+    if at.source_line:  # a binary model has none
+        yield f"{margin} |"
+        yield from _excerpt(finding, margin)
     told = list(facts(group, verbose))
     notes = [f"{label}: {text}" for label, text in told if label != "help"]
     if notes:
