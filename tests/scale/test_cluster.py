@@ -139,6 +139,7 @@ def test_a_scheduler_that_is_down(triage):
     ("options", "cause"),
     [
         (("--cluster", ""), "not a host and a port"),
+        (("--cluster", "127.0.0.1:99999"), "not a host and a port"),
         (("--cluster", "127.0.0.1:1", "--jobs", 2), "Give one"),
         (("--cluster", "127.0.0.1:1"), "pip install 'driftlint[cluster]'"),
         (("--jobs", 0), "give 1 or more"),

@@ -21,9 +21,9 @@ _BACKLOG = 64
 
 @contextmanager
 def connected(address: str, job: Job) -> Iterator["Cluster"]:
-    remedy = "Give a running Dask scheduler, such as tcp://10.0.0.5:8786"
+    remedy = "Give a running Dask scheduler, as tcp://HOST:PORT"
     host, _, port = address.rpartition("://")[2].rpartition(":")
-    if not host or not port.isdigit():
+    if not host or not (port.isdecimal() and len(port) < 6 and 0 < int(port) < 2**16):
         raise UnusableInput(f"--cluster {address}: not a host and a port. {remedy}.")
     try:
         distributed = import_module("distributed")

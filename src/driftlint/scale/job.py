@@ -28,8 +28,12 @@ def spec_files(contract: Contract | None) -> dict[str, bytes]:
 
 
 def open_every_file(contract: Contract) -> None:
-    """Bundling opens them all but those that only a discriminator's mapping leads to."""
-    files, seen, _ = contract.files, set(), contract.bundle
+    """A contract opens a file when a record first leads there, which a worker cannot do.
+
+    Bundling opens all but those that only a discriminator's mapping leads to.
+    """
+    _ = contract.bundle
+    files, seen = contract.files, set()
     documents = [each for each in files.documents.values() if "mapping" in each.text]
     pending = [ref for each in documents for ref in _mapped(Node(each.data, Clause(each.name)))]
     while pending:

@@ -7,18 +7,19 @@ again. These are fresh interpreters that import nothing but driftlint.
 import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
-from contextlib import suppress
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from itertools import islice
-from queue import SimpleQueue
 from typing import Any, Self
 
 from driftlint.core.errors import UnusableInput
 from driftlint.scale.job import Job
-from driftlint.scale.worker import receive, send
+from driftlint.scale.worker import receive, result_of, send
 from driftlint.scale.workers import Item, Named, Result
 
 _START = "import sys; sys.path[:] = sys.argv[1:]; from driftlint.scale.worker import serve; serve()"
+
+Process = Any  # a `Popen` whose pipes are known to be there
 
 
 class Pool:
@@ -26,9 +27,8 @@ class Pool:
 
     def __init__(self, job: Job, count: int) -> None:
         self.count, self._job = count, job
-        self._processes: list[subprocess.Popen[bytes]] = []
-        self._idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
-        self._threads = ThreadPoolExecutor(count)
+        self._processes: list[Process] = []
+        self._watchers = ThreadPoolExecutor(count)
 
     def __enter__(self) -> Self:
         return self
@@ -36,7 +36,7 @@ class Pool:
     def __exit__(self, *_: object) -> None:
         for process in self._processes:
             process.kill()
-        self._threads.shutdown()
+        self._watchers.shutdown()
         for process in self._processes:
             with suppress(OSError), process:  # which closes its pipes and waits for it
                 pass
@@ -50,15 +50,24 @@ class Pool:
         while len(self._processes) < min(self.count, len(items)):
             self._start()
         waiting = iter(items)
-        running: dict[Any, Item] = {}
-        while True:
-            # No more than this, or finished tallies could pile up.
-            for item in islice(waiting, self.count + 1 - len(running)):
-                running[self._threads.submit(self._ask, work, item)] = item
-            if not running:
-                return
-            future = wait(running, return_when=FIRST_COMPLETED).done.pop()
-            yield running.pop(future), future.result()
+        running: dict[Future[bytes], tuple[Process, Item]] = {}
+
+        def employ(process: Process) -> None:
+            for item in islice(waiting, 1):
+                with _blamed_on(item, process):
+                    send(process.stdin, (work, self._job, item))
+                # An answer stays with its worker until its turn, so that none pile up here.
+                running[self._watchers.submit(process.stdout.peek, 1)] = process, item
+
+        for process in self._processes:
+            employ(process)
+        while running:
+            for answered in wait(running, return_when=FIRST_COMPLETED).done:
+                process, item = running.pop(answered)
+                with _blamed_on(item, process):
+                    answer = receive(process.stdout)
+                employ(process)
+                yield item, result_of(answer)
 
     def _start(self) -> None:
         process = subprocess.Popen(
@@ -68,20 +77,12 @@ class Pool:
             start_new_session=True,  # Ctrl-C goes to this process alone, which ends them
         )
         self._processes.append(process)
-        self._idle.put(process)
 
-    def _ask(self, work: Callable[[Job, Any], Result], item: Named) -> Result:
-        process = self._idle.get()
-        assert process.stdin
-        assert process.stdout
-        try:
-            send(process.stdin, (work, self._job, item))
-            answer: Result = receive(process.stdout)
-        except (OSError, EOFError):
-            cause = f"the process that read it ended with status {process.wait()}"
-            raise UnusableInput(f"{item.name}: {cause}. Run again, or use --jobs 1.") from None
-        finally:
-            self._idle.put(process)
-        if isinstance(answer, UnusableInput):
-            raise answer
-        return answer
+
+@contextmanager
+def _blamed_on(item: Named, process: Process) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError):
+        cause = f"the process that read it ended with status {process.wait()}"
+        raise UnusableInput(f"{item.name}: {cause}. Run again, or use --jobs 1.") from None

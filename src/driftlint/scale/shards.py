@@ -42,7 +42,12 @@ class Reading:
     has_requests: bool = False  # also outside the window of time
 
     def merge(self, other: "Reading") -> None:
-        self.tally.merge(other.tally)
+        """`other` is used up."""
+        if self.has_requests:
+            self.tally.merge(other.tally)
+        else:
+            self.tally = other.tally
+        self.tally.attempts.trim()  # by far its largest part
         self.account.merge(other.account)
         self.has_requests |= other.has_requests
 
@@ -75,7 +80,9 @@ def tallied(
 ) -> Reading:
     if (first := next(exchanges, None)) is None:
         return Reading(account=account)
-    return Reading(gather(chain([first], exchanges), contract, scope), account, has_requests=True)
+    tally = gather(chain([first], exchanges), contract, scope)
+    tally.attempts.trim()
+    return Reading(tally, account, has_requests=True)
 
 
 def _whole(entries: Iterable[Exchange | Part]) -> Iterator[Exchange]:

@@ -15,6 +15,7 @@ def spread(shards: Sequence[Shard], workers: Workers, advance: Advance) -> tuple
     outcome = _Outcome(shards, advance)
     for shard, reading in workers.each(read_apart, shards):
         outcome.add(shard, reading)
+        del reading  # or it would be held while the next one arrives
     for files, reading in workers.each(read_apart, outcome.wrongly_cut):
         outcome.add(files, reading)
     return outcome.kept, outcome.need_joining

@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+from collections.abc import Callable
 from multiprocessing.reduction import ForkingPickler
 from queue import SimpleQueue
 from threading import Thread
@@ -21,15 +22,12 @@ def serve() -> None:
     requests: SimpleQueue[bytes] = SimpleQueue()
     Thread(target=_listen, args=(requests,), daemon=True).start()
     while True:
-        work, job, item = ForkingPickler.loads(requests.get())
-        try:
-            answer = work(job, item)
-        except UnusableInput as error:
-            answer = error
+        answer = _answer(*ForkingPickler.loads(requests.get()))
         try:
             send(answers, answer)
         except OSError:
             os._exit(0)
+        del answer  # or it would be held through the next shard
 
 
 def send(pipe: IO[bytes], message: object) -> None:
@@ -39,15 +37,24 @@ def send(pipe: IO[bytes], message: object) -> None:
     pipe.flush()
 
 
-def receive(pipe: IO[bytes]) -> Any:
-    return ForkingPickler.loads(_frame(pipe))
+def result_of(content: bytes) -> Any:
+    if isinstance(answer := ForkingPickler.loads(content), UnusableInput):
+        raise answer
+    return answer
 
 
-def _frame(pipe: IO[bytes]) -> bytes:
+def receive(pipe: IO[bytes]) -> bytes:
     length = int.from_bytes(pipe.read(_LENGTH_BYTES))
     if not length or len(content := pipe.read(length)) < length:
         raise EOFError
     return content
+
+
+def _answer(work: Callable[..., object], *arguments: object) -> object:
+    try:
+        return work(*arguments)
+    except UnusableInput as error:
+        return error
 
 
 def _listen(requests: SimpleQueue[bytes]) -> None:
@@ -56,6 +63,6 @@ def _listen(requests: SimpleQueue[bytes]) -> None:
         # Not `sys.stdin`, whose lock the interpreter takes when it exits.
         with open(0, "rb", closefd=False) as pipe:
             while True:
-                requests.put(_frame(pipe))
+                requests.put(receive(pipe))
     finally:
         os._exit(0)

@@ -9,7 +9,7 @@ from driftlint.core.values import Json
 from driftlint.traffic import values
 from driftlint.traffic.names import ENVELOPES, FIELDS, GROUPS, MESSAGES, METADATA, plain_name
 from driftlint.traffic.records import Record
-from driftlint.traffic.times import epoch_seconds, milliseconds
+from driftlint.traffic.times import epoch_seconds, is_unread_duration
 
 Members = dict[str, Json]  # by plain name
 
@@ -73,7 +73,7 @@ class Fields:
         reads_as = "request_line" if field == "path" else field
         if (value := values.READERS.get(reads_as, values.word)(logged)) is not None:
             record[reads_as] = value
-        elif field.endswith("_ms") and _is_unread_duration(logged):
+        elif field.endswith("_ms") and is_unread_duration(logged):
             record["has_unread_duration"] = True
         if field == "path":
             record["is_mapped"] = True
@@ -178,16 +178,11 @@ def _note_what_is_unset(record: Record, members: Members) -> None:
 
 def _has_unread_duration(record: Record, members: Members) -> bool:
     return any(
-        _is_unread_duration(members[name])
+        is_unread_duration(members[name])
         for field, names in _DURATION_NAMES.items()
         if field not in record
         for name in members.keys() & names
     )
-
-
-def _is_unread_duration(value: Json) -> bool:
-    is_numeric_text = type(value) is str and value.lstrip()[:1].isdigit()
-    return is_numeric_text and milliseconds(value) is None and epoch_seconds(value) is None
 
 
 def _settle_time(record: Record, members: Members) -> None:

@@ -31,10 +31,6 @@ def find_logs(paths: Sequence[str]) -> list[Log]:
     return list(logs.values())
 
 
-def log_files(paths: Sequence[str]) -> list[str]:
-    return [log.location for log in find_logs(paths) if not stores.is_url(log.location)]
-
-
 def total_bytes(logs: Sequence[Log]) -> int | None:
     """None if one of them is a pipe."""
     sizes = [log.size for log in logs if log.size is not None]

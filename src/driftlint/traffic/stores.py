@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 from driftlint.core.errors import UnusableInput
 
 _SCHEMES = ("s3://", "gs://", "az://")
-_READ_AHEAD = 8 * 2**20
+_READ_AHEAD = 2 * 2**20  # the libraries hold several copies of it
 
 
 def is_url(path: str) -> bool:

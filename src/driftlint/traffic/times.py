@@ -57,6 +57,11 @@ def milliseconds(value: Json, unit: str | None = "ms") -> float | None:
     return float(value * _MILLISECONDS[unit])
 
 
+def is_unread_duration(value: Json) -> bool:
+    is_numeric_text = type(value) is str and value.lstrip()[:1].isdigit()
+    return is_numeric_text and milliseconds(value) is None and epoch_seconds(value) is None
+
+
 def stage_times(stages: Json) -> tuple[float | None, float | None]:
     """Validation and total, from a Server-Timing header or an object of stages."""
     if type(stages) is str:
