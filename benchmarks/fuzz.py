@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
@@ -30,6 +31,12 @@ INCIDENTS = {
     "swapped-labels": ("/v1/classify.*", "probabilities"),
     "lost-batch-ids": (r"/v1/classify/\w+", "instances"),
 }
+# Its coverage phase takes minutes on each list of images.
+WITHOUT_SLOW_COVERAGE = """
+[[operations]]
+include-path-regex = "/classify/|/digits/infer"
+phases.coverage.enabled = false
+"""
 INFERENCE = re.compile(r"/v1/(classify|embed|recommend)|predict$|/infer$|/invocations$")
 
 
@@ -53,7 +60,8 @@ def driftlint(spec: str, url: str, folder: Path) -> Result:
 
 
 def schemathesis(spec: str, url: str, folder: Path) -> Result:
-    options = ["--url", url, "--seed", "1", "--continue-on-failure"]
+    (folder / "schemathesis.toml").write_text(WITHOUT_SLOW_COVERAGE)
+    options = ["--url", url, "--seed", "1", "--continue-on-failure", "--max-examples", "30"]
     options += ["--report-junit-path", "run.xml", "--report-har-path", "run.har"]
     subprocess.run([BIN / "schemathesis", "run", spec, *options], cwd=folder, capture_output=True)
     entries = json.loads((folder / "run.har").read_text())["log"]["entries"]
@@ -62,8 +70,6 @@ def schemathesis(spec: str, url: str, folder: Path) -> Result:
 
 def _failures(report: Path) -> Iterator[tuple[str, str]]:
     """The words of each failure, without the response and the `curl` line, which name any field."""
-    from xml.etree import ElementTree
-
     for case in ElementTree.parse(report).iter("testcase"):
         for failure in case.iter("failure"):
             for text in re.split(r"(?m)^\d+\. Test Case ID", failure.text or "")[1:]:

@@ -59,3 +59,12 @@ def test_quayside_in_other_dialects(dialect):
             [],
             [],
         )
+
+
+@pytest.mark.parametrize("seed", [2, 3, 4])
+def test_larkspur_on_other_seeds(seed):
+    spec = SERVERS / "larkspur" / "openapi.yaml"
+    with target("larkspur") as running:
+        run = driftlint("fuzz", spec, "--url", running.origin, "--format", "json", "--seed", seed)
+    assert score(run.report, truth_of("larkspur")) == ([], [])
+    assert run.report["coverage"]["requests"] <= 1500

@@ -64,8 +64,51 @@ def test_a_shared_budget_is_no_limit_of_either_field(found):
     assert found({"prompt": TEXT, "max_tokens": COUNT}, over) == {}
 
 
+def test_offsets_into_a_text_are_no_limit_of_either_field(found):
+    offset = {"type": "integer", "minimum": 0, "maximum": 50}
+
+    def span(body):
+        if body["start"] >= body["end"]:
+            return 400, {"error": "start must be less than end"}
+        return (
+            (400, {"error": "the span is outside the text"})
+            if body["end"] > len(body["text"])
+            else {}
+        )
+
+    assert found({"text": TEXT, "start": offset, "end": {**offset, "minimum": 1}}, span) == {}
+
+
+def test_a_branch_that_the_spec_lacks(found):
+    def branch(tag, field):
+        return {
+            "type": "object",
+            "required": ["type", field],
+            "properties": {"type": {"const": tag}, field: TEXT},
+        }
+
+    def tagged(body):
+        part = body["part"]
+        needs = {"text": "text", "table": "title", "audio": "clip"}.get(str(part.get("type")))
+        if not needs:
+            return 400, {"error": "part.type must be one of 'text', 'table', 'audio'"}
+        if type(part.get(needs)) is not str or not 1 <= len(part[needs]) <= 50:
+            missing = {"type": "missing", "loc": ["body", "part", part["type"], needs], "msg": ""}
+            return 422, {"detail": [missing]} if needs not in part else {}
+        return {}
+
+    union = {"oneOf": [branch("text", "text"), branch("table", "title")]}
+    findings = found({"part": union}, tagged, enforced={"part": {"type": "object"}})
+    assert findings.keys() == {("stale-enum", "part.type")}
+    assert findings["stale-enum", "part.type"].values == ("audio",)
+
+
 def test_a_field_called_input_does_not_excuse_a_limit(found):
-    error = {"type": "less_than_equal", "loc": ["body", "k"], "msg": "Input should be less than 6"}
+    error = {
+        "type": "less_than_equal",
+        "loc": ["body", "k"],
+        "msg": "Input should be less than or equal to 5",
+    }
     over = lambda body: (422, {"detail": [error]}) if body["k"] > 5 else {}  # noqa: E731
     assert found({"input": TEXT, "k": COUNT}, over).keys() == {("loose-bound", "k")}
 
@@ -130,6 +173,7 @@ def test_a_server_that_fails_now_and_then_has_no_field_blamed(found):
         (lambda texts: [len(texts[0]) for _ in texts], "changes its results"),
         (lambda texts: [len(each) + 1e-5 * len(texts) for each in texts], None),
         (lambda texts: [len(each) / sum(map(len, texts)) for each in texts], None),
+        (lambda texts: [[1] * len(t) + [0] * (max(map(len, texts)) - len(t)) for t in texts], None),
         (lambda texts: [len(each) + random.random() for each in texts], None),
     ],
 )

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import threading
 import time
 
 import pytest
@@ -53,6 +54,9 @@ def answering(*names):
         ("/v1/score", {"tags": ["Admin"]}, False),
         ("/v1/widgets", {"operationId": "createWidget"}, False),
         ("/v1/examples", {"summary": "Trains on them", "responses": answering("score")}, False),
+        ("/v1/uploads/{id}/complete", {}, False),
+        ("/v1/transcription_sessions", {}, False),
+        ("/v1/threads/{id}/messages", {"responses": answering("id", "created_at", "text")}, False),
         ("/v1/fresh", {"description": "All of the history is erased."}, False),
         ("/v1/champion", {"responses": answering("status", "replaced")}, False),
     ],
@@ -121,6 +125,17 @@ def test_credentials_are_sent_to_the_server_alone_and_never_shown(tmp_path):
     assert """-H 'authorization: '"$DRIFTLINT_HEADER_AUTHORIZATION\"""" in run.out
     assert "REDACTED" in record.read_text()
     assert SECRET not in run.out + run.err + record.read_text() + repr(docs.calls)
+
+
+def test_a_key_in_the_query_is_masked(tmp_path):
+    key = {"name": "api_key", "in": "query", "required": True, "schema": {"type": "string"}}
+    spec = write_spec(tmp_path, {"/predict": {**PREDICT, "parameters": [key]}})
+    record = tmp_path / "run.jsonl"
+    with mock(lambda call: {"path": call.path}) as server:
+        report = fuzz(spec, server.url, params={"api_key": SECRET}, record=record)
+    assert {call.path for call in server.calls} == {f"/predict?api_key={SECRET}"}
+    assert report.findings
+    assert SECRET not in repr(report) + record.read_text()
 
 
 def test_a_logged_request_reaches_the_model_and_stays_private(tmp_path):
@@ -218,6 +233,21 @@ def test_a_server_that_dies_leaves_the_findings_so_far_and_the_last_request(tmp_
     [death] = [each for each in report.findings if each.rule == "server-error"]
     assert death.message == "the server went down after non-ASCII text in `text`"
     assert server.calls[-1].content.decode() in death.reproduce
+
+
+def test_a_server_that_hangs_ends_the_run(tmp_path):
+    released = threading.Event()
+
+    def hanging(call):
+        if any(b"\\u00c9" in each.content for each in server.calls):
+            released.wait()
+        return healthy(call)
+
+    with mock(hanging) as server:
+        report = fuzz(write_spec(tmp_path), server.url, connection=Connection(timeout=1))
+        released.set()
+    assert loud(report) == {("server-error", "text")}
+    assert report.overview.stopped == f"{server.url} no longer answers"
 
 
 def test_the_same_seed_gives_the_same_run(tmp_path):

@@ -36,11 +36,6 @@ def test_larkspur(first_run):
     assert all(each["reached"] for each in first_run.report["fuzz"]["operations"])
 
 
-@pytest.mark.parametrize("seed", [2, 3])
-def test_larkspur_on_other_seeds(larkspur, seed):
-    assert_exact(fuzz("larkspur", larkspur, "--seed", seed).report, "larkspur")
-
-
 def test_bisection_finds_the_real_limits(first_run):
     assert "`maximum: 512`" in first_run.finding("loose-bound")["message"]
     assert "`maximum: 4`" in first_run.finding("tight-bound")["help"]

@@ -19,6 +19,7 @@ from driftlint.evidence.tally import Tally
 from driftlint.live.bench import Bench, Lab
 from driftlint.live.campaign import run_campaign
 from driftlint.live.conclusions import conclude, statuses
+from driftlint.live.credentials import is_credential
 from driftlint.live.hints import Hints
 from driftlint.live.overview import Effort, FuzzOverview
 from driftlint.live.plan import plan_for
@@ -59,6 +60,9 @@ def fuzz(
             f"{contract.file} has no operation that is safe to call. See --dry-run for why."
         )
     hints, comparison = _hear_hints(contract, api, params or {}, options)
+    server.secrets += (
+        value for name, value in (params or {}).items() if value and is_credential(name)
+    )
     lab = Lab(contract, server, hints, seed, str(record or "request"))
     benches = [Bench(lab, each, is_named=each.name in plan.named) for each in plan.operations]
     with open_record(str(record)) if record else nullcontext() as file:
@@ -66,7 +70,7 @@ def fuzz(
             stopped = run_campaign(lab, benches)
         finally:
             if file:
-                write_records(file, (trial.exchange for trial in lab.trials))
+                write_records(file, (trial.exchange for trial in lab.trials), server)
     known = Knowledge(Tally(), comparison.vocabularies, comparison.claims, not options.no_values)
     reached = sum(bench.base is not None for bench in benches)
     coverage = Coverage(
@@ -95,6 +99,8 @@ def _hear_hints(
     hints = Hints(list(models), comparison.vocabularies, params)
     if api.traffic:
         hints.read_log(read_traffic(api.traffic, options.config.log_fields, Account()), contract)
+    if options.no_values:
+        hints.logged_values.clear()  # one that was tried would stand in a `curl` line
     return hints, comparison
 
 

@@ -1,7 +1,7 @@
 """One operation under test: sends its requests, and keeps what they show."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from driftlint.core.claim import Claim, Confidence, Stance
@@ -12,12 +12,13 @@ from driftlint.judge.breach import Breach, violations
 from driftlint.judge.operation import Judgement, judge_request
 from driftlint.judge.routes import Router
 from driftlint.live.answers import exchange_of, result_of
-from driftlint.live.client import Server, Wire
+from driftlint.live.client import Server, Unreachable, Wire
 from driftlint.live.hints import Hints
 from driftlint.live.request import Place, Request, put
+from driftlint.live.roots import roots_of
 from driftlint.live.safety import is_harmful, is_predicting
 from driftlint.live.trial import Failure, Trial
-from driftlint.live.wire import Unsendable, encode, sendable_media
+from driftlint.live.wire import Unsendable, encode
 from driftlint.spec import Contract, Field, Operation
 
 # Below the 1 MiB at which proxies refuse a body by default.
@@ -62,14 +63,13 @@ class Bench:
         self._may_harm = is_named
         self.operation = operation
         self.is_inference = operation.method != "GET" or is_predicting(operation.path)
-        self.roots = self._roots()
+        self.roots = roots_of(lab.contract, operation, lab.server.headers)
         self.base: Trial | None = None  # the first accepted request
         self.slots: list[Slot] = []
         self.trials: list[Trial] = []
         self.claims: list[Claim] = []
         self.failures: dict[tuple[str, Site], Failure] = {}
         self.touchy: set[Site] = set()  # where a valid value failed, so generation keeps away
-        self.private: set[Json] = set()  # the logged values that `base` holds
         self.gaps: Counter[str] = Counter()
         self.shrinks = 0
         self.refused_nulls = 0  # in optional fields
@@ -95,7 +95,9 @@ class Bench:
             return None
         wire, body, judged = prepared
         if wire in self._sent and not again:
-            return self._sent[wire]
+            # Two trees may give the same bytes, as an empty list in a query does.
+            known = self._sent[wire]
+            return known if known.request == request else replace(known, request=request)
         if self.gaps["timeout"] >= _MOST_TIMEOUTS:
             raise Abandoned("it keeps timing out")
         lab = self.lab
@@ -126,6 +128,8 @@ class Bench:
             and ("server-error", place.site) not in self.failures
         ):
             trial = self._confirm(place, trial, what, base)
+        elif trial and not trial.exchange.status and trial.result == "unknown":
+            self._require_life(place, trial, what, base)
         if trial and trial.has_failed and trial.breaches <= base.breaches:
             self.touchy.add(place.site)
         return trial
@@ -180,6 +184,13 @@ class Bench:
             self.fail("server-error", self.body_site, clause, message, trial, detail)
         return second
 
+    def _require_life(self, place: Place, trial: Trial, what: str, base: Trial) -> None:
+        """After a timeout: one slow request is no fault, and one that hangs the server is."""
+        control = self.send(base.request, again=True)
+        if control and not control.exchange.status:
+            self.lab.last_change = self, place, what, trial
+            raise Unreachable(f"{self.lab.server.origin} no longer answers")
+
     def _prepare(self, request: Request) -> tuple[Wire, Json, Judgement] | None:
         try:
             wire, body = encode(self.operation, request)
@@ -194,28 +205,6 @@ class Bench:
         headers = {**dict(wire.headers), **self.lab.server.headers}
         exchange = Exchange("", 0, wire.method, wire.target, None, body, request_headers=headers)
         return wire, body, judge_request(self.operation, exchange, route.values if route else {})
-
-    def _roots(self) -> list[Place]:
-        given = self.lab.server.headers
-        roots = [
-            Place(
-                (each.part, each.name),
-                each.field,
-                each.node.clause.child("required") if each.is_required else None,
-            )
-            for each in self.operation.parameters
-            if not (each.part == "header" and each.name.lower() in given)
-            and not (each.part == "cookie" and "cookie" in given)
-            and each.part != "body"
-        ]
-        media = sendable_media(self.operation)
-        if media or (self.operation.method == "POST" and is_predicting(self.operation.path)):
-            roots.append(Place(("body",), (media and media.field) or self._undescribed_body()))
-        return roots
-
-    def _undescribed_body(self) -> Field:
-        shapes, nothing = self.lab.contract.shapes, self.operation.node.get("undescribed")
-        return Field(shapes.of([shapes.schemas.at(nothing)]), self.body_site)
 
 
 def _breaches(judged: Judgement) -> frozenset[Breach]:

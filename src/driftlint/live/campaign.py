@@ -86,6 +86,6 @@ def _blame_last_request(lab: Lab) -> None:
     site = place.site if place else bench.body_site
     clause = place.field.shape.clause if place else bench.operation.node.clause
     message = f"the server went down after {what}" + f" in `{site.field}`" * bool(site.field)
-    detail = f"{trial.reaction}, and then takes no connection"
+    detail = f"{trial.reaction}, and then answers nothing"
     confidence = "proven" if trial.result == "crashed" else "likely"
     bench.fail("server-error", site, clause, message, trial, detail, confidence=confidence)

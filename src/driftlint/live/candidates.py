@@ -9,10 +9,12 @@ from driftlint.core.values import Json, is_number
 from driftlint.judge.parameters import convert
 from driftlint.live.bench import MAX_BODY_BYTES, Bench
 from driftlint.live.explanations import error_text
+from driftlint.live.facts import fits, real_leaves, type_of, written_values
+from driftlint.live.names import names_a_model
 from driftlint.live.request import ABSENT, Place, Request, get, places_in, put
-from driftlint.live.samples import fits, real_leaves, sample, type_of, written_values
+from driftlint.live.samples import rising, sample
 from driftlint.live.tensors import element_for, nested, reshaped, tensor_for, tensors_in
-from driftlint.live.texts import sentence
+from driftlint.live.texts import formatted, sentence
 from driftlint.live.wire import sendable_media
 from driftlint.spec.node import Node
 
@@ -62,8 +64,20 @@ def informed(bench: Bench, start: Request, path: str) -> Iterator[Request]:
     for body in plain if is_described else ():
         yield _repaired(bench, {**start, "body": body})
     if is_described:
+        yield {**start, "body": rising(root.field, plain[0])}
         yield _repaired(bench, {**start, "body": sample(root.field, is_full=True)})
     yield from ({**start, "body": each} for each in examples)
+
+
+def named(bench: Bench, request: Request) -> Iterator[Request]:
+    """The request, with the server's own names first where it holds a model's name of ours."""
+    for place in places_in(request, bench.roots):
+        value = get(request, place.steps)
+        is_open = type(value) is str and not place.field.shape.enum and place.steps[0] != "path"
+        if is_open and names_a_model(place.name) and value == formatted(place.name, None, 0):
+            names = bench.lab.hints.values_for(place.site)[:3]
+            yield from (put(request, place.steps, name) for name in names)
+    yield request
 
 
 def guessed(bench: Bench, start: Request) -> Iterator[Request]:

@@ -22,7 +22,9 @@ MAX_RESPONSE_BYTES = 16 * 2**20
 LONGEST_WAIT_S = 60
 
 _RETRIES = {429: 6, 502: 1, 503: 2, 504: 1}
+_MASK = "REDACTED"
 _RECONNECTS = 3
+_MOST_SILENCES = 3
 _PAUSE_S = 0.25
 
 
@@ -70,8 +72,9 @@ class Server:
         self.headers = headers
         self.budget = budget
         self._timeout = timeout
-        self._secrets = [secret.encode() for secret in secrets_of(headers)]
+        self.secrets = secrets_of(headers)
         self._has_answered = False
+        self._silences = 0  # in a row
 
     def send(self, wire: Wire) -> Answer:
         """Waits and tries again for as long as a busy server asks, within reason."""
@@ -88,10 +91,17 @@ class Server:
             raise Stopped("the server keeps answering 429")
         return answer
 
+    def masked(self, target: str) -> str:
+        for secret in self.secrets:
+            target = target.replace(quote(secret, safe=""), _MASK)
+        return target
+
     def _send_once(self, wire: Wire) -> Answer:
         if self.budget.spent >= self.budget.most:
             budget = counted(self.budget.most, "request")
             raise Stopped(f"the budget of {budget} is spent (see --max-requests)")
+        if self._silences >= _MOST_SILENCES:
+            raise Stopped(f"{self.origin} no longer answers in time (see --timeout)")
         # A connection is used once, so that a dropped one is never just an idle one that expired.
         with closing(self._connect()) as connection:
             self.budget.spent += 1
@@ -108,9 +118,12 @@ class Server:
                 answer.mishap = answer.mishap or "dropped"
             finally:
                 deadline.cancel()
+        self._silences = (
+            self._silences + 1 if answer.mishap == "timeout" and not answer.status else 0
+        )
         answer.duration_ms = (time.perf_counter() - start) * 1000
-        for secret in self._secrets:
-            answer.content = answer.content.replace(secret, b"REDACTED")
+        for secret in self.secrets:
+            answer.content = answer.content.replace(secret.encode(), _MASK.encode())
         return answer
 
     def _exchange(self, connection: HTTPConnection, wire: Wire, answer: Answer) -> None:

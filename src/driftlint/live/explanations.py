@@ -62,6 +62,10 @@ def states_a_relation(bench: Bench, trial: Trial, place: Place) -> bool:
     return bool(names and is_related and _is_about(text, place))
 
 
+def relates(text: str, names: list[str]) -> bool:
+    return bool(_RELATION.search(text)) and sum(mentions(text, name) for name in names) > 1
+
+
 def is_documented(bench: Bench, trial: Trial, place: Place) -> bool:
     """Whether the spec's prose has a rule between this field and another, or among its items."""
     others = _others(bench, trial, place)

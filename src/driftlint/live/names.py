@@ -45,7 +45,7 @@ def is_address(name: str) -> bool:
 
 def mentions(text: str, name: str) -> bool:
     """Whether text has the name, in any of its spellings: `top_k`, `topK`, "top k"."""
-    spelt = r"[\s_-]?".join(words(name)).removesuffix("s")
+    spelt = r"[\s_.-]?".join(re.findall(rf"{_WORD.pattern}|\d+", name)).removesuffix("s")
     return bool(spelt) and bool(re.search(rf"(?i)(?<![a-z_]){spelt}s?(?![a-z_])", text))
 
 

@@ -8,9 +8,10 @@ from driftlint.core.places import Steps
 from driftlint.core.values import Json, distinct, is_number, without
 from driftlint.live.bench import Bench
 from driftlint.live.explanations import error_text, offered_values, stated_numbers
+from driftlint.live.facts import number_range, real_leaves, type_of
 from driftlint.live.names import alludes_to, is_prose, mentions
 from driftlint.live.request import ABSENT, Place, Request, get, places_in, put
-from driftlint.live.samples import number_range, real_leaves, resized, sample, samples
+from driftlint.live.samples import resized, sample, samples
 from driftlint.live.texts import prose
 from driftlint.live.trial import Trial
 
@@ -26,6 +27,7 @@ def hinted(bench: Bench, trial: Trial) -> Iterator[Step]:
     text, places = error_text(trial), list(places_in(trial.request, bench.roots))
     named = [place for place in places if mentions(text, place.name)]
     named += [place for place in places if place not in named and alludes_to(text, place.name)]
+    named += [place for place in places if place not in named and _quoted(text, place)]
     # A matrix, its rows and their numbers share a name. An error is likeliest about a row.
     named.sort(key=lambda place: place.site.field.endswith("[]") * (1 - 2 * _is_list(trial, place)))
     yield from _in_turn(bench, trial, named, is_named=True)
@@ -41,6 +43,39 @@ def blind(bench: Bench, trial: Trial) -> Iterator[Step]:
         )
     )
     return _in_turn(bench, trial, places, is_named=False)
+
+
+def matched(bench: Bench, trial: Trial, place: Place) -> Iterator[Step]:
+    """With another list, text or number as large as the value at the place."""
+    value = get(trial.request, place.steps)
+    size = len(value) if type(value) in (list, str) else value
+    if not is_number(size) or abs(size) > _LONGEST_ROW:
+        return
+    places = list(places_in(trial.request, bench.roots))
+    if not is_number(value):  # the offsets into a short text must all be small
+        yield from _all_lowest(trial.request, places)
+    for other in places:
+        held, leaf = get(trial.request, other.steps), real_leaves(other.field)[0]
+        if type(size) is int and type(held) is list and size > 0:
+            yield other, put(trial.request, other.steps, resized(leaf, held, size))
+        elif type(size) is int and type(held) is str and " " in held and is_number(value):
+            yield other, put(trial.request, other.steps, prose(max(size, 1)))
+        elif type_of(leaf) in ("integer", "number") and type(other.steps[-1]) is str:
+            yield other, put(trial.request, other.steps, size)
+
+
+def _all_lowest(request: Request, places: list[Place]) -> Iterator[Step]:
+    numbers = [p for p in places if p.can_be_absent and is_number(get(request, p.steps))]
+    for place in numbers:
+        request = put(request, place.steps, max(number_range(place.field)[0], 0))
+    if len(numbers) > 1:
+        yield numbers[0], request
+
+
+def _quoted(text: str, place: Place) -> list[Json]:
+    """The listed values that an error speaks of."""
+    values = place.field.shape.listed_values[:64]
+    return [each for each in values if type(each) is str and len(each) > 2 and mentions(text, each)]
 
 
 def _is_list(trial: Trial, place: Place) -> bool:
@@ -66,6 +101,7 @@ def _in_turn(bench: Bench, trial: Trial, places: list[Place], *, is_named: bool)
 def _told(trial: Trial, place: Place, value: Json) -> Iterator[Json]:
     """What the error asks for."""
     if type(value) not in (dict, list):
+        yield from _quoted(error_text(trial), place)[:2]
         yield from offered_values(trial, place.field.shape.listed_values)[:3]
     for complaint in trial.complaints:
         if complaint.keyword == "type" and type(value) is not dict and _is_at(complaint, place):
@@ -113,13 +149,21 @@ def _sizes_beside(request: Request, steps: Steps) -> list[int]:
 def _missing(trial: Trial, places: list[Place]) -> Iterator[Step]:
     """With a field that the error asks for and the spec does not know."""
     for complaint in trial.complaints:
-        steps = (complaint.part or "body", *complaint.steps)
+        steps = _real_steps(trial.request, complaint)
         is_known = any(_is_at(complaint, place) for place in places)
         if complaint.keyword != "required" or not complaint.steps or is_known:
             continue
         owner = next((place for place in places if place.steps == steps[:-1]), None)
         if owner and type(get(trial.request, owner.steps)) is dict and complaint.value is UNSTATED:
             yield from ((owner, put(trial.request, steps, guess)) for guess in _GUESSES)
+
+
+def _real_steps(request: Request, complaint: Complaint) -> Steps:
+    """Without the labels of union branches, which are no keys."""
+    steps: Steps = (complaint.part or "body",)
+    for step in complaint.steps[:-1]:
+        steps += (step,) * (get(request, (*steps, step)) is not ABSENT)
+    return (*steps, *complaint.steps[-1:])
 
 
 def _is_at(complaint: Complaint, place: Place) -> bool:

@@ -16,7 +16,8 @@ from driftlint.live.client import Wire
 from driftlint.live.explanations import error_text
 from driftlint.live.generation import bodies
 from driftlint.live.neighbours import blind, hinted
-from driftlint.live.request import ABSENT, Request, get, leaves_of, places_in, put
+from driftlint.live.reproduction import logged_steps
+from driftlint.live.request import Request, get, places_in, put
 from driftlint.live.samples import sample
 from driftlint.live.trial import Trial
 from driftlint.live.wire import Unsendable, encode
@@ -68,12 +69,14 @@ def _gist(trial: Trial) -> object:
 def _requests(bench: Bench) -> Iterator[Request]:
     start = candidates.parameters(bench)
     path = _read_metadata(bench, start)
-    first = list(candidates.informed(bench, start, path))
+    informed = candidates.informed(bench, start, path)
+    first = [each for request in informed for each in candidates.named(bench, request)]
     logged = [{**start, **each} for each in bench.lab.hints.logged_requests[bench.operation.name]]
     yield from first
     yield from logged
-    for trial in list(bench.trials)[:2]:
-        yield from islice(repairs(bench, trial), 12)
+    errors = {repr(_gist(trial)): trial for trial in reversed(bench.trials)}
+    for trial in [each for each in bench.trials if each in errors.values()][:3]:
+        yield from islice(repairs(bench, trial), 10)
     # A dead value and a needed field may both stand in the way, so the fullest is varied too.
     tried = [bench.send(request) for request in first]
     fullest = max(filter(None, tried), key=lambda t: len(t.wire.body or b""), default=None)
@@ -115,23 +118,12 @@ def _read_metadata(bench: Bench, start: Request) -> str:
 
 def _scrubbed(bench: Bench, trial: Trial) -> Trial:
     """A logged request is private, so all that can be is swapped for made-up values."""
-    logged = bench.lab.hints.logged_requests[bench.operation.name]
-    if not any(each and each.items() <= trial.request.items() for each in logged):
-        return trial
-    private = {value for _, value in leaves_of(trial.request) if _is_private(value)}
     for place in list(islice(places_in(trial.request, bench.roots), 24)):
-        value = get(trial.request, place.steps)
-        if value is not ABSENT and any(v in private for _, v in leaves_of(value)):
-            other = bench.send(put(trial.request, place.steps, sample(place.field)))
+        if logged_steps(bench, trial.request, place.steps):
+            request = put(trial.request, place.steps, sample(place.field))
+            other = None if bench.new_breaches(request, trial) else bench.send(request)
             trial = other if other and other.is_accepted else trial
-    bench.private = {value for _, value in leaves_of(trial.request) if value in private}
     return trial
-
-
-def _is_private(value: Json) -> bool:
-    if type(value) is str:
-        return " " in value or not may_keep(value)
-    return type(value) in (int, float) and not (type(value) is int and abs(value) <= 4096)
 
 
 def _with_one_row(bench: Bench, trial: Trial) -> Trial:

@@ -9,6 +9,7 @@ from typing import TextIO
 from driftlint.core.errors import UnusableInput
 from driftlint.core.exchange import Body, Exchange, Stream, Text
 from driftlint.core.values import JSON_TYPES, Json
+from driftlint.live.client import Server
 from driftlint.live.likeness import as_json
 
 
@@ -20,12 +21,12 @@ def open_record(path: str) -> TextIO:
         raise UnusableInput(f"{path}: {error.strerror}. Choose another --record.") from None
 
 
-def write_records(file: TextIO, exchanges: Iterable[Exchange]) -> None:
+def write_records(file: TextIO, exchanges: Iterable[Exchange], server: Server) -> None:
     for each in exchanges:
         record = {
             "timestamp": datetime.fromtimestamp(each.time or 0, UTC).isoformat(),
             "method": each.method,
-            "path": each.target,
+            "path": server.masked(each.target or ""),
             "status": each.status,
             "request_headers": each.request_headers,
             "request_body": _logged(each.request),

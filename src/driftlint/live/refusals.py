@@ -10,11 +10,12 @@ from driftlint.evidence.locate import locate
 from driftlint.live.bench import Bench
 from driftlint.live.explanations import error_text, is_documented, others_named, states_a_relation
 from driftlint.live.names import alludes_to, last_name
-from driftlint.live.neighbours import blind, hinted
+from driftlint.live.neighbours import blind, hinted, matched
 from driftlint.live.request import Place, overlap
 from driftlint.live.trial import Trial
 
 _MOST_HINTED = 6
+_MOST_MATCHED = 3
 _MOST_BLIND = 6
 LARGE_BODY = 64_000
 
@@ -49,11 +50,15 @@ def elsewhere(bench: Bench, place: Place, trial: Trial) -> tuple[Place, Trial] |
     # An error that names this field alone and states its limit leaves little to look for.
     is_plain = any(each.keyword and not each.is_conditional for each in trial.complaints)
     is_plain = is_plain and alludes_to(text, place.name) and not others_named(bench, trial, place)
-    searches = ((hinted, _MOST_HINTED), (blind, 2 if is_plain else _MOST_BLIND))
+    searches = (
+        (hinted(bench, trial), _MOST_HINTED),
+        (matched(bench, trial, place), 0 if is_plain else _MOST_MATCHED),
+        (blind(bench, trial), 2 if is_plain else _MOST_BLIND),
+    )
     for search, most in searches:
         steps = (
             (other, request)
-            for other, request in search(bench, trial)
+            for other, request in search
             if not overlap(other.steps, place.steps)
             and bench.new_breaches(request, trial) == frozenset()
         )
@@ -70,8 +75,11 @@ def refuses_valid(
     bench.claim(Stance.REFUSES_VALID, place.site, clause, trial, detail, confidence)
 
 
-def check_error(bench: Bench, place: Place, trial: Trial) -> None:
-    """Only `place` differs from an accepted request, so an error about another field misleads."""
+def check_error(bench: Bench, place: Place, trial: Trial, *, is_strict: bool = True) -> None:
+    """Only `place` differs from an accepted request, so an error about another field misleads.
+
+    Without `is_strict`, any words about the right field will do.
+    """
     judged = bench.judge(trial.request)
     if not judged or not trial.complaints or any(b.kind == "union" for b in trial.breaches):
         return
@@ -80,7 +88,7 @@ def check_error(bench: Bench, place: Place, trial: Trial) -> None:
     found = attribute(judged, [(complaint, spot) for complaint, spot in spots if spot])
     truth = f"only `{place.site.field}` differs from an accepted request"
     for misstated in sorted(found.misstatements, key=repr):
-        if misstated.site == place.site:
+        if is_strict and misstated.site == place.site:
             clause, message = place.field.shape.clause, Misled(*misstated).message
             bench.fail("misleading-error", place.site, clause, message, trial, truth)
     blamed = {each.site for each in found.reasons if each.is_named}

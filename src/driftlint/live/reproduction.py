@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 
 from driftlint.core.claim import Evidence
+from driftlint.core.places import Steps
+from driftlint.core.values import Json
 from driftlint.live.bench import Bench
-from driftlint.live.request import leaves_of, put
+from driftlint.live.names import names_a_model
+from driftlint.live.request import Request, dotted, leaves_of, places_in, put
 from driftlint.live.wire import curl, encode
 
 _STAND_IN = "FROM-THE-LOG"
@@ -16,19 +19,35 @@ def reproduction(benches: Sequence[Bench], evidence: Sequence[Evidence]) -> str 
     for bench in benches if places else ():
         for trial in (each for each in bench.trials if each.at == places[0]):
             request = trial.request
-            for steps, value in leaves_of(request) if bench.private else ():
-                if _is_from_log(value, bench):
-                    request = put(request, steps, _STAND_IN)
+            for steps in logged_steps(bench, request):
+                request = put(request, steps, _STAND_IN)
             return curl(bench.lab.server, encode(bench.operation, request)[0])
     return None
 
 
-def _is_from_log(value: object, bench: Bench) -> bool:
+def logged_steps(bench: Bench, request: Request, below: Steps = ()) -> list[Steps]:
+    """Where a request holds a private value of a logged one."""
+    private: dict[str, set[Json]] = {}
+    for logged in bench.lab.hints.logged_requests[bench.operation.name]:
+        listed = {
+            dotted(p.steps): p.field.shape.listed_values for p in places_in(logged, bench.roots)
+        }
+        for steps, value in leaves_of(logged):
+            name = dotted(steps)
+            is_public = value in (None, "", 0, 1, *listed.get(name, ())) or names_a_model(
+                str(steps[-1])
+            )
+            private.setdefault(name, set()).update(() if is_public else [value])
+    return [
+        steps
+        for steps, value in (leaves_of(request) if private else ())
+        if steps[: len(below)] == below and _is_among(value, private.get(dotted(steps), set()))
+    ]
+
+
+def _is_among(value: Json, private: set[Json]) -> bool:
     """A probe may have cut a logged text short, or drawn it out."""
-    texts = (each for each in bench.private if type(each) is str)
-    is_kin = (
-        type(value) is str
-        and len(value) > 3
-        and any(each.startswith(value) or value.startswith(each) for each in texts)
-    )
-    return is_kin or value in bench.private
+    if type(value) is not str or len(value) < 4:
+        return value in private
+    texts = (each for each in private if type(each) is str)
+    return any(each.startswith(value) or value.startswith(each) for each in texts)

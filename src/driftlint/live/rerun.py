@@ -73,7 +73,8 @@ class Rerun:
         self._tolerance, self._gatherer = tolerance, gatherer
         self._replies: dict[bytes, list[Reply]] = {}  # a retry storm is sent once
         self._repeats: Counter[tuple[str, str]] = Counter()
-        self._last: tuple[str, Exchange] | None = None
+        self._last: tuple[Server, str, Exchange] | None = None  # of the server under test
+        self._asked = servers[0]
         self._refused_credentials = 0
 
     def run(self, log: Iterable[Exchange], *, is_dry: bool) -> None:
@@ -98,8 +99,8 @@ class Rerun:
     def _stop(self, stop: Stopped) -> None:
         self.ledger.stopped = str(stop)
         self.ledger.not_sent["that came after the run stopped"] += 1
-        if isinstance(stop, Unreachable) and self._last:
-            name, logged = self._last
+        if isinstance(stop, Unreachable) and self._last and self._last[0] is self._asked:
+            _, name, logged = self._last
             _note(self.ledger.upsets[name, "crashed", "went down"], logged)
 
     def _replay(self, logged: Exchange, resend: Resend) -> None:
@@ -146,8 +147,10 @@ class Rerun:
     def _ask(
         self, server: Server, logged: Exchange, resend: Resend, *, is_timed: bool = True
     ) -> Reply:
+        self._asked = server
         answer = server.send(resend.to(server.base_path))
-        self._last = resend.operation, logged
+        if server is self._servers[0]:
+            self._last = server, resend.operation, logged
         exchange = exchange_of(resend.wire, resend.body, answer, logged.file, logged.line)
         exchange.time = None  # the moment of a replay says nothing of when a fault began
         reply = Reply(*result_of(exchange, answer), exchange)

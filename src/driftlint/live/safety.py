@@ -68,7 +68,9 @@ def danger_in_path(method: str, path: str) -> str | None:
         verb = _first(last[:1], {"load", "clear", "stop", "quit", "exit", "drop", "remove"})
         return _manages(verb or _first(everywhere, DESTROYING))
     if any(map(PREDICTING.fullmatch, last)):
-        word = _first(last, MANAGING - {"create"})
+        word = _first(last, MANAGING - {"create"}) or _first(
+            stems(last[-1]), KEPT_THINGS - {"token"}
+        )
     else:
         word = _first(everywhere, MANAGING) or _first(sorted(stems(" ".join(last))), KEPT_THINGS)
     return _manages(_first(everywhere, DESTROYING | BACK_OFFICE) or word)
@@ -89,22 +91,34 @@ def danger_in(operation: Operation, contract: Contract) -> str | None:
     successes = {status for status in operation.responses if status.startswith("2")}
     if successes and successes <= {"201", "202", "204"}:
         return f"it answers {min(successes)}, and so keeps or changes something"
-    answers = [each for root in operation.roots() if root.is_response for each in root.walk()]
-    names = {name for each in answers for name in each.shape.names}
-    only_acknowledges = bool(names) and all(map(_acknowledges, names))
     is_named_so = any(map(PREDICTING.fullmatch, _segments(operation.path)[-1]))
-    if not only_acknowledges and (is_named_so or any(stems(n) & PREDICTIONS for n in names)):
-        return _manages("add") if _ADDS_TO_A_STORE.search(_prose(operation)) else None
-    told = map(plain_form, words(_prose(operation)))
-    word = _first(verbs, AMBIGUOUS) or _first(told, DESTROYING - {"deploy"})
-    if word or is_named_so:
-        return _manages(word)
+    if _ADDS_TO_A_STORE.search(_prose(operation)):
+        return _manages("add")
+    return _doubt(operation, contract, verbs, is_named_so)
+
+
+def _doubt(
+    operation: Operation, contract: Contract, verbs: list[str], is_named_so: bool
+) -> str | None:
+    """For a POST with no plain word against it. What it answers, and its neighbours, decide."""
+    roots = [root for root in operation.roots() if root.is_response]
+    keys = {name for root in roots for name in root.shape.names}
+    only_acknowledges = bool(keys) and all(map(_acknowledges, keys))
+    if is_named_so:
+        return _manages(_first(verbs, AMBIGUOUS)) if only_acknowledges else None
     members = re.compile(re.escape(operation.path.rstrip("/")) + r"(/\{[^/]*\})?/?")
     for other in contract.operations.values():
-        if other.method in ("PUT", "PATCH", "DELETE") and members.fullmatch(other.path):
-            return f"it adds to what {other.method} changes"
-    is_blank = not (operation.request_media and operation.success_media)
-    return "nothing shows that it predicts" if is_blank or only_acknowledges else None
+        if other.method != "POST" and members.fullmatch(other.path) and operation.path != "/":
+            return f"it seems to change what `{other.name}` is about"
+    if "id" in keys and {words(key) for key in keys} & {("created", "at"), ("updated", "at")}:
+        return "it answers with something that it keeps"
+    names = {name for root in roots for each in root.walk() for name in each.shape.names}
+    if not only_acknowledges and any(stems(name) & PREDICTIONS for name in names):
+        return None
+    told = map(plain_form, words(_prose(operation)))
+    word = _first(verbs, AMBIGUOUS) or _first(told, DESTROYING - {"deploy"})
+    is_blank = only_acknowledges or not (operation.request_media and operation.success_media)
+    return _manages(word) or ("nothing shows that it predicts" if is_blank else None)
 
 
 def is_harmful(request: Json) -> bool:

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from random import Random
 
 from driftlint.core.values import Json, distinct, is_number
-from driftlint.judge.breach import violations
-from driftlint.judge.explain import explain
 from driftlint.live import texts
+from driftlint.live.facts import bound, fits, number_range, real_leaves, type_of, written_values
 from driftlint.live.generation import matching
 from driftlint.live.names import is_identifier, is_prose, last_name
 from driftlint.live.request import MAX_DEPTH, branch_of, member_of
@@ -16,49 +15,6 @@ from driftlint.spec import Field
 MOST_ITEMS = 200_000
 
 _CODES = ("abc", "en", "en-US", "ABC", "US", "abc123", "123", "1.0.0", "v1", "a-1", "a_b")
-_IMPLIED_TYPES = {"minimum": "number", "maximum": "number", "minItems": "array"}
-
-
-def fits(field: Field, value: Json) -> bool:
-    return not violations(explain(field, value))
-
-
-def written_values(field: Field) -> list[Json]:
-    """Its examples and its default, valid or not."""
-    found = []
-    for shape in (field.shape, *field.shape.alternatives):
-        found += [each.value for each in shape.keywords.get("example", ())]
-        found += [value for each in shape.keywords.get("examples", ()) for value in each.value]
-        found += [each.value for each in shape.keywords.get("default", ())]
-    return [value for value in found if value is not None]
-
-
-def real_leaves(field: Field) -> list[Field]:
-    return [leaf for leaf in field.leaves if not leaf.shape.is_only("null")] or [field.leaves[0]]
-
-
-def type_of(field: Field) -> str | None:
-    shape = field.shape
-    for name in ("object", "array", "string", "number", "integer", "boolean"):
-        if name in (shape.types or ()):
-            return name
-    if shape.properties or shape.items or shape.prefix:
-        return "object" if shape.properties else "array"
-    return next((name for key, name in _IMPLIED_TYPES.items() if key in shape.keywords), None)
-
-
-def bound(field: Field, keyword: str, otherwise: Json = None) -> Json:
-    return written.value if (written := field.shape.get(keyword)) else otherwise
-
-
-def number_range(field: Field) -> tuple[float, float]:
-    """The least and the greatest value that is allowed, or near enough."""
-    step = 1 if type_of(field) == "integer" else 0.001
-    low = max(
-        bound(field, "minimum", -math.inf), bound(field, "exclusiveMinimum", -math.inf) + step
-    )
-    high = min(bound(field, "maximum", math.inf), bound(field, "exclusiveMaximum", math.inf) - step)
-    return low, high
 
 
 def sample(field: Field, *, is_full: bool = False, is_bare: bool = False, depth: int = 0) -> Json:
@@ -71,7 +27,7 @@ def sample(field: Field, *, is_full: bool = False, is_bare: bool = False, depth:
             if value not in ("", [], {}) and fits(field, value):
                 return value
     if listed := [value for value in leaf.shape.listed_values if value is not None]:
-        return listed[0]
+        return "user" if "user" in listed else listed[0]  # who a conversation ends with
     kind = type_of(leaf)
     if kind == "object":
         return _object(leaf, is_full and depth < 4, depth) if depth < MAX_DEPTH else {}
@@ -89,11 +45,25 @@ def samples(field: Field) -> Iterator[Json]:
     if is_number(first):
         others += [_number(field, wish) for wish in (1, 0, 16)]
     elif type(first) in (dict, list):
-        others += [sample(field, is_bare=True), sample(field, is_full=True)]
+        others += [sample(field, is_bare=True), sample(field, is_full=True), rising(field, first)]
     elif type(first) is str:
         others += _CODES[:2]
     valid = (value for value in others if value is not None and fits(field, value))
     yield from distinct((first, *valid))
+
+
+def rising(field: Field, value: Json) -> Json:
+    """With each number of an object above the one before, as an end is after its start."""
+    if type(value) is not dict:
+        return value
+    leaf, last, result = branch_of(field, value), None, {}
+    for key, item in value.items():
+        member = member_of(leaf, key)
+        if is_number(item):
+            higher = item if last is None else max(item, last + (1 if type(item) is int else 0.125))
+            item = last = higher if fits(member, higher) else item
+        result[key] = rising(member, item)
+    return result
 
 
 def varied(field: Field, value: Json, number: int, random: Random | None = None) -> Json:
@@ -134,6 +104,16 @@ def resized(field: Field, items: list[Json], size: int) -> list[Json]:
     return [*items[:size], *more]
 
 
+def _random_number(field: Field, near: float, random: Random) -> Json:
+    low, high = number_range(field)
+    if not high - low < 1e6:
+        reach = min(abs(near), 1e6) * random.choice((1, 1, 4, 20)) + 2
+        low, high = max(low, near - reach if near < 0 else 0), min(high, near + reach)
+    value = random.uniform(low, high)
+    is_whole = type(near) is int and type_of(field) != "number"
+    return _number(field, round(value) if is_whole or high - low > 12 else round(value, 2))
+
+
 def _object(field: Field, is_full: bool, depth: int) -> Json:
     optional = [n for n, each in field.properties.items() if "readOnly" not in each.shape.keywords]
     wants_some = bound(field, "minProperties", 0) > len(field.required)
@@ -161,16 +141,6 @@ def _number(field: Field, wish: float) -> Json:
         value = round(math.ceil(value / unit) * unit, 10)
         value = value if value <= high else round(value - unit, 10)
     return int(value) if type_of(field) == "integer" else value
-
-
-def _random_number(field: Field, near: float, random: Random) -> Json:
-    low, high = number_range(field)
-    if not high - low < 1e6:
-        reach = min(abs(near), 1e6) * random.choice((1, 1, 4, 20)) + 2
-        low, high = max(low, near - reach if near < 0 else 0), min(high, near + reach)
-    value = random.uniform(low, high)
-    is_whole = type(near) is int and type_of(field) != "number"
-    return _number(field, round(value) if is_whole or high - low > 12 else round(value, 2))
 
 
 def _text(field: Field, number: int) -> str:

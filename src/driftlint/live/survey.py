@@ -9,12 +9,13 @@ from driftlint.core.values import Json, json_type
 from driftlint.core.wording import quoted
 from driftlint.judge.branches import tag_tables
 from driftlint.live.bench import Bench, Slot
-from driftlint.live.explanations import error_text, is_documented, states_a_relation
+from driftlint.live.explanations import error_text, is_documented, relates, states_a_relation
+from driftlint.live.facts import bound, fits, real_leaves, type_of
 from driftlint.live.names import is_address, is_prose, names_a_model
 from driftlint.live.reach import repairs
 from driftlint.live.refusals import elsewhere, refuses_valid
 from driftlint.live.request import ABSENT, Place, Request, branch_of, get, inside, places_in, put
-from driftlint.live.samples import bound, fits, real_leaves, sample, samples, type_of
+from driftlint.live.samples import sample, samples
 from driftlint.live.tensors import tensors_in
 from driftlint.live.texts import MADE_UP, SENTENCES
 from driftlint.live.trial import Trial
@@ -116,6 +117,9 @@ def _never_accepted(bench: Bench, place: Place, leaf: Field, failed: list[Trial]
     if is_in_tensor(place, trial.request) or list(tensors_in(value)) or not is_described(place):
         return
     if states_a_relation(bench, trial, place) or is_documented(bench, trial, place):
+        return
+    members = [child.name for child in inside((), leaf, value)] if type(value) is dict else []
+    if relates(error_text(trial), members):
         return
     tables = tag_tables(place.field) if place.field.alternatives and type(value) is dict else ()
     is_made_up = _is_made_up(leaf, value)

@@ -15,27 +15,27 @@ DESTROYING = _set(
 )
 # These do so as an operation's own verb.
 CHANGING = DESTROYING | _set(
-    """load update clear train register upload import ingest insert set save store put patch
-    rename swap switch start stop pause resume cancel abort enable disable activate deactivate
-    archive restore publish unpublish install uninstall pull push sync refresh rebuild migrate
-    warmup warm configure commit enqueue schedule trigger notify subscribe unsubscribe approve
-    grant login logout charge pay refund record learn teach enroll enrol forget prune compact
-    pin unpin lock unlock release rollout revert recalibrate toggle expire exit quit halt
-    suspend tune remember memorize"""
+    """load modify update clear train register upload import ingest insert set save store put
+    patch rename swap switch start stop pause resume cancel abort enable disable activate
+    deactivate archive restore publish unpublish install uninstall pull push sync refresh
+    rebuild migrate warmup warm configure commit enqueue schedule trigger notify subscribe
+    unsubscribe approve grant login logout charge pay refund record learn teach enroll enrol
+    forget prune compact pin unpin lock unlock release rollout revert recalibrate toggle expire
+    exit quit halt suspend tune remember memorize"""
 )
 # A model too may "remove" a background, "assign" a topic or "create" an image.
 AMBIGUOUS = _set(
-    """create add append remove drop replace change edit modify assign mark apply write copy
-    rotate scale send submit discard truncate terminate fit calibrate"""
+    """create add append remove drop replace change edit assign mark apply write copy rotate
+    scale send submit discard truncate terminate fit calibrate"""
 )
 MANAGING = CHANGING | AMBIGUOUS
 
-BACK_OFFICE = _set("admin management manage internal debug repository control ops maintenance")
+BACK_OFFICE = _set("admin management manage internal debug repository maintenance uploads")
 # To post one of these is to have it kept.
 KEPT_THINGS = _set(
     """feedback job webhook config configuration setting cache session token key user account
-    file dataset checkpoint snapshot backup training tuning experiment deployment alias index
-    export"""
+    file dataset checkpoint snapshot backup training tuning experiment deployment alias secret
+    corpus collection index export"""
 )
 PREDICTING = re.compile(
     r"predict.*|infer(ence)?|invo(ke|cations?)|classif(y|ications?)|scor(e|es|ing)|embed(dings?)?"
@@ -43,7 +43,7 @@ PREDICTING = re.compile(
     r"|summar(i[sz]e|y|ies)|(de)?tokeni[sz]e|detect(ions?)?|moderat(e|ions?)|transcri(be|ptions?)"
     r"|extract(ions?)?|analy[sz](e|is)|forecasts?|explain|estimate|recogni[sz]e|segment|caption"
     r"|similarity|sentiment|search|encode|decode|regress|synthesi[sz]e|speech|answer|ocr|ner"
-    r"|entities|redact|anonymi[sz]e|normali[sz]e|cluster|parse|vectori[sz]e|keywords"
+    r"|entities|redact|anonymi[sz]e|normali[sz]e|cluster|parse|vectori[sz]e|keywords|count"
 )
 # The keys of an answer that holds a prediction.
 PREDICTIONS = _set(

@@ -61,7 +61,7 @@ def as_bytes(value: Json) -> bytes:
 def curl(server: Server, wire: Wire) -> str:
     """The user's headers stand as the variables that driftlint itself reads them from."""
     words = ["curl", "-i", *(["-X", wire.method] if wire.method != "GET" else [])]
-    words.append(shlex.quote(server.url + wire.target))
+    words.append(shlex.quote(server.url + server.masked(wire.target)))
     for name, value in wire.headers:
         words += [] if name in server.headers else ["-H", shlex.quote(f"{name}: {value}")]
     for name in server.headers:

@@ -6,10 +6,11 @@ from random import Random
 
 from driftlint.core.values import Json, is_number, value_key
 from driftlint.live.bench import Bench, Slot
+from driftlint.live.facts import bound
 from driftlint.live.names import is_identifier, is_prose
 from driftlint.live.probes.shapes import part, with_rows
 from driftlint.live.request import ABSENT, Place, Request, get, leaves_of, member_of, put
-from driftlint.live.samples import bound, sample, varied
+from driftlint.live.samples import sample, varied
 from driftlint.live.survey import is_in_tensor
 from driftlint.live.tensors import data_key, rows_of
 from driftlint.live.texts import NON_ASCII, prose

@@ -3,11 +3,11 @@
 from driftlint.core.claim import Confidence, Stance
 from driftlint.core.values import Json, is_number
 from driftlint.live.bench import Bench, Slot
+from driftlint.live.facts import bound, type_of
 from driftlint.live.names import is_prose, stems
 from driftlint.live.probes.presence import unenforced
-from driftlint.live.refusals import refuses_valid, stands_alone
+from driftlint.live.refusals import check_error, refuses_valid, stands_alone
 from driftlint.live.request import get, put
-from driftlint.live.samples import bound, type_of
 from driftlint.live.survey import is_described
 from driftlint.live.texts import AWKWARD, NON_ASCII
 
@@ -71,7 +71,10 @@ def _is_taken(bench: Bench, slot: Slot, keyword: str, value: Json, what: str) ->
     breaches = bench.new_breaches(put(slot.base.request, slot.steps, value), slot.base)
     if {broken.keyword for broken in breaches or ()} != {keyword}:
         return False
-    if not (trial := bench.change(slot, value, what)) or not trial.is_accepted:
+    if not (trial := bench.change(slot, value, what)):
+        return False
+    if not trial.is_accepted:
+        check_error(bench, slot, trial)
         return False
     unenforced(bench, slot.site, slot.field.shape.keywords[keyword][0].clause, keyword, trial, what)
     return True

@@ -10,13 +10,13 @@ from driftlint.core.values import Json, distinct, is_number, without
 from driftlint.core.wording import quoted
 from driftlint.evidence.spelling import slip_of
 from driftlint.live.bench import Bench, Slot
-from driftlint.live.explanations import offered_values
-from driftlint.live.names import last_name
+from driftlint.live.explanations import error_text, offered_values
+from driftlint.live.facts import written_values
+from driftlint.live.names import last_name, mentions
 from driftlint.live.probes.presence import unenforced
 from driftlint.live.reach import repairs
 from driftlint.live.refusals import check_error, refuses_valid, stands_alone
 from driftlint.live.request import get, put
-from driftlint.live.samples import written_values
 from driftlint.live.survey import completed, is_in_tensor
 from driftlint.live.texts import MADE_UP
 from driftlint.live.trial import Trial
@@ -74,10 +74,24 @@ def unlisted_values(bench: Bench, slot: Slot) -> None:
             continue
         trial = bench.change(slot, other, quoted(other))
         if trial and other in offered and trial.result == "refused":
-            trial = _as_a_branch(bench, slot, trial)
+            trial = _as_a_branch(bench, slot, trial) or trial
         if trial and trial.is_accepted:
             detail = f"accepts {quoted(other)}, and refuses a made-up value"
             bench.claim(Stance.ADMITS_VALUE, slot.site, clause, trial, detail, values=(other,))
+        elif trial and other in offered and _only_asks_for_more(trial, slot):
+            detail = f"lists {quoted(other)} in its error, and asks for other fields with it"
+            bench.claim(
+                Stance.ADMITS_VALUE, slot.site, clause, trial, detail, "likely", values=(other,)
+            )
+
+
+def _only_asks_for_more(trial: Trial, slot: Slot) -> bool:
+    keywords = {each.keyword for each in trial.complaints}
+    return (
+        "required" in keywords
+        and "enum" not in keywords
+        and not mentions(error_text(trial), slot.name)
+    )
 
 
 def _in_the_spec(bench: Bench, slot: Slot) -> list[Json]:

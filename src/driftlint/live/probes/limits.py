@@ -119,7 +119,9 @@ def _within(side: _Side, bound: tuple[Json, Clause] | None) -> Edge | None:
         elif trial.result == "crashed" or stands_alone(side.bench, side.slot, trial):
             edge = bisect(scale, side.test, good, point, trial)
             _note_crash(side, edge)
-            return edge
+            # Another field may move the limit, though not as far as the spec's bound.
+            is_same = edge.trial is trial or edge.trial.result == "crashed"
+            return edge if is_same or stands_alone(side.bench, side.slot, edge.trial) else None
         else:
             return None
     return None

@@ -6,11 +6,12 @@ from random import Random
 from driftlint.core.exchange import Stream
 from driftlint.core.values import Json, is_number
 from driftlint.live.bench import Bench
+from driftlint.live.facts import number_range
 from driftlint.live.generation import bodies
 from driftlint.live.names import names_a_model
 from driftlint.live.probes.shrinking import investigate
 from driftlint.live.request import ABSENT, Request, get, put
-from driftlint.live.samples import number_range, varied
+from driftlint.live.samples import varied
 from driftlint.live.survey import is_in_tensor
 
 _ORDINARY, _ORDINARY_FOR_LABELS = 8, 64

@@ -6,9 +6,9 @@ from driftlint.core.claim import Confidence, Stance
 from driftlint.core.places import Clause, Site
 from driftlint.core.values import Json, json_type
 from driftlint.live.bench import Bench, Slot
+from driftlint.live.facts import real_leaves, type_of
 from driftlint.live.refusals import check_error, stands_alone
 from driftlint.live.request import ABSENT, get, put
-from driftlint.live.samples import real_leaves, type_of
 from driftlint.live.survey import is_described, is_in_tensor
 from driftlint.live.texts import MADE_UP
 from driftlint.live.trial import Trial
@@ -76,6 +76,8 @@ def wrong_type(bench: Bench, slot: Slot) -> None:
             trial = bench.change(slot, wrong, what)
             if mistyped and trial and trial.is_accepted and not slot.field.shape.enum:
                 unenforced(bench, slot.site, mistyped[0].clause, "type", trial, what)
+            elif mistyped and trial:
+                check_error(bench, slot, trial, is_strict=False)
             return
 
 

@@ -94,7 +94,16 @@ def _columns(value: Json, steps: Steps, ids: list[Json]) -> Iterator[tuple[Steps
 
 
 def differing(one: Json, other: Json) -> set[str]:
-    return {dotted(each.steps) for each in differences(one, other, TOLERANCE)}
+    found = differences(one, other, TOLERANCE)
+    return {dotted(each.steps) for each in found if not _is_padded(each.before, each.after)}
+
+
+def _is_padded(short: Json, long: Json) -> bool:
+    """A batch's rows are made as long as its longest, on either side."""
+    if type(short) is not list or type(long) is not list or len(short) >= len(long):
+        return False
+    spare = len(long) - len(short)
+    return long in (short + long[-1:] * spare, long[:1] * spare + short)
 
 
 def position_key(results: list[Json]) -> str | None:

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from driftlint.core.values import Json, is_number
 from driftlint.live.bench import MAX_BODY_BYTES, Slot
 from driftlint.live.explanations import stated_numbers
+from driftlint.live.facts import bound, type_of
 from driftlint.live.request import get
-from driftlint.live.samples import bound, resized, type_of
+from driftlint.live.samples import resized
 from driftlint.live.texts import prose
 from driftlint.live.trial import Trial
 from driftlint.live.wire import as_bytes
