@@ -106,7 +106,8 @@ def row(name: str, tool: Callable[[str, str, Path], Result]) -> str:
         on_it = [text for path, text in result.reports if re.fullmatch(paths, path)]
         named = "-" if not field else "yes" if any(field in text for text in on_it) else "no"
         alarms = str(len({path for path, _ in result.reports if not re.fullmatch(paths, path)}))
-    cells = (name, tool.__name__, named, alarms, f"{share:.0%} of {len(statuses):,}")
+    reach = f"{share:.0%} of {len(statuses):,}" if statuses else "none sent"
+    cells = (name, tool.__name__, named, alarms, reach)
     return f"| {' | '.join(cells)} | {len(result.exchanges):,} |"
 
 

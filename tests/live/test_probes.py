@@ -131,6 +131,24 @@ def test_a_needed_field_that_the_spec_lacks(found):
     assert found({"text": TEXT}, needs).keys() == {("undocumented-field", "tenant_id")}
 
 
+@pytest.mark.parametrize(
+    ("published", "enforced", "rule"),
+    [
+        (TEXT, COUNT, "type-mismatch"),
+        (
+            {**TEXTS, "minItems": 3, "maxItems": 3},
+            {**TEXTS, "minItems": 4, "maxItems": 4},
+            "shape-mismatch",
+        ),
+    ],
+)
+def test_a_silent_server_that_takes_nothing_that_the_spec_allows(found, published, enforced, rule):
+    refuses = refusing(
+        "no", lambda body: not jsonschema.Draft202012Validator(enforced).is_valid(body["x"])
+    )
+    assert found({"x": published}, refuses, enforced={"x": {}}).keys() == {(rule, "x")}
+
+
 def test_patterns(found):
     code = {"type": "string", "pattern": "^[a-z]{2}$"}
     enforced = {"wide": {**code, "pattern": "^[a-z]{2,3}$"}, "open": {"type": "string"}}

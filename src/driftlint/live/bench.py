@@ -63,7 +63,7 @@ class Bench:
         self._may_harm = is_named
         self.operation = operation
         self.is_inference = operation.method != "GET" or is_predicting(operation.path)
-        self.roots = roots_of(lab.contract, operation, lab.server.headers)
+        self.roots = roots_of(lab.contract, operation, lab.server.headers, lab.hints.pins)
         self.base: Trial | None = None  # the first accepted request
         self.slots: list[Slot] = []
         self.trials: list[Trial] = []

@@ -28,12 +28,13 @@ def parameters(bench: Bench) -> Request:
     request: Request = {}
     hints = bench.lab.hints
     nodes = {(each.part, each.name): each.node for each in bench.operation.parameters}
+    for each in bench.operation.parameters:
+        if each.name in hints.pins:
+            request = put(
+                request, (each.part, each.name), convert(each.field, hints.pins[each.name])
+            )
     for root in bench.roots:
-        if root.steps not in nodes:
-            continue
-        if root.site.field in hints.pins:
-            request = put(request, root.steps, convert(root.field, hints.pins[root.site.field]))
-        elif root.requirement or root.steps[0] == "path":
+        if root.steps in nodes and (root.requirement or root.steps[0] == "path"):
             written = [*_examples(bench, nodes[root.steps])]
             named = hints.values_for(root.site) if root.steps[0] == "path" else ()
             valid = (value for value in (*written, *named) if fits(root.field, value))

@@ -86,7 +86,7 @@ def _in_turn(bench: Bench, trial: Trial, places: list[Place], *, is_named: bool)
     def steps_at(place: Place) -> Iterator[Step]:
         value = get(trial.request, place.steps)
         told = _told(trial, place, value) if is_named else ()
-        others = [*told, *_others(bench, trial, place, value, is_named)]
+        others = [*told, *_others(bench, trial, place, value)]
         for other in without(distinct(others), [] if value is ABSENT else [value]):
             yield place, put(trial.request, place.steps, other)
         if value is not ABSENT and place.can_be_absent and not place.requirement:
@@ -118,7 +118,7 @@ def _told(trial: Trial, place: Place, value: Json) -> Iterator[Json]:
             yield prose(number)
 
 
-def _others(bench: Bench, trial: Trial, place: Place, value: Json, is_named: bool) -> list[Json]:
+def _others(bench: Bench, trial: Trial, place: Place, value: Json) -> list[Json]:
     field, hints = place.field, bench.lab.hints
     leaves = real_leaves(field)
     others = list(field.shape.listed_values[:8])
@@ -130,7 +130,7 @@ def _others(bench: Bench, trial: Trial, place: Place, value: Json, is_named: boo
         others += [*hints.values_for(place.site)[:4], *samples(leaves[0])]
     elif is_number(value) and not others and type(place.steps[-1]) is str:
         others += [each for each in number_range(leaves[0]) if abs(each) <= 100_000]
-        others += [1] if is_named else []
+        others.append(1)
     elif type(value) is list and not field.shape.fixed_size:
         sizes = [2, *_sizes_beside(trial.request, place.steps)]
         others += [resized(leaves[0], value, size) for size in sizes[:3]]

@@ -7,7 +7,7 @@ from itertools import islice
 
 from driftlint.core.claim import Stance
 from driftlint.core.privacy import may_keep
-from driftlint.core.values import Json
+from driftlint.core.values import Json, json_type
 from driftlint.judge.breach import Kind
 from driftlint.live import candidates
 from driftlint.live.answers import exchange_of
@@ -16,13 +16,14 @@ from driftlint.live.client import Wire
 from driftlint.live.explanations import error_text
 from driftlint.live.generation import bodies
 from driftlint.live.neighbours import blind, hinted
+from driftlint.live.off_spec import off_spec
 from driftlint.live.reproduction import logged_steps
-from driftlint.live.request import Request, get, places_in, put
+from driftlint.live.request import Request, get, leaves_of, places_in, put
 from driftlint.live.samples import sample
 from driftlint.live.trial import Trial
 from driftlint.live.wire import Unsendable, encode
 
-MOST_TRIES = 70
+MOST_TRIES = 90
 
 _MOST_REPAIRS = 5
 _INFER_PATH = re.compile(r"(.*/v2/models/[^/]+(?:/versions/[^/]+)?)/infer")
@@ -71,7 +72,10 @@ def _requests(bench: Bench) -> Iterator[Request]:
     path = _read_metadata(bench, start)
     informed = candidates.informed(bench, start, path)
     first = [each for request in informed for each in candidates.named(bench, request)]
-    logged = [{**start, **each} for each in bench.lab.hints.logged_requests[bench.operation.name]]
+    logged = [
+        _pinned(bench, {**start, **each}, start)
+        for each in bench.lab.hints.logged_requests[bench.operation.name]
+    ]
     yield from first
     yield from logged
     errors = {repr(_gist(trial)): trial for trial in reversed(bench.trials)}
@@ -84,10 +88,19 @@ def _requests(bench: Bench) -> Iterator[Request]:
         requests = (request for _, request in blind(bench, trial))
         yield from islice((r for r in requests if not bench.new_breaches(r, trial)), 12)
     yield from candidates.guessed(bench, start)
+    yield from islice(off_spec(bench, first[0]), 12) if first else ()
     for root in bench.roots:
         if root.steps == ("body",):
             generated = bodies(root.field.shape, bench.lab.seed, 10, valid=True)
             yield from ({**start, "body": body} for body in generated)
+
+
+def _pinned(bench: Bench, request: Request, start: Request) -> Request:
+    for steps, value in leaves_of(start):
+        request = (
+            put(request, steps, value) if steps and steps[-1] in bench.lab.hints.pins else request
+        )
+    return request
 
 
 def _learn(bench: Bench, base: Trial) -> None:
@@ -95,7 +108,7 @@ def _learn(bench: Bench, base: Trial) -> None:
     hints, trials = bench.lab.hints, [base]
     for root in () if bench.is_inference else bench.roots:
         values = root.field.shape.listed_values or hints.values_for(root.site)
-        if root.steps[0] == "path" and root.site.field not in hints.pins:
+        if root.steps[0] == "path":
             requests = (put(base.request, root.steps, value) for value in values[:4])
             trials += filter(None, map(bench.send, requests))
     for trial in dict.fromkeys(each for each in trials if each.is_accepted):
@@ -157,4 +170,5 @@ def _claim_breaches(bench: Bench, base: Trial) -> None:
             facts: dict[str, Json] = {"keyword": broken.keyword}
             facts |= {"values": (value,)} if broken.kind == "value" and may_keep(str(value)) else {}
             facts |= {"limit": len(value)} if broken.kind == "shape" else {}
+            facts |= {"limit": json_type(value)} if broken.keyword == "type" else {}
             bench.claim(_STANCES[broken.kind], broken.site, broken.clause, base, detail, **facts)

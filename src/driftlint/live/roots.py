@@ -9,8 +9,10 @@ from driftlint.live.wire import sendable_media
 from driftlint.spec import Contract, Field, Operation
 
 
-def roots_of(contract: Contract, operation: Operation, given: Collection[str]) -> list[Place]:
-    """The headers that the user has `given` stay as they are."""
+def roots_of(
+    contract: Contract, operation: Operation, given: Collection[str], pinned: Collection[str]
+) -> list[Place]:
+    """The headers that the user has `given`, and the `pinned` parameters, stay as they are."""
     roots = [
         Place(
             (each.part, each.name),
@@ -21,6 +23,7 @@ def roots_of(contract: Contract, operation: Operation, given: Collection[str]) -
         if not (each.part == "header" and each.name.lower() in given)
         and not (each.part == "cookie" and "cookie" in given)
         and each.part != "body"
+        and each.name not in pinned
     ]
     media = sendable_media(operation)
     if media and media.field:

@@ -12,6 +12,7 @@ from driftlint.live.bench import Bench, Slot
 from driftlint.live.explanations import error_text, is_documented, relates, states_a_relation
 from driftlint.live.facts import bound, fits, real_leaves, type_of
 from driftlint.live.names import is_address, is_prose, names_a_model
+from driftlint.live.off_spec import retyped
 from driftlint.live.reach import repairs
 from driftlint.live.refusals import elsewhere, refuses_valid
 from driftlint.live.request import ABSENT, Place, Request, branch_of, get, inside, places_in, put
@@ -31,8 +32,6 @@ def survey(bench: Bench) -> Iterator[None]:
     pending = deque((root, bench.base) for root in bench.roots)
     while pending:
         place, base = pending.popleft()
-        if place.site.field in bench.lab.hints.pins and place.site.part != "body":
-            continue
         for leaf in real_leaves(place.field):
             if _is_recurring(leaf) or not (trial := _accepted_with(bench, place, leaf, base)):
                 continue
@@ -133,12 +132,19 @@ def _never_accepted(bench: Bench, place: Place, leaf: Field, failed: list[Trial]
         values = tuple(get(each.request, place.steps) for each in failed)
         clause, detail = leaf.shape.enum.clause, "refuses each value that was tried"
         bench.claim(Stance.REFUSES_VALUE, place.site, clause, trial, detail, values=values)
-    elif any(each.keyword == "type" for each in trial.complaints) and type(value) is not dict:
+    elif _wants_another_type(bench, place, trial):
         clause, detail = leaf.shape.clause, f"refuses any {type_of(leaf)}"
         bench.claim(Stance.HAS_OTHER_TYPE, place.site, clause, trial, detail, keyword="type")
     else:
         detail = f"refuses each valid {json_type(value)} that was tried"
         refuses_valid(bench, place, trial, detail, "possible" if is_made_up else "likely")
+
+
+def _wants_another_type(bench: Bench, place: Place, trial: Trial) -> bool:
+    if any(each.keyword == "type" for each in trial.complaints):
+        return type(get(trial.request, place.steps)) is not dict
+    others = filter(None, map(bench.send, retyped(place, trial.request)))
+    return any(each.is_accepted and each.breaches - trial.breaches for each in others)
 
 
 def _is_made_up(field: Field, value: Json) -> bool:

@@ -62,6 +62,8 @@ def limits(bench: Bench, slot: Slot) -> None:
     is_tensors_part = is_in_tensor(slot, slot.base.request)
     if not (scale := scale_of(slot)) or (is_tensors_part and "shape" in slot.steps):
         return
+    if any(broken.site == slot.site for broken in slot.base.breaches):
+        return  # the spec's bounds are for another type or size
     edges = []
     for direction in (-1, 1):
         side = _Side(bench, slot, scale, direction)
