@@ -104,6 +104,22 @@ def test_a_duration_that_could_be_misread_is_left_out_and_named(key, written, tm
     assert [caution.startswith("durations in") for caution in account.cautions] == [True]
 
 
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["2,500", "1.250", "12.5"], [2500, 1.25, 12.5]),
+        (["2,500", "1.250", "1.234,5"], [2.5, 1250, 1234.5]),
+        (["2,500", "0,125"], [2.5, 0.125]),
+        (["2,500", "1.250", "12"], [None, 1.25, 12]),
+    ],
+)
+def test_a_column_tells_its_decimal_mark(cells, expected, tmp_path):
+    rows = (f"POST;/v1/score;200;{cell}" for cell in cells)
+    exchanges, account = read_text(tmp_path, jsonl("method;path;status;duration_ms", *rows))
+    assert [exchange.duration_ms for exchange in exchanges] == expected
+    assert len(account.cautions) == expected.count(None)
+
+
 def test_folders_globs_and_an_empty_file_among_good_ones(tmp_path):
     (tmp_path / "b").mkdir()
     for name, content in {"b/2.log": LINE, "1.log": LINE, ".hidden": LINE, "3.log": ""}.items():

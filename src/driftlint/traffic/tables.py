@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import msgspec
 
@@ -17,6 +18,10 @@ Rows = Iterator[tuple[int, dict[str, Json]]]
 
 _MAX_TITLE_LINES = 20
 _COLUMN_NAME = re.compile(r"(?:[^\W\d]|[@$#])[\w .:()\[\]{}@/*%-]{0,99}|")
+_EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_DECIMAL = re.compile(
+    r"(?:\d+|\d{1,3}(?:[., ]\d{3})+)([.,])(?:\d{1,2}|\d{4,})|(?:0|\d{4,})([.,])\d{3}"
+)
 _encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode
 
 
@@ -46,6 +51,31 @@ def csv_header(head: str, is_known: Callable[[str], bool]) -> Header | None:
 
 
 def csv_rows(blocks: Blocks, header: Header, name: str, account: Account) -> Rows:
+    """1,234 and 1.234 are read by the decimal mark that their column's first rows show."""
+    rows = _csv_rows(blocks, header, name, account)
+    ahead = list(_first_rows(rows))
+    marks = {column: _decimal_marks(column, ahead) for column in header.columns}
+    known = {column: found.pop() for column, found in marks.items() if len(found) == 1}
+    for number, row in chain(ahead, rows):
+        for column, mark in known.items():
+            if _EITHER_WAY.fullmatch(cell := row.get(column, "")):
+                row[column] = cell.replace(mark, ".") if mark in cell else cell[:-4] + cell[-3:]
+        yield number, row
+
+
+def _first_rows(rows: Rows) -> Rows:
+    size = 0
+    while size < BLOCK and (row := next(rows, None)):
+        size += 1 + sum(map(len, row[1].values()))
+        yield row
+
+
+def _decimal_marks(column: str, rows: list[tuple[int, dict[str, Json]]]) -> set[str]:
+    numbers = filter(None, (_DECIMAL.fullmatch(row.get(column, "")) for _, row in rows))
+    return {number[1] or number[2] for number in numbers}
+
+
+def _csv_rows(blocks: Blocks, header: Header, name: str, account: Account) -> Rows:
     first = 0
 
     def lines() -> Iterator[str]:
