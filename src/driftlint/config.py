@@ -1,5 +1,6 @@
 """Settings from `driftlint.toml`, or from `[tool.driftlint]` in `pyproject.toml`."""
 
+import json
 import os
 import re
 import tomllib
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 from driftlint.core.errors import UnusableInput
 from driftlint.core.places import Part
 from driftlint.core.values import Json
+from driftlint.core.wording import quoted
 
 FILE_NAMES = ("driftlint.toml", "pyproject.toml")
 
@@ -111,7 +113,7 @@ def load_config(path: str | Path | None = None) -> Config:
         config = msgspec.convert(settings, Config)
     except msgspec.ValidationError as error:
         raise UnusableInput(_explained(file, str(error))) from None
-    return replace(config, api=tuple(_anchored(api, file.parent) for api in config.api))
+    return replace(config, api=tuple(_anchored(api, file) for api in config.api))
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -123,6 +125,8 @@ def suggestion(word: str, known: Iterable[str]) -> str:
 def _settings(file: Path) -> Json:
     try:
         tables = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        # TOML has dates and JSON has not: an unquoted 2024-06-01 stands for that text.
+        tables = json.loads(json.dumps(tables, default=lambda moment: moment.isoformat()))
     except OSError as error:
         raise UnusableInput(f"{file}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
@@ -131,7 +135,11 @@ def _settings(file: Path) -> Json:
         line = re.search(r"line (\d+)", str(error))
         where = f"{file}:{line[1]}" if line else file
         raise UnusableInput(f"{where}: not valid TOML: {error}. Mend the syntax there.") from None
-    nested = tables.get("tool", {}).get("driftlint")
+    except RecursionError:
+        raise UnusableInput(f"{file}: nested hundreds of levels deep. Flatten it.") from None
+    except ValueError:
+        raise UnusableInput(f"{file}: holds a number of thousands of digits. Quote it.") from None
+    nested = tool.get("driftlint") if type(tool := tables.get("tool")) is dict else None
     return nested if nested is not None or file.name == "pyproject.toml" else tables
 
 
@@ -148,9 +156,11 @@ def _explained(file: Path, error: str) -> str:
     return f"{file}:{line}: unknown key `{key}`. {suggestion(key, known)}"
 
 
-def _anchored(api: Api, folder: Path) -> Api:
+def _anchored(api: Api, file: Path) -> Api:
     def anchor(path: str) -> str:
-        return path if "://" in path or path == "-" else os.path.normpath(folder / path)
+        if "\0" in path:
+            raise UnusableInput(f"{file}: the path {quoted(path)} has a NUL character. Remove it.")
+        return path if "://" in path or path == "-" else os.path.normpath(file.parent / path)
 
     return replace(
         api,

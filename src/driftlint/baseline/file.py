@@ -1,10 +1,10 @@
 """The baseline file: JSON with one sorted line for each accepted thing."""
 
 import json
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
-from pathlib import Path
 
 import msgspec
 
@@ -13,7 +13,7 @@ from driftlint.core.complaint import UNSTATED
 from driftlint.core.errors import UnusableInput
 from driftlint.core.report import Finding
 from driftlint.core.values import Json, value_key
-from driftlint.documents import Document, read_bytes
+from driftlint.documents import Document, parse_document, read_bytes
 
 KEY = "driftlint_baseline"
 VERSION = 1
@@ -61,7 +61,7 @@ def entry_for(finding: Finding, item: Item, spec: str | None) -> Entry:
 
 
 def read_baseline(path: str) -> Baseline:
-    if not Path(path).exists():
+    if not os.path.exists(path):  # noqa: PTH110 (never raises)
         raise UnusableInput(f"{path}: no such baseline. Create it with --write-baseline.")
     remedy = "Restore it, or delete it and run with --write-baseline."
     content = read_bytes(path)
@@ -81,10 +81,10 @@ def read_baseline(path: str) -> Baseline:
         )
     try:
         entries = msgspec.convert(data.get("accepted"), tuple[Entry, ...])
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeEncodeError) as error:
         problem = str(error).replace("$", "accepted")
         raise UnusableInput(f"{path}: a damaged baseline: {problem}. {remedy}") from None
-    return Baseline(entries, Document(path, content.decode(json.detect_encoding(content))))
+    return Baseline(entries, parse_document(path, content))
 
 
 def baseline_text(entries: Iterable[Entry]) -> str:

@@ -7,8 +7,11 @@ from itertools import pairwise
 from pathlib import Path
 
 from driftlint.core.declaration import Labels, Model, ValueSet, Variable
+from driftlint.core.errors import UnusableInput
 from driftlint.core.values import Json
 from driftlint.models.files import name_from, unreadable
+
+MAX_COUNT = 2**20  # a count is a few bytes of the file, and each unit of it takes memory
 
 _SCORES_CLASSES = ("binary", "multi")
 
@@ -16,7 +19,7 @@ _SCORES_CLASSES = ("binary", "multi")
 def read_xgboost(data: Json, source: str) -> Model:
     learner = data["learner"]
     sizes, booster = learner["learner_model_param"], learner["gradient_booster"]
-    width = int(sizes["num_feature"])
+    width = _within_limit(int(sizes["num_feature"]), "features", source)
     names = learner.get("feature_names") or [""] * width
     kinds = learner.get("feature_types") or [""] * width
     encodings = booster.get("gbtree", booster)["model"].get("cats", {}).get("enc") or [{}] * width
@@ -69,10 +72,19 @@ def _scan(path: Path) -> tuple[dict[str, str], list[int], str, bool]:
 
 
 def _model(kind: str, source: str, columns: list[Variable], objective: str, classes: int) -> Model:
-    numbers = ValueSet(tuple(range(max(classes, 2))))
+    numbers = ValueSet(tuple(range(max(_within_limit(classes, "classes", source), 2))))
     labels = (Labels(numbers),) if objective.startswith(_SCORES_CLASSES) else ()
     model = Model(name_from(source), kind, source, tuple(columns), is_positional=True)
     return replace(model, labels=labels)
+
+
+def _within_limit(count: int, things: str, source: str) -> int:
+    if count > MAX_COUNT:
+        raise UnusableInput(
+            f"{source}: declares more {things} than the limit of {MAX_COUNT:,}. Give the model "
+            "that takes what clients send, such as the whole pipeline as ONNX."
+        )
+    return count
 
 
 def _number(name: str) -> Variable:

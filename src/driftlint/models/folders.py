@@ -117,7 +117,8 @@ def _read_candidate(path: Path) -> tuple[Model, ...]:
             return well_typed([read_unpacked(path)])
     if marker.suffix == ".json":
         return _read_export(path) or read_file(marker)
-    models = read_file(marker)
+    if not (models := read_file(marker)):
+        raise unreadable(marker, "JSON that describes no model")
     if marker.parent != path and (versions := models[0].versions):
         # TF Serving serves the highest version folder, and no other.
         return (replace(models[0], versions=replace(versions, is_complete=True, at=str(path))),)
