@@ -31,6 +31,14 @@ INCIDENTS = {
     "swapped-labels": ("/v1/classify.*", "probabilities"),
     "lost-batch-ids": (r"/v1/classify/\w+", "instances"),
 }
+# The fields in which each stack is known to crash on bad input, or to take it silently.
+TENSOR_FAULTS = [("/infer", r"inputs\W.*shape"), ("/infer", r"inputs\W.*data\b")]
+STACK_FAULTS = {
+    "mlserver": TENSOR_FAULTS,
+    "kserve": [*TENSOR_FAULTS, (":predict", "instances")],
+    "bentoml": [("/predict", "rows")],
+    "litserve": [("/predict", "rows")],
+}
 # Its coverage phase takes minutes on each list of images.
 WITHOUT_SLOW_COVERAGE = """
 [[operations]]
@@ -106,6 +114,12 @@ def row(name: str, tool: Callable[[str, str, Path], Result]) -> str:
         on_it = [text for path, text in result.reports if re.fullmatch(paths, path)]
         named = "-" if not field else "yes" if any(field in text for text in on_it) else "no"
         alarms = str(len({path for path, _ in result.reports if not re.fullmatch(paths, path)}))
+    elif faults := STACK_FAULTS.get(name):
+        found = [
+            any(path.endswith(end) and re.search(field, text) for path, text in result.reports)
+            for end, field in faults
+        ]
+        named = f"{sum(found)} of {len(found)}"
     reach = f"{share:.0%} of {len(statuses):,}" if statuses else "none sent"
     cells = (name, tool.__name__, named, alarms, reach)
     return f"| {' | '.join(cells)} | {len(result.exchanges):,} |"

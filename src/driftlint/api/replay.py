@@ -1,6 +1,7 @@
 """`driftlint replay`."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from driftlint.api.connection import Connection, contract_for
@@ -51,7 +52,7 @@ def replay(
     rerun, account = Rerun(servers, resender, tolerance, gatherer), Account()
     rerun.run(_records(logs, account, options), is_dry=connection.dry_run)
     ledger = rerun.ledger
-    reference = f"the answers of {servers[1].url}" if against else "the log"
+    reference = f"at {servers[1].url}" if against else "in the log"
     findings = list(Replayed(ledger, contract, reference, not options.no_values).findings())
     has_crashed = any(reaction == "went down" for _, _, reaction in ledger.upsets)
     if not connection.dry_run and not has_crashed:
@@ -62,6 +63,8 @@ def replay(
         inputs = Inputs(contract, weighed.claims, weighed.causes, known.tally)
         findings += witnessed(run_checks(inputs, options.wants))
     coverage = _coverage(ledger, account, servers[0].budget.spent)
+    if connection.dry_run:
+        coverage = replace(coverage, checked=("nothing, as this is a dry run",))
     overview = ReplayOverview(ledger, connection.dry_run)
     return Report(options.settle(findings), coverage, overview=overview, command="replay")
 

@@ -20,7 +20,7 @@ from driftlint.spec import Contract
 class Replayed:
     ledger: Ledger
     contract: Contract | None
-    reference: str  # "the log", or the other deployment
+    reference: str  # "in the log", or "at" the other deployment
     shows_values: bool
 
     def findings(self) -> Iterator[Finding]:
@@ -39,9 +39,9 @@ class Replayed:
             ]
             if "went down" in reactions:
                 details = [(reactions["went down"], "went down after this request")]
-            rule, message = "server-error", "the server fails on requests that did not fail in"
+            rule, message = "server-error", "the server fails on requests that did not fail"
             if result == "refused":
-                rule, message = "prediction-changed", "the server refuses requests that passed in"
+                rule, message = "prediction-changed", "the server refuses requests that passed"
             message += f" {self.reference}"
             advice = "send the logged request by hand, and read the answer"
             seen = merged((each for each, _ in details), Seen())
@@ -54,11 +54,11 @@ class Replayed:
         told = [listed((f"{flip_phrase(flip)} ({n:,})" for flip, n in shown), 3)] * bool(shown)
         told += [f"moves by up to {drift.distance:.2g}"] * bool(drift.distance)
         told += [drift.what] * bool(drift.what)
-        verb = "flips its decision" if drift.flips else "differs"
+        verb = "flips: it is another decision than" if drift.flips else "is not as"
         return self._finding(
             "prediction-changed",
             site,
-            f"{subject} {verb} from {self.reference}",
+            f"{subject} {verb} {self.reference}",
             "hold the release back or, if the change is meant, record new examples",
             [(drift.seen, f"{'; '.join(told) or 'flips'}, in {among}")],
             drift.seen,
