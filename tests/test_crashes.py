@@ -7,6 +7,7 @@ import pytest
 from support.cli import FIXTURES, driftlint
 
 API = '[[api]]\nspec = "openapi.yaml"\ntraffic = ["traffic.jsonl"]\n'
+IGNORE = '[[ignore]]\nrule = "stale-enum"\nreason = "a preview"\n'
 
 
 @pytest.fixture
@@ -30,8 +31,9 @@ def refusal(*arguments, cwd):
         ('[[api]]\nspec = "a\\u0000"', "has a NUL character"),
         (API + '[[api.values]]\nfield = "language"\nfile = "a\\u0000"', "has a NUL character"),
         (API + f'baseline = "{"a" * 5000}"', "no such baseline"),
+        (API + IGNORE + "values = [{" + "a." * 700 + "a = 1}]", "nest deeper than 200 levels"),
     ],
-    ids=["tool", "nesting", "decimal", "hex", "nul-spec", "nul-values", "long-path"],
+    ids=["tool", "nesting", "decimal", "hex", "nul-spec", "nul-values", "long-path", "deep"],
 )
 def test_damaged_settings_are_refused(project, settings, cause):
     (project / "driftlint.toml").write_text(settings)
@@ -45,8 +47,7 @@ def test_an_unquoted_date_in_the_settings_is_its_text(project):
     (project / "driftlint.toml").write_text(API)
     arguments = ("check", "--select", "stale-enum", "--format", "json")
     assert driftlint(*arguments, cwd=project).findings == {("stale-enum", "body", "language")}
-    ignore = '[[ignore]]\nrule = "stale-enum"\nreason = "a preview"\nvalues = [2024-06-01]'
-    (project / "driftlint.toml").write_text(API + ignore)
+    (project / "driftlint.toml").write_text(API + IGNORE + "values = [2024-06-01]")
     assert driftlint(*arguments, cwd=project).findings == set()
 
 
@@ -79,3 +80,18 @@ def test_a_folder_whose_model_file_holds_other_json_is_refused(tmp_path, marker)
     path.parent.mkdir(parents=True)
     path.write_text("{}")
     assert f"{marker}: JSON that describes no model" in refusal("inspect", "model", cwd=tmp_path)
+
+
+def test_aliases_do_not_get_round_the_limit_on_nesting(project):
+    spec = project / "openapi.yaml"
+    chain = (f"x-{n}: &a{n} {'[' * 150}*a{n - 1}{']' * 150}\n" for n in range(1, 12))
+    spec.write_text("x-0: &a0 1\n" + "".join(chain) + spec.read_text())
+    assert "with its aliases, nested deeper than the limit" in refusal("check", cwd=project)
+
+
+def test_a_model_with_a_value_nested_hundreds_deep_is_refused(tmp_path):
+    model = {"name": "m", "format": "onnx", "inputs": [{"name": "a", "default": "DEEP"}]}
+    text = json.dumps({"driftlint_snapshot": 1, "models": [model]})
+    (tmp_path / "model.json").write_text(text.replace('"DEEP"', "[" * 900 + "]" * 900))
+    cause = refusal("inspect", "model.json", "--format", "json", cwd=tmp_path)
+    assert "not laid out as its format demands" in cause

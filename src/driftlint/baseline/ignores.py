@@ -15,6 +15,7 @@ from driftlint.core.errors import UnusableInput
 from driftlint.core.places import Clause, Location
 from driftlint.core.report import Finding
 from driftlint.core.values import without
+from driftlint.documents.depth import MAX_DEPTH, is_too_deep
 from driftlint.spec import Contract
 from driftlint.spec.node import Node
 
@@ -86,6 +87,10 @@ def _checked(waiver: Waiver) -> Waiver:
         raise UnusableInput(f"{waiver.location}: there is no rule `{rule}`. {hint}")
     if not waiver.ignore.reason.strip():
         raise UnusableInput(f"{waiver.location}: the `reason` is empty. Say why it is ignored.")
+    if is_too_deep(waiver.ignore.values):
+        raise UnusableInput(
+            f"{waiver.location}: its `values` nest deeper than {MAX_DEPTH} levels. Remove them."
+        )
     return waiver
 
 

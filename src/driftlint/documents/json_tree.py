@@ -5,8 +5,8 @@ import re
 
 from driftlint.core.errors import UnusableInput
 from driftlint.core.values import Json
+from driftlint.documents.depth import TOO_DEEP, is_too_deep
 from driftlint.documents.span import Span
-from driftlint.documents.yaml_tree import MAX_DEPTH, TOO_DEEP
 
 _DECODER = json.JSONDecoder()
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
@@ -23,13 +23,7 @@ def parse_json(text: str, name: str) -> Json:
         raise UnusableInput(f"{name}: {TOO_DEEP}.") from None
     except ValueError:
         raise UnusableInput(f"{name}: holds a number of thousands of digits. Quote it.") from None
-    level = [data] if type(data) in (dict, list) else []
-    for _ in range(MAX_DEPTH):
-        inside = (
-            item for each in level for item in (each.values() if type(each) is dict else each)
-        )
-        level = [item for item in inside if type(item) is dict or type(item) is list]
-    if level:
+    if is_too_deep(data):
         raise UnusableInput(f"{name}: {TOO_DEEP}.")
     if _SURROGATE_ESCAPE.search(text):
         # One that lacks its pair is no character, and the validator cannot take it.

@@ -12,9 +12,8 @@ import yaml
 
 from driftlint.core.errors import UnusableInput
 from driftlint.core.values import Json
+from driftlint.documents.depth import MAX_DEPTH, TOO_DEEP, is_too_deep
 
-MAX_DEPTH = 200
-TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels. Use $ref"
 MAX_EXPANDED_NODES = 5_000_000
 
 Offsets = tuple[int, int, int]
@@ -89,6 +88,8 @@ class _Builder:
                 if data is not None and self._tree.data is not None:
                     raise self._refusal(event, "a second YAML document. Keep one in a file")
                 self._tree.data = self._tree.data if data is None else data
+        if self._anchors and is_too_deep(self._tree.data):
+            raise UnusableInput(f"{self._name}: with its aliases, {TOO_DEEP}.")
         return self._tree
 
     def _value(self, event: Json, depth: int) -> tuple[Json, int]:

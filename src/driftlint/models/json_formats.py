@@ -8,6 +8,7 @@ import msgspec
 
 from driftlint.core.declaration import Model
 from driftlint.core.values import Json
+from driftlint.documents.depth import is_too_deep
 from driftlint.models import snapshot
 from driftlint.models.boosters import read_xgboost
 from driftlint.models.files import unreadable
@@ -59,9 +60,9 @@ def models_from_json(data: Json, source: str) -> tuple[Model, ...]:
     """Empty if the data is in no known format."""
     if type(data) is not dict:
         return ()
-    if snapshot.KEY in data:
-        return snapshot.read_snapshot(data, source)
     with refusing_damage(source):
+        if snapshot.KEY in data:
+            return well_typed([*snapshot.read_snapshot(data, source)])
         if source.endswith("model-settings.json"):
             return well_typed([read_settings(data, source)])
         reader = next((read for is_format, read in _FORMATS if is_format(data)), None)
@@ -81,4 +82,6 @@ def refusing_damage(source: str | Path) -> Iterator[None]:
 
 def well_typed(models: list[Model]) -> tuple[Model, ...]:
     """Raises ValueError if a value was copied from a file that had the wrong type there."""
-    return msgspec.convert(msgspec.to_builtins(models), tuple[Model, ...])
+    if is_too_deep(plain := msgspec.to_builtins(models)):
+        raise ValueError("nested too deeply")
+    return msgspec.convert(plain, tuple[Model, ...])
