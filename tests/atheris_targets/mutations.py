@@ -53,17 +53,17 @@ def _in_words(content, donor, chance):
 
 
 def _in_values(content, donor, chance):
-    """None unless the file, or the chosen line of it, is JSON."""
+    """None unless the file, or some of its lines, are JSON. A run is slow, so much is changed."""
     lines = [content] if _parsed(content) else content.split(b"\n")
-    at = chance.randrange(len(lines))
-    if not (tree := _parsed(lines[at])):
-        return None
-    spare = _parsed(donor) or _parsed(chance.choice(donor.split(b"\n"))) or tree
-    for _ in range(chance.choice([1, 1, 2, 4, 8])):
-        if tree:
-            _change(tree, spare, chance)
-    lines[at] = json.dumps(tree).encode()
-    return b"\n".join(lines)
+    chosen = chance.sample(range(len(lines)), chance.choice([1, len(lines) // 2 + 1]))
+    trees = {at: tree for at in chosen if (tree := _parsed(lines[at]))}
+    spare = _parsed(donor) or _parsed(chance.choice(donor.split(b"\n")))
+    for at, tree in trees.items():
+        for _ in range(chance.choice([1, 1, 2, 4, 8])):
+            if tree:
+                _change(tree, spare or tree, chance)
+        lines[at] = json.dumps(tree).encode()
+    return b"\n".join(lines) if trees else None
 
 
 def _change(tree, spare, chance):

@@ -58,7 +58,7 @@ def spec(files):
 
 def records(files):
     if _stays_in(files):
-        _try(driftlint.check, "openapi.json", (), ["traffic.jsonl"], diff=True, unsafe_fixes=True)
+        _try(driftlint.check, "openapi.json", (), ["traffic.jsonl"])
         _try(driftlint.triage, ["traffic.jsonl"], "openapi.json")
         _try(driftlint.diff, "old.json", "openapi.json", ["traffic.jsonl"])
 
