@@ -83,7 +83,7 @@ def planted():
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("private")
-    write_spec(folder, SPEC)
+    write_spec(folder, json.dumps(SPEC, indent=1))
     write_spec(
         folder, spec_for(fields(mode={"enum": ["a"]}, text={"type": "string"}), BODY), "old.yaml"
     )

@@ -226,3 +226,14 @@ def test_a_model_in_git_lfs_is_read_from_the_clones_store(repository):
     (store := repository / ".git/lfs/objects" / name[:2] / name[2:4]).mkdir(parents=True)
     (store / name).write_bytes(content)
     assert ("breaking-change", None, "labels") in diff(repository).findings
+
+
+def test_a_model_that_git_ignores_is_not_called_unchanged(repository):
+    (repository / "models").mkdir()
+    (repository / "models/notes.md").write_text("Weights are fetched at build time.")
+    (repository / ".gitignore").write_text("*.onnx\n")
+    shutil.copy(FIXTURES / "demo/recommender.onnx", repository / "models")
+    configure(repository, "models")
+    commit(repository)
+    gaps = diff(repository).report["coverage"]["not_checked"]
+    assert gaps == ["models/recommender.onnx, which git ignores"]

@@ -19,6 +19,8 @@ DRIFTED = [record({"mode": "b", "top_k": 2}, at=0)]
     ("text", "cause"),
     [
         ("", "openapi.yaml: is empty"),
+        ('{"status": 200}\n{"status": 200}\n', "not a spec, but a log"),
+        ("<!DOCTYPE html>\n<title>Swagger UI</title>", "not a spec, but an HTML page"),
         ("name: a\n", "has no `openapi` or `swagger` key"),
         ("openapi: 4.0.0\n", "version 4.0.0 is not understood"),
         ("openapi: 3.1.0\npaths: {}\n", "has no operations"),

@@ -62,6 +62,7 @@ def test_init_finds_the_inputs_and_check_then_needs_no_argument(tmp_path):
     for name in ("openapi.yaml", "recommender.onnx", "traffic.jsonl"):
         shutil.copy(FIXTURES / "demo" / name, tmp_path)
     (tmp_path / "train.jsonl").write_text('{"text": "not a request"}\n')
+    shutil.copytree(FIXTURES / "demo", tmp_path / "tests")
     (tmp_path / "compose.yaml").write_text("services: {}\n")
     assert driftlint("init", cwd=tmp_path).code == 0
     assert (tmp_path / "driftlint.toml").read_text() == (

@@ -120,3 +120,29 @@ def test_remote_references_are_fetched_only_on_request(tmp_path, schema_server):
     assert "1 remote `$ref` (fetch with --remote-refs)" in run.report["coverage"]["not_checked"]
     run = check(tmp_path, spec, log, "--remote-refs")
     assert (asked, run.findings) == (["/mode.json"], {("stale-enum", "body", "mode")})
+
+
+def test_a_schema_with_an_id_has_its_own_definitions(tmp_path):
+    body = {
+        "$id": "urn:body",
+        **fields(mode={"$ref": "#/$defs/M"}),
+        "$defs": {"M": {"enum": ["a"]}},
+    }
+    assert check(tmp_path, spec_for(body), [record({"mode": "b"})]).findings == {
+        ("stale-enum", "body", "mode")
+    }
+
+
+@pytest.mark.parametrize("reference", ["a" * 300, "http://[host]/a.yaml"])
+def test_a_reference_that_is_no_address_is_a_finding(tmp_path, reference):
+    assert check(tmp_path, spec_for({"$ref": reference})).findings == {("invalid-spec", None, None)}
+
+
+def test_a_whole_query_string_is_a_form(tmp_path):
+    content = {"application/x-www-form-urlencoded": {"schema": fields(mode={"enum": ["a"]})}}
+    spec = spec_for(
+        version="3.2.0", parameters=[{"name": "q", "in": "querystring", "content": content}]
+    )
+    assert check(tmp_path, spec, [record(path="/predict?mode=b")]).findings == {
+        ("stale-enum", "query", "mode")
+    }

@@ -113,3 +113,53 @@ def test_nullable_in_3_0_works_beside_all_of_and_not_beside_a_reference(tmp_path
     run = check(tmp_path, spec, [record(None, 200, {"bare": None, "joined": None})])
     assert run.findings == {("ineffective-nullable", "response", "bare")}
     assert run.finding("ineffective-nullable")["fix"]["safety"] == "manual"
+
+
+def test_a_lowered_limit_is_the_real_one_and_a_raised_one_is_history(tmp_path):
+    def accepted(start):
+        return [record({"top_k": 50 + n}, at=start + n) for n in range(8)]
+
+    def refused(start):
+        return [too_high(50 + n, at=start + n) for n in range(5)]
+
+    assert check(tmp_path, SPEC, accepted(0) + refused(20)).findings == {
+        ("loose-bound", "body", "top_k")
+    }
+    assert check(tmp_path, SPEC, refused(0) + accepted(20)).findings == set()
+
+
+def test_a_limit_that_the_server_has_come_to_enforce_is_not_tight(tmp_path):
+    log = [record({"top_k": 200}, 200 if n < 5 else 422, at=n) for n in range(10)]
+    assert check(tmp_path, SPEC, log).findings == set()
+
+
+def test_breaking_the_format_that_the_spec_gives_is_no_valid_request(tmp_path):
+    spec = spec_for(fields(id={"type": "string", "format": "uuid"}))
+    assert (
+        check(
+            tmp_path, spec, [record({"id": "z"}, 422, pydantic_error("uuid_parsing", "id"))]
+        ).findings
+        == set()
+    )
+
+
+@pytest.mark.parametrize("names", [["Pet"], ["Cat", "Dog"]])
+def test_a_discriminator_on_a_base_schema_chooses_among_its_heirs(tmp_path, names):
+    def named(name):
+        return {"$ref": f"#/components/schemas/{name}"}
+
+    schemas = {
+        "Pet": {**fields(kind={"type": "string"}), "discriminator": {"propertyName": "kind"}},
+        "Cat": {"allOf": [named("Pet"), fields(lives={})]},
+        "Dog": {"allOf": [named("Pet"), fields(size={"enum": ["s"]})]},
+    }
+    spec = spec_for(None, {"oneOf": list(map(named, names))}, components={"schemas": schemas})
+    log = [record(None, 200, pet) for pet in ({"kind": "Cat"}, {"kind": "Dog", "size": "xl"})]
+    assert check(tmp_path, spec, log).findings == {("stale-enum", "response", "size")}
+
+
+def test_without_a_logged_content_type_the_nearest_json_schema_is_used(tmp_path):
+    spec = spec_for(None, fields(["a"], a={}))
+    content = spec["paths"]["/predict"]["post"]["responses"]["200"]["content"]
+    content["application/vnd.v2+json"] = {"schema": fields(["b"], b={"enum": [1]})}
+    assert check(tmp_path, spec, [record(None, 200, {"b": 1})]).findings == set()

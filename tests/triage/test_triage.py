@@ -1,5 +1,6 @@
 import pytest
 from support.apis import fields, pydantic_error, record, spec_for, triage
+from support.cli import driftlint
 
 SPEC = spec_for(fields(["text"], text={"type": "string"}, version={"enum": ["v1", "stable"]}))
 MISSING = {"message": "Missing required field: version"}
@@ -101,7 +102,12 @@ def test_the_screen_fits(tmp_path):
 @pytest.mark.parametrize("spec", [SPEC, None])
 def test_other_failures_are_set_aside_by_category(tmp_path, spec):
     run = triage(tmp_path, spec, [record({}, status) for status in (401, 403, 429, 503, 500)])
-    expected = {"auth": 2, "overload": 1, "rate limit": 1, "server or model exception": 1}
+    expected = {
+        "auth": 2,
+        "overload or upstream down": 1,
+        "rate limit": 1,
+        "server or model exception": 1,
+    }
     assert (run.report["set_aside"], run.report["causes"]) == (expected, [])
 
 
@@ -122,3 +128,78 @@ def test_latency_quantiles(tmp_path):
     log = [record({}, duration_ms=n) for n in range(1, 101)]
     [timings] = triage(tmp_path, None, log).report["timings"]
     assert timings["total_ms"] == pytest.approx({"p50": 50, "p99": 99}, rel=0.01)
+
+
+PARTS = {
+    "oneOf": [
+        fields(["type", "text"], type={"const": "text"}, text={"type": "string"}),
+        fields(["type", "image"], type={"const": "image"}, image=fields(["url"], url={})),
+    ]
+}
+
+
+@pytest.mark.parametrize("is_logged", [True, False])
+@pytest.mark.parametrize(
+    ("part", "steps", "field"),
+    [
+        ({"type": "text"}, ("text", "text"), "parts[].text"),
+        ({"type": "image"}, ("image", "image"), "parts[].image"),
+        ({"type": "image", "image": {}}, ("image", "image", "url"), "parts[].image.url"),
+        ({"type": "image", "image": {}}, ("image", "url"), "parts[].image.url"),
+    ],
+)
+def test_a_tag_with_a_property_of_its_name_is_no_field(tmp_path, is_logged, part, steps, field):
+    spec, error = (
+        spec_for(fields(parts={"items": PARTS})),
+        pydantic_error("missing", "parts", 0, *steps),
+    )
+    run = triage(tmp_path, spec, [record({"parts": [part]} if is_logged else None, 422, error)])
+    assert causes(run, "field", "constraint", "blame") == [(field, "required", "client")]
+
+
+def test_of_a_plain_union_only_the_meant_branch_is_a_cause(tmp_path):
+    errors = [
+        pydantic_error(
+            "literal_error", "part", "Text", "type", input="image", ctx={"expected": "'text'"}
+        ),
+        pydantic_error("missing", "part", "Text", "text"),
+        pydantic_error("missing", "part", "Image", "url"),
+    ]
+    run = triage(tmp_path, None, [record(None, 422, {"detail": [e["detail"][0] for e in errors]})])
+    assert causes(run, "field", "constraint") == [("part.url", "required")]
+
+
+@pytest.mark.parametrize(
+    ("logged", "constraint", "blame"),
+    [
+        (record('{"text": "a",}', 422), "syntax", "client"),
+        (record(None, 413), "size", "undetermined"),
+        (
+            record({"text": "a"}, 422, pydantic_error("model_attributes_type")),
+            "contentMediaType",
+            "client",
+        ),
+    ],
+)
+def test_faults_of_a_whole_body(tmp_path, logged, constraint, blame):
+    run = triage(tmp_path, SPEC, [logged])
+    assert (causes(run, "constraint", "blame"), run.findings) == ([(constraint, blame)], set())
+
+
+def test_an_outage_does_not_read_as_all_clear(tmp_path):
+    screen = triage(tmp_path, None, [record({}, 502)] * 4, output="text").out
+    assert screen.startswith(
+        "0 of 4 requests rejected (0.0%), but 4 (100%) failed for other reasons"
+    )
+
+
+def test_behind_a_local_proxy_user_agents_tell_clients_apart():
+    line = '127.0.0.1 - - [03/Feb/2026:02:00:00 +0000] "POST /a HTTP/1.1" 422 9 "-" "ios/{}"\n'
+    run = driftlint("triage", "--format=json", stdin="".join(map(line.format, range(3))).encode())
+    assert causes(run, "clients") == [(3,)]
+
+
+def test_a_spec_given_as_a_log_is_named(tmp_path):
+    triage(tmp_path, SPEC, [record({})])
+    run = driftlint("triage", "openapi.yaml", "log.jsonl", cwd=tmp_path)
+    assert (run.code, "Give it with --spec" in run.err) == (2, True)

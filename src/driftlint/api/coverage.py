@@ -71,7 +71,9 @@ def _unjudged(tally: Tally) -> Iterator[str]:
         )
         yield counted(count, gap, plural)
     if unmatched := tally.records - tally.count():
-        yield f"{counted(unmatched, 'request')} for no operation of the spec"
+        commonest = max(tally.unmatched.ranked(), key=lambda entry: entry[1].count, default=None)
+        such_as = f", such as {commonest[0]}" if commonest else ""
+        yield f"{counted(unmatched, 'request')} for no operation of the spec{such_as}"
     if tally.attempts.ranked() and tally.attempts.rest:
         yield "short retry storms, as only a sample of so many rejections is chained"
 

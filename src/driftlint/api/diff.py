@@ -15,7 +15,10 @@ from driftlint.api.versions import Version, version_named
 from driftlint.config import Api
 from driftlint.core.errors import UnusableInput
 from driftlint.core.report import SEVERITIES, Coverage, Report
+from driftlint.core.wording import listed
 from driftlint.spec.sources import is_url
+
+_IF_INTENDED = "If the break is intended, commit with SKIP=driftlint-diff."
 
 
 def diff(
@@ -37,7 +40,10 @@ def diff(
     else:
         named = [version_named(str(each)) for each in (old, new) if each is not None]
         reports = [_named(*_both(named, against), logs, exemptions)]
-    return exemptions.close(_joined(reports, options))
+    report = exemptions.close(_joined(reports, options))
+    if old is None and against is None and report.fails():  # as the hook runs it
+        return replace(report, remarks=(*report.remarks, _IF_INTENDED))
+    return report
 
 
 def _both(named: list[Version], against: str | None) -> tuple[Version, Version]:
@@ -53,7 +59,8 @@ def _both(named: list[Version], against: str | None) -> tuple[Version, Version]:
 
 def _named(old: Version, new: Version, traffic: tuple[str, ...], exemptions: Exemptions) -> Report:
     if not new.exists:
-        raise UnusableInput(f"{new}: no such file or folder. Check the path.")
+        remedy = "Check the path; a git ref goes in --against."
+        raise UnusableInput(f"{new}: no such file or folder. {remedy}")
     is_same_path = os.path.abspath(old.path) == os.path.abspath(new.path)  # noqa: PTH100
     if not old.exists and not (old.revision and is_same_path and old.revision.may_hold(old.path)):
         raise UnusableInput(f"{old}: no such file or folder. Check the path.")
@@ -145,7 +152,7 @@ def _is_in_git(spec: str, revision: Revision) -> bool:
 
 
 def _configured_model(pattern: str, revision: Revision) -> Report:
-    from driftlint.api.diff_models import committed_files, diff_models, fixed_part
+    from driftlint.api.diff_models import committed_files, diff_models, fixed_part, ignored_models
 
     path = fixed_part(pattern)
     if revision.kind(path) is None:
@@ -154,6 +161,8 @@ def _configured_model(pattern: str, revision: Revision) -> Report:
     # Models can be large, and most commits leave them alone.
     changed = revision.changed(Path(os.path.commonpath([path, *files]) or "."))
     if not any(files.get(file) or file.is_relative_to(path) for file in changed):
+        if ignored := ignored_models(pattern, revision):
+            return _skipped(f"{listed(ignored, 3)}, which git ignores")
         return Report((), Coverage(checked=(f"{pattern} (unchanged)",)))
     try:
         return diff_models(Version(pattern, revision), Version(pattern))

@@ -21,7 +21,7 @@ from driftlint.core.places import Clause, Location
 from driftlint.core.report import Coverage, Report
 from driftlint.core.wording import counted, listed
 from driftlint.documents import read_bytes
-from driftlint.models import read_models
+from driftlint.models import find_models, read_models
 
 # What a model's readers look for in its folder, and in the folders directly below.
 _COMPANION = re.compile(r".*config.*\.json|modules\.json")
@@ -70,6 +70,13 @@ def committed_files(revision: Revision, pattern: str) -> dict[Path, bool]:
     folder = path.parent.parent if path.parent.name == "onnx" else path.parent
     near = (file for file in revision.files(folder) if len(file.relative_to(folder).parts) <= 2)
     return dict.fromkeys([path, *(file for file in near if _COMPANION.fullmatch(file.name))], True)
+
+
+def ignored_models(pattern: str, revision: Revision) -> list[str]:
+    """The models in a folder that git cannot say have changed."""
+    folder = fixed_part(pattern)
+    found = map(str, find_models(folder)) if folder.is_dir() else ()
+    return [path for path in found if not revision.may_hold(path)]
 
 
 def fixed_part(pattern: str) -> Path:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from driftlint.api.connection import Connection, contract_for
+from driftlint.api.exemptions import exempt
 from driftlint.api.options import Options
 from driftlint.bind import Comparison, hold_against
 from driftlint.checks import Inputs, run_checks
@@ -81,7 +82,7 @@ def fuzz(
     overview = FuzzOverview(seed, list(map(_effort, benches)), plan.skipped, stopped)
     findings = options.settle(_findings(lab, benches, known, options))
     _require_substance(lab, benches, stopped)
-    return Report(findings, coverage, overview=overview, command="fuzz")
+    return exempt(Report(findings, coverage, overview=overview, command="fuzz"), options, contract)
 
 
 def _hear_hints(

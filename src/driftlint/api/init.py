@@ -14,6 +14,7 @@ from driftlint.models import find_models
 from driftlint.traffic import Account, read_traffic
 
 _FOREIGN_FOLDERS = frozenset(("node_modules", "site-packages", "__pycache__", "build", "dist"))
+_TEST_FOLDERS = frozenset(("test", "tests", "testdata", "test_data", "fixtures"))
 _SPEC_SUFFIXES = (".yaml", ".yml", ".json")
 _LOG_NAME = re.compile(r"\.(jsonl|ndjson|har|log)(\.\d+)?(\.(gz|zst|bz2|xz))?$")
 
@@ -26,11 +27,16 @@ def init(folder: str | Path = ".") -> str:
         raise UnusableInput(f"{existing}: driftlint is configured already. Edit that file.")
     files = list(_files(root))
     specs = [path for path in files if path.suffix.lower() in _SPEC_SUFFIXES and _is_spec(path)]
+    specs = _outside_tests(root, specs) or specs
     if not specs:
         remedy = "Save one first; FastAPI serves its own at /openapi.json."
         raise UnusableInput(f"{root}: no OpenAPI spec found. {remedy}")
-    models = find_models(root)
-    logs = [path for path in files if _LOG_NAME.search(path.name) and _is_log(path)]
+    models = _outside_tests(root, find_models(root))
+    logs = [
+        path
+        for path in _outside_tests(root, files)
+        if _LOG_NAME.search(path.name) and _is_log(path)
+    ]
     text = "\n".join(
         _table(root, spec, _nearest_to(spec, specs, models), _nearest_to(spec, specs, logs))
         for spec in specs
@@ -55,6 +61,13 @@ def _files(root: Path) -> Iterator[Path]:
             )
         )
         yield from (Path(folder, name) for name in sorted(names))
+
+
+def _outside_tests(root: Path, paths: Sequence[Path]) -> list[Path]:
+    """A test's tiny model and made-up requests are no witnesses."""
+    return [
+        path for path in paths if _TEST_FOLDERS.isdisjoint(Path(os.path.relpath(path, root)).parts)
+    ]
 
 
 def _is_spec(path: Path) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from driftlint.api.connection import Connection, contract_for
+from driftlint.api.exemptions import exempt
 from driftlint.api.options import Options
 from driftlint.api.window import read_time
 from driftlint.checks import Inputs, run_checks
@@ -66,7 +67,8 @@ def replay(
     if connection.dry_run:
         coverage = replace(coverage, checked=("nothing, as this is a dry run",))
     overview = ReplayOverview(ledger, connection.dry_run)
-    return Report(options.settle(findings), coverage, overview=overview, command="replay")
+    report = Report(options.settle(findings), coverage, overview=overview, command="replay")
+    return report if connection.dry_run else exempt(report, options, contract)
 
 
 def _assumed(contract: Contract | None, name: str | None) -> str | None:

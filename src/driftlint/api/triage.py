@@ -17,6 +17,7 @@ from driftlint.fix.describe import with_fix
 from driftlint.fix.plan import Planner
 from driftlint.incident.summary import summarise
 from driftlint.incident.supplement import Triage
+from driftlint.spec.mistaken import looks_like_spec
 
 # What is wrong with the spec by itself can wait until the incident is over.
 _SPEC_ONLY = ("invalid-", "impossible-", "undefined-", "ineffective-", "unbounded-")
@@ -35,7 +36,9 @@ def triage(
     """
     options = options or Options()
     if not logs:
-        raise UnusableInput("No log to triage. Name one, or - for standard input.")
+        raise UnusableInput("No log to triage. Name one, or pipe it in.")
+    for log in filter(looks_like_spec, map(str, logs)):
+        raise UnusableInput(f"{log}: not a log, but a spec. Give it with --spec.")
     if spec is not None or len(options.config.api) == 1:
         [api] = options.apis(spec, models, logs)
     elif models:

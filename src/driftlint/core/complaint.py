@@ -14,7 +14,7 @@ class Complaint(NamedTuple):
     # To the faulty value, or to the missing or extra property itself. It may hold union labels
     # that are no keys, and be only the end of the real path. Empty: no field is named.
     steps: Steps = ()
-    keyword: str | None = None  # a JSON Schema keyword, or "syntax" for a body that is not JSON
+    keyword: str | None = None  # a JSON Schema keyword; for a whole body also "syntax" or "size"
     part: Part | None = None
     limit: Json = UNSTATED  # the keyword's value: a bound, a type's name, an enum's list
     value: Json = UNSTATED  # the offending value, where the error echoes it

@@ -63,3 +63,4 @@ class Exchange:
     client: str | None = None
     duration_ms: float | None = None
     validation_ms: float | None = None  # the stage's share of `duration_ms`
+    is_rebuilt: bool = False  # the log holds only the bodies' rows, so their other keys are unknown

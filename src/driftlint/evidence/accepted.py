@@ -17,18 +17,24 @@ def note_accepted(
     tally: Tally, lane: Lane, exchanges: Sequence[Exchange], known_values: frozenset[str]
 ) -> None:
     alike: dict[Hashable, tuple[list[Fault], list[Exchange]]] = {}
-    forms = []
-    for exchange, judgement in (*loud_requests(lane, exchanges), *loud_responses(lane, exchanges)):
+    requests = list(loud_requests(lane, exchanges))
+    for exchange, judgement in (*requests, *loud_responses(lane, exchanges)):
         if judgement.gap:
             tally.gaps[judgement.gap] += 1
+        if exchange.is_rebuilt:
+            judgement.faults = [f for f in judgement.faults if not _is_absent_at_top(f[0])]
         if judgement.faults:
             alike.setdefault(likeness(judgement.faults), (judgement.faults, []))[1].append(exchange)
-        if judgement.is_form:
-            forms.append((exchange, judgement))
     for faults, showing in alike.values():
         _note_breaches(tally, faults, showing, known_values)
     tally.accepted.add_lane(lane, exchanges)
-    tally.accepted.add_bodies(forms)
+    tally.accepted.add_bodies(
+        [pair for pair in requests if pair[1].field is not lane.request_field]
+    )
+
+
+def _is_absent_at_top(broken: Breach) -> bool:
+    return broken.kind == "absence" and "." not in broken.site.field
 
 
 def note_timings(tally: Tally, name: str, exchanges: Sequence[Exchange], *, of_all: bool) -> None:

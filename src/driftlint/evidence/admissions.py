@@ -104,6 +104,7 @@ def _refused_alike(site: Site, kind: Kind, causes: Sequence[Cause]) -> dict[Kept
         for (reason, kept), refusals in cause.showings.items():
             if (reason.site, reason.kind) == (site, kind) and reason.standing != "valid":
                 refused[kept].merge(refusals.seen)
+                refused[kept].measure(cause.sizes.measures)
     return refused
 
 
@@ -114,7 +115,7 @@ def _grade(
     if broken.kind in ("coercible", "unlisted"):
         return "possible"
     same = refused.get(kept)
-    if same and broken.kind != "bound" and is_flip(seen.count, seen.last, same):
+    if same and _covers(same, seen, broken) and is_flip(seen.count, seen.last, same):
         return "possible"
     if broken.kind != "value":
         is_sure = broken.kind != "union" and (is_response or broken.kind != "extra")
@@ -131,6 +132,17 @@ def _grade(
             return "possible"
     is_enforced = len(refused) > (kept in refused)
     return "proven" if is_response or is_enforced else "likely"
+
+
+def _covers(refused: Seen, accepted: Seen, broken: Breach) -> bool:
+    """Refusing 9 says nothing of the 2 that was accepted above a maximum of 1."""
+    if broken.kind != "bound":
+        return True
+    if not (refused.measures and accepted.measures):
+        return False
+    if "ax" in broken.keyword:
+        return refused.measures[0] <= accepted.measures[-1]
+    return "in" in broken.keyword and refused.measures[-1] >= accepted.measures[0]
 
 
 def _claim(

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from driftlint.core.complaint import UNSTATED, Complaint
 from driftlint.core.values import Json
-from driftlint.evidence.locate import Spot
 from driftlint.evidence.reason import Misstatement, Reason, Standing, reason_for
+from driftlint.evidence.spot import Spot
 from driftlint.evidence.stated import stated_reasons
 from driftlint.evidence.verify import checked_keyword
 from driftlint.judge.breach import Breach, violations

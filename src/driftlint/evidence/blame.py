@@ -23,6 +23,7 @@ Ground = Literal[
     "slip",  # of spelling
     "many clients",  # insist on a value that nothing else vouches for
     "spec refuses",  # so spec and server agree
+    "wrong content type",
     "too little known",
 ]
 
@@ -65,6 +66,8 @@ def blame_for(
         return verdict
     if reason.kind == "value":
         return _by_spelling_and_spread(reason, value, refused)
+    if reason.keyword == "contentMediaType":
+        return Verdict("client", "likely", "wrong content type")
     if reason.standing == "invalid" or reason.keyword == "syntax":
         return Verdict("client", certainty, "spec refuses")
     return UNDETERMINED

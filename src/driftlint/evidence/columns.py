@@ -1,102 +1,89 @@
 """Reads many values of one field at a time, which leaves the loops to Python's built-ins."""
 
-import math
-from collections import Counter
+import heapq
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, compress, repeat
+from itertools import chain, compress, islice, repeat
 from operator import contains, is_, not_
 
 from driftlint.core.complaint import UNSTATED
 from driftlint.core.values import JSON_TYPES, Json, value_key
+from driftlint.evidence.trait import ABSENT, KEPT_PEAKS, Trait
 from driftlint.judge.branches import choose_each
 from driftlint.spec import Field
 
-ABSENT = "absent"
-
 # Gives the time of each value, newest first. It is lazy, as only the first few are ever needed.
 Times = Callable[[], Iterator[float]]
+TraitOf = Callable[[Field, str], Trait]
+
+_NAMES = {**JSON_TYPES, int: "number", type(UNSTATED): ABSENT}
 
 
-@dataclass(slots=True)
-class Trait:
-    """How often a field held something, when last, and between which numbers or lengths."""
-
-    count: int = 0
-    last: float = -math.inf
-    low: float = math.inf
-    high: float = -math.inf
-
-    def merge(self, other: "Trait") -> None:
-        self.count += other.count
-        self.last = max(self.last, other.last)
-        self.low, self.high = min(self.low, other.low), max(self.high, other.high)
-
-
-# A trait's name is ABSENT, a JSON type (with every number as "number") or a listed value's key.
-Traits = Iterator[tuple[Field, str, Trait]]
-
-
-def traits_of(at: Field, values: list[Json], times: Times) -> Traits:
+def read_column(at: Field, values: list[Json], times: Times, trait_of: TraitOf) -> None:
     kinds = set(map(type, values))
-    if len(kinds) > 1:
-        for _, alike, their_times in _grouped(list(map(type, values)), values, times):
-            yield from traits_of(at, alike, their_times)
-    elif kinds == {type(UNSTATED)}:
-        yield at, ABSENT, Trait(len(values), next(times()))
-    elif kinds and at.alternatives:
-        kind = kinds.pop()
-        for branch, chosen, its_times in _grouped(choose_each(at, kind, values), values, times):
-            if branch:
-                yield from traits_of(branch, chosen, its_times)
-            else:
-                yield at, _type_name(kind), Trait(len(chosen), next(its_times()))
+    if len(kinds) == 1:
+        _read_alike(at, kinds.pop(), values, times, trait_of)
     elif kinds:
-        yield from _of_one_type(at, kinds.pop(), values, times)
+        for kind, alike, their_times in _grouped(list(map(type, values)), values, times):
+            _read_alike(at, kind, alike, their_times, trait_of)
 
 
-def _of_one_type(at: Field, kind: type, values: list[Json], times: Times) -> Traits:
-    trait, counts = Trait(len(values), next(times())), None
-    if at.shape.enum and kind in (str, int, float, bool):
-        counts = Counter(values)
-    if kind in (int, float, str, list):
-        sizes = list(counts or values) if kind in (int, float) else set(map(len, counts or values))
-        # Starting from infinity, no comparison ever picks a NaN.
-        trait.low, trait.high = min(math.inf, *sizes), max(-math.inf, *sizes)
-    yield at, _type_name(kind), trait
+def _read_alike(at: Field, kind: type, values: list[Json], times: Times, trait_of: TraitOf) -> None:
+    if at.alternatives and kind in JSON_TYPES:
+        for branch, chosen, their_times in _grouped(choose_each(at, kind, values), values, times):
+            if branch:
+                _read_alike(branch, kind, chosen, their_times, trait_of)
+            else:
+                trait_of(at, _NAMES[kind]).add(len(chosen), next(their_times()))
+        return
+    trait = trait_of(at, _NAMES[kind])
+    trait.add(len(values), next(times()))
     if kind is dict:
-        yield from _of_objects(at, values, times)
-    elif kind is list and at.items and not at.prefix:
-        items = list(chain.from_iterable(values))
-        yield from traits_of(
-            at.items, items, lambda: chain.from_iterable(map(repeat, times(), map(len, values)))
-        )
-    elif counts and at.shape.enum:
-        for value in at.shape.enum.value:
-            if type(value) not in (dict, list) and value in counts:
-                last = next(
-                    time for each, time in zip(values, times(), strict=True) if each == value
-                )
-                yield at, value_key(value), Trait(counts[value], last)
+        _read_objects(at, values, times, trait_of)
+    elif kind is list:
+        lengths: list[Json] = list(map(len, values))
+        _read_sizes(trait, lengths, times)
+        if at.items and not at.prefix:
+            items = list(chain.from_iterable(values))
+            read_column(
+                at.items,
+                items,
+                lambda: chain.from_iterable(map(repeat, times(), lengths)),
+                trait_of,
+            )
+    elif at.shape.enum and kind in (str, int, float, bool):
+        for value in set(values).intersection(
+            v for v in at.shape.enum.value if type(v) not in (dict, list)
+        ):
+            trait_of(at, value_key(value)).add(values.count(value), _time_of(value, values, times))
+    elif kind in (str, int, float):
+        _read_sizes(trait, list(map(len, values)) if kind is str else values, times)
 
 
-def _of_objects(at: Field, objects: list[Json], times: Times) -> Traits:
+def _read_sizes(trait: Trait, sizes: list[float], times: Times) -> None:
+    # Starting from the known extreme, no comparison ever picks a NaN.
+    trait.low, floor = min(trait.low, *sizes), trait.floor
+    if max(-float("inf"), *sizes) >= floor:
+        for size in heapq.nlargest(KEPT_PEAKS, (size for size in set(sizes) if size >= floor)):
+            trait.add_peak(size, sizes.count(size), _time_of(size, sizes, times))
+
+
+def _read_objects(at: Field, objects: list[Json], times: Times, trait_of: TraitOf) -> None:
     for name, member in at.properties.items():
         values = [each[name] for each in objects if name in each]
         if len(values) == len(objects):
-            yield from traits_of(member, values, times)
+            read_column(member, values, times, trait_of)
             continue
 
         def presence(name: str = name) -> Iterator[bool]:
             return map(contains, objects, repeat(name))
 
         last = next(compress(times(), map(not_, presence())))
-        yield member, ABSENT, Trait(len(objects) - len(values), last)
-        yield from traits_of(member, values, lambda: compress(times(), presence()))
+        trait_of(member, ABSENT).add(len(objects) - len(values), last)
+        read_column(member, values, lambda: compress(times(), presence()), trait_of)
 
 
-def _type_name(kind: type) -> str:
-    return "number" if kind is int else JSON_TYPES[kind]
+def _time_of(value: Json, values: list[Json], times: Times) -> float:
+    return next(islice(times(), values.index(value), None))
 
 
 def _grouped(

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from driftlint.core.values import JSON_TYPES
 from driftlint.evidence.counters import Seen
 from driftlint.evidence.knowledge import chance_of_parting
-from driftlint.evidence.profile import ABSENT, Place, Trait
+from driftlint.evidence.profile import Place
 from driftlint.evidence.reason import Reason
 from driftlint.evidence.tally import HIDDEN, Kept, Refusals, Tally
+from driftlint.evidence.trait import ABSENT, Trait
 
 Inferred = tuple[Reason, tuple[Kept, ...], Seen]
 
@@ -25,7 +26,7 @@ def infer_reason(operation: str, refused: Refusals, tally: Tally) -> Inferred | 
     found = [
         inferred
         for place, traits in tally.unexplained.traits.items()
-        if place.site.operation == operation and _is_comparable(place, refused, tally)
+        if place[0].operation == operation and _is_comparable(place, refused, tally)
         for inferred in _differences(place, traits, refused.seen.count, tally)
     ]
     # A new value is longer or shorter too, and the value is the better account.
@@ -44,7 +45,7 @@ def _is_comparable(place: Place, refused: Refusals, tally: Tally) -> bool:
 def _differences(
     place: Place, traits: dict[str, Trait], requests: int, tally: Tally
 ) -> Iterator[Inferred]:
-    reason = Reason(place.site, "", "other", "valid", False, branch=place.branch)
+    reason = Reason(place[0], "", "other", "valid", False, branch=place[1])
     accepted = {name: tally.accepted.trait(*place, name) for name in traits}
     novel = {name: trait.count for name, trait in traits.items() if not accepted[name].count}
     values = tuple(sorted(novel.keys() - {ABSENT, *JSON_TYPES.values()}))
@@ -56,6 +57,11 @@ def _differences(
         yield reason._replace(keyword="type", kind="null"), (HIDDEN,), Seen()
     for name in sorted(traits.keys() & _BOUNDS.keys() - novel.keys()):
         trait, is_higher = traits[name], traits[name].low > accepted[name].high
-        if trait.count >= requests and (is_higher or trait.high < accepted[name].low):
+        is_measured = bool(trait.peaks and accepted[name].peaks)
+        if (
+            is_measured
+            and trait.count >= requests
+            and (is_higher or trait.high < accepted[name].low)
+        ):
             bound = reason._replace(keyword=_BOUNDS[name][is_higher], kind="bound")
             yield bound, (HIDDEN,), Seen(extremes={trait.low, trait.high})

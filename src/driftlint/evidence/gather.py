@@ -137,10 +137,10 @@ class Gatherer:
         self, name: str, lane: Lane | None, outcome: Outcome, exchanges: list[Exchange]
     ) -> int:
         """How many were rejections. A 404 is one only if its error names a field."""
-        from driftlint.dialects import read_complaints  # a hook seldom needs these
+        from driftlint.evidence.complaints import complaints_of  # a hook seldom needs these
         from driftlint.evidence.rejected import note_rejected
 
-        rejections = [(exchange, read_complaints(exchange.response)) for exchange in exchanges]
+        rejections = [(exchange, complaints_of(exchange)) for exchange in exchanges]
         if outcome == "not found":
             rejections = [r for r in rejections if any(c.steps and not c.is_guess for c in r[1])]
         if rejections:

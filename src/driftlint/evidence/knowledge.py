@@ -91,6 +91,14 @@ def is_flip(earlier_count: int, earlier_last: float, later: Seen) -> bool:
     return chance_of_parting(earlier_count, later.count) <= _FLIP_CHANCE
 
 
+def has_ceased(refused: Seen, last_accepted: float) -> bool:
+    """Whether acceptances went on for so long without a refusal that chance seldom explains it."""
+    if refused.count < 2 or not refused.is_timed:
+        return False
+    usual_gap = (refused.last - refused.first) / (refused.count - 1)
+    return last_accepted - refused.last > usual_gap * -math.log(_FLIP_CHANCE)
+
+
 def chance_of_parting(some: int, others: int) -> float:
     """That, of things in random order, all of one sort come before all of the other."""
     some, others = min(some, 1000), min(others, 1000)

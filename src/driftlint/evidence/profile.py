@@ -5,24 +5,19 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import NamedTuple
 
 from driftlint.core.complaint import UNSTATED
 from driftlint.core.exchange import Exchange
 from driftlint.core.places import Site
 from driftlint.core.values import JSON_TYPES, Json
-from driftlint.evidence.columns import ABSENT, Trait, traits_of
+from driftlint.evidence.columns import read_column
+from driftlint.evidence.trait import Trait
 from driftlint.judge.batch import Lane
 from driftlint.judge.operation import Judgement
 from driftlint.spec import Field
 from driftlint.spec.field import Branch
 
-__all__ = ["ABSENT", "Place", "Profile", "Trait"]
-
-
-class Place(NamedTuple):
-    site: Site
-    branch: Branch
+Place = tuple[Site, Branch]
 
 
 @dataclass
@@ -58,7 +53,7 @@ class Profile:
     def merge(self, other: "Profile") -> None:
         for place, traits in other.traits.items():
             for name, trait in traits.items():
-                self._note(place, name, trait)
+                self._at(place, name).merge(trait)
 
     def trait(self, site: Site, branch: Branch, name: str) -> Trait:
         """Within one union branch and the branches inside it; `()` takes all."""
@@ -74,17 +69,21 @@ class Profile:
         return total
 
     def _within(self, site: Site, branch: Branch) -> Iterator[dict[str, Trait]]:
-        for place, traits in self.traits.items():
-            if place.site == site and place.branch[: len(branch)] == branch:
+        for (its_site, its_branch), traits in self.traits.items():
+            if its_site == site and its_branch[: len(branch)] == branch:
                 yield traits
 
     def _add(self, root: Field, rows: Sequence[Exchange], values: list[Json]) -> None:
-        for at, name, trait in traits_of(root, values, lambda: map(_time, rows)):
-            self._note(Place(at.site, at.branch), name, trait)
+        times = [-math.inf if each.time is None else each.time for each in rows]
+        read_column(
+            root, values, times.__iter__, lambda at, name: self._at((at.site, at.branch), name)
+        )
 
-    def _note(self, place: Place, name: str, trait: Trait) -> None:
-        traits = self.traits.setdefault(place, {})
-        traits.setdefault(name, Trait()).merge(trait)
+    def _at(self, place: Place, name: str) -> Trait:
+        try:
+            return self.traits[place][name]
+        except KeyError:
+            return self.traits.setdefault(place, {}).setdefault(name, Trait())
 
 
 def _time(exchange: Exchange) -> float:

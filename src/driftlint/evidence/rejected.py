@@ -10,9 +10,11 @@ from driftlint.core.exchange import Cut, Exchange, NoBody, Text
 from driftlint.core.privacy import client_label
 from driftlint.core.values import JSON_TYPES
 from driftlint.evidence.attribute import attribute
+from driftlint.evidence.complaints import of_meant_branches
 from driftlint.evidence.counters import Seen
 from driftlint.evidence.keeping import kept_values, likeness, sizes
-from driftlint.evidence.locate import Spot, locate
+from driftlint.evidence.locate import locate
+from driftlint.evidence.spot import Spot
 from driftlint.evidence.storms import digest, note_attempts
 from driftlint.evidence.tally import Refusals, Signature, Tally
 from driftlint.judge.batch import Lane
@@ -49,6 +51,8 @@ def note_rejected(
         else:
             body = exchange.request
             request = Judgement([], body=body if type(body) in JSON_TYPES else UNSTATED)
+        if len(complaints) > 1 and (request.field is None or request.body is UNSTATED):
+            complaints = of_meant_branches(complaints, request.body)
         located = [(c, spot) for c in complaints if (spot := locate(c, name, operation, request))]
         is_silent = type(exchange.response) in (NoBody, Cut)
         key = likeness(request.faults), request.gap, is_silent, *map(_error_likeness, located)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from driftlint.core.complaint import UNSTATED, Complaint
 from driftlint.core.privacy import may_keep
 from driftlint.core.values import Json, is_number, json_type, value_key
-from driftlint.evidence.locate import Spot
 from driftlint.evidence.reason import Reason, Standing, reason_for
+from driftlint.evidence.spot import Spot
 from driftlint.judge.branches import choose
 from driftlint.judge.breach import Kind, violations
 from driftlint.judge.explain import explain
@@ -43,11 +43,17 @@ def stated_reasons(
     owner = spot.parent.field if spot.parent else None
     written = field.shape.get(keyword or "enum") if field and kind != "absence" else None
     nearest = field or owner
+    standing: Standing = (
+        "valid" if is_logged and has_spec else _standing_by_limits(complaint, spot, keyword)
+    )
     reason = Reason(
         spot.parent.site if kind == "extra" and spot.parent else spot.site,
         keyword,
         kind or "other",
-        "valid" if is_logged and has_spec else _standing_by_limits(complaint, spot, keyword),
+        # Formats are not judged, so where the spec has one the server's word is taken for it.
+        "invalid"
+        if (keyword == "format" and written) or keyword == "contentMediaType"
+        else standing,
         is_named=True,
         clause=written.clause if written else nearest.shape.clause if nearest else None,
         limit_json=_kept_limit(complaint, keyword),

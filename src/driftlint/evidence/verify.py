@@ -1,8 +1,8 @@
 """Checks what a server's error says of a field against the request itself."""
 
 from driftlint.core.complaint import UNSTATED, Complaint
-from driftlint.core.values import Json, is_number, value_key
-from driftlint.evidence.locate import Spot
+from driftlint.core.values import Json, is_number, json_type, value_key
+from driftlint.evidence.spot import Spot
 from driftlint.judge.limits import BREAKS, measure
 
 _LENGTH_BOUNDS: dict[type, dict[str, str]] = {
@@ -34,6 +34,8 @@ def checked_keyword(complaint: Complaint, spot: Spot) -> str | None:
         return "required" if is_absence else None if keyword in BREAKS else ""
     if value is UNSTATED:
         return keyword
+    if keyword == "type" and not spot.site.field and limit == json_type(value):
+        return "contentMediaType"  # the body has that type, so the server did not read it as JSON
     if keyword == "required":
         return _keyword_for_missing(value, spot)
     if keyword == "enum" and type(limit) is list and value_key(value) in map(value_key, limit):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from driftlint.core.values import value_key
 from driftlint.core.wording import counted
 from driftlint.evidence.counters import Seen
-from driftlint.evidence.profile import ABSENT
+from driftlint.evidence.trait import ABSENT
 from driftlint.evidence.reason import Reason
 from driftlint.evidence.tally import Kept, Tally
 from driftlint.fix.step import Step

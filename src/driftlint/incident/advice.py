@@ -24,6 +24,8 @@ _PLAIN = {
     "anyOf": "fits no branch",
     "shape": "wrong shape",
     "syntax": "not valid JSON",
+    "size": "too large",
+    "contentMediaType": "not read as JSON",
     "": "refused",
 }
 
@@ -32,7 +34,12 @@ def headline(cause: Cause, known: Knowledge) -> str:
     """As in `model_version: "v3" not in enum`."""
     site, keyword = cause.key.site, cause.key.keyword
     if not (site.field or keyword):
-        return "no cause found"
+        is_one_of_several = (
+            len({name for name, outcome in known.tally.outcomes if outcome == "rejected"}) > 1
+        )
+        return "no cause found" + f" in {site.operation}" * (
+            is_one_of_several and bool(site.operation)
+        )
     name = site.field or "body"
     return f"{name if site.part == 'body' else f'{site.part} {name}'}: {_fault(cause, known)}"
 
@@ -46,7 +53,7 @@ def reasoning(cause: Cause, known: Knowledge, *, has_spec: bool) -> str:
             return "The spec allows this, and the server's error refuses it"
         if cause.key.keyword:
             return "The spec allows this; all these requests have it, and no accepted one does"
-        return "The requests fit the spec, and the errors name no real fault"
+        return "The requests fit the spec, and no logged error names a real fault"
     if verdict.ground == "model refuses" and verdict.blame == "stale-contract":
         return f"The spec lists {it}, which the model does not know"
     refusers = "the spec and the server both refuse" if has_spec else "the server refuses"
@@ -57,12 +64,19 @@ def reasoning(cause: Cause, known: Knowledge, *, has_spec: bool) -> str:
         "slip": f"A slip of spelling for {quoted(verdict.meant)}",
         "many clients": f"Several clients send {it}, so it is no typo; {refusers} it",
         "spec refuses": f"{refusers.capitalize()} {it}",
+        "wrong content type": "The body is JSON, yet the server did not read it as JSON",
         "too little known": _ignorance(cause, has_spec),
     }[verdict.ground]
 
 
 def next_step(cause: Cause, known: Knowledge, spec_at: str | None, *, has_model: bool) -> str:
     verdict, example = cause.verdict, cause.refused.seen.at
+    if verdict.ground == "wrong content type":
+        return f"have {clients_of(cause) or 'the client'} send `Content-Type: application/json`"
+    if cause.key.keyword == "size":
+        return (
+            "raise the limit of the server or its proxy (nginx: client_max_body_size), or send less"
+        )
     if verdict.blame == "client":
         return f"fix {clients_of(cause) or 'the client'}" + "; leave the spec alone" * bool(spec_at)
     if verdict.ground == "model admits":
@@ -75,7 +89,9 @@ def next_step(cause: Cause, known: Knowledge, spec_at: str | None, *, has_model:
         return f"find the replica that is behind, then {_widening(cause, known)} the spec"
     if verdict.blame == "stricter-server" and (cause.key.keyword or cause.key.site.field):
         return f"{_narrowing(cause, known)} at {spec_at}, or have the server accept it"
-    if not spec_at and cause.key.keyword:
+    if not (cause.key.keyword or cause.key.site.field or cause.refused.requests.count):
+        return "triage the application's own log, or log the bodies (see docs/logs.md)"
+    if not spec_at:
         return "run again with --spec, to see whether the spec or the client is wrong"
     if cause.reason.kind == "value" and not has_model:
         return "run again with --model, to see whether the model knows the value"
@@ -114,7 +130,14 @@ def _fault(cause: Cause, known: Knowledge) -> str:
 
 def _ignorance(cause: Cause, has_spec: bool) -> str:
     if not (cause.key.keyword or cause.key.site.field):
-        return "The log holds neither a faulty request nor an error that names a field"
+        lacking = (
+            "there is no spec to judge them by"
+            if cause.refused.requests.count
+            else "their bodies were not logged"
+        )
+        return f"No logged error names a field of these requests, and {lacking}"
+    if cause.key.keyword == "size":
+        return "The status is 413, and a spec cannot state a limit on a body's size"
     if cause.reason.standing == "invalid":
         return "The spec and the server both refuse this, and nothing else vouches for it"
     lacking = (

@@ -24,6 +24,8 @@ def screen(incident: Incident, verbose: bool) -> list[str]:
     blocks.append(
         [line for number, row in explained for line in _explanation(incident, number, row)]
     )
+    if not verbose and len(rows) > MOST_EXPLAINED:
+        blocks[-1].append(f"--verbose explains the other {len(rows) - MOST_EXPLAINED}.")
     blocks.append([line for text in remarks(incident, verbose) for line in wrap(text, rest="  ")])
     return [line for block in blocks if block for line in ("", *block)][1:]
 
@@ -40,6 +42,9 @@ def opening(incident: Incident) -> str:
     text = (
         f"{incident.rejected:,} of {counted(incident.requests, 'request')} rejected ({share:.1%})"
     )
+    # An outage must not read as all clear.
+    if (failed := incident.failed_otherwise) > incident.rejected:
+        text += f", but {failed:,} ({failed / incident.requests:.0%}) failed for other reasons"
     if not incident.span.is_timed:
         return f"{text}; the log has no times"
     first, last = incident.span.first, incident.span.last

@@ -14,9 +14,11 @@ from driftlint.evidence.storms import Storm, find_storms
 from driftlint.evidence.timings import Timings
 from driftlint.incident.advice import headline, next_step, reasoning
 from driftlint.incident.trend import Bins, bins_for, rise
+from driftlint.judge.outcome import Outcome
 from driftlint.spec import Contract
 
-_SET_ASIDE = {"server error": "server or model exception"}
+_FAILURES: tuple[Outcome, ...] = ("auth", "rate limit", "overload", "server error")
+_SET_ASIDE = {"server error": "server or model exception", "overload": "overload or upstream down"}
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Incident:
     storms: tuple[Storm, ...]
     timings: Mapping[str, Timings]
     set_aside: Mapping[str, int]
+    failed_otherwise: int  # by auth, rate limits or the server's own failures
 
 
 def summarise(
@@ -76,6 +79,7 @@ def summarise(
         rose_at=rise(tally.timeline, rejections, [cause.refused.seen.first for cause in causes]),
         storms=tuple(find_storms(tally.attempts)),
         timings={name: each for name, each in sorted(tally.timings.items()) if each.total},
+        failed_otherwise=sum(map(tally.count, _FAILURES)),
         set_aside=dict(aside.most_common()),
     )
 

@@ -33,7 +33,9 @@ class Lane:
     ) -> None:
         self.operation = operation
         self.request_field = json_field(operation.request_media, request_type)
-        self.response_field = json_field(operation.response_media(status or 200), response_type)
+        offered = operation.response_media(status or 200)
+        self.response_field = json_field(offered, response_type)
+        self.offers_a_body = bool(offered)
         self._router = router
         self._by_target: dict[str | None, Judgement] = {}
         self._is_all_in_target = all(p.part in ("path", "query") for p in operation.parameters)
@@ -58,7 +60,7 @@ class Lane:
 
 
 def loud_requests(lane: Lane, exchanges: Sequence[Exchange]) -> Judged:
-    """The judgements with a fault, a gap or a form; those of body and parameters apart."""
+    """All judgements but those of quiet JSON bodies; those of body and parameters apart."""
     field, bodies = lane.request_field, list(map(attrgetter("request"), exchanges))
     if field and _are_json(bodies):
         yield from _loud(field, exchanges, bodies)
@@ -71,10 +73,10 @@ def loud_requests(lane: Lane, exchanges: Sequence[Exchange]) -> Judged:
 
 def loud_responses(lane: Lane, exchanges: Sequence[Exchange]) -> Judged:
     field, bodies = lane.response_field, list(map(attrgetter("response"), exchanges))
-    if not _are_json(bodies):
-        yield from ((each, judge_response(lane.operation, each)) for each in exchanges)
-    elif field:
+    if field and _are_json(bodies):
         yield from _loud(field, exchanges, bodies)
+    elif lane.offers_a_body or not _are_json(bodies):
+        yield from ((each, judge_response(lane.operation, each)) for each in exchanges)
 
 
 def _are_json(bodies: Iterable[Json]) -> bool:

@@ -6,6 +6,8 @@ from functools import lru_cache
 
 from driftlint.core.exchange import Event, Stream, Text
 from driftlint.core.values import Json
+from driftlint.judge.breach import violations
+from driftlint.judge.explain import explain
 from driftlint.judge.outcome import is_error
 from driftlint.spec import Field, Media
 
@@ -37,7 +39,19 @@ def json_field(offered: tuple[Media, ...], sent_as: str | None) -> Field | None:
     lines = [media for media in offered if _is_lines(media)]
     if lines and (not likely or any(media.type == bare(sent_as) for media in lines)):
         return _item_field(lines[0])  # a stream of one line is also a JSON document
-    return likely[0].field if likely else None
+    fields = [media.field for media in likely]
+    return fields[0] if len({field and field.shape for field in fields}) == 1 else None
+
+
+def nearest_field(offered: tuple[Media, ...], sent_as: str | None, body: Json) -> Field | None:
+    """Where the log does not say which of several JSON media types it was: the best fit."""
+    if field := json_field(offered, sent_as):
+        return field
+    documents = (
+        m for m in offered if "json" in m.type and not _is_stream(m) and "form" not in bare(sent_as)
+    )
+    fields = [media.field for media in documents if media.field]
+    return min(fields, key=lambda field: len(violations(explain(field, body))), default=None)
 
 
 def stream_values(offered: Sequence[Media], stream: Stream) -> list[tuple[Field, Json]] | None:

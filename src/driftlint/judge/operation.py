@@ -9,8 +9,14 @@ from driftlint.core.values import JSON_TYPES, Json
 from driftlint.judge.breach import Fault, breach
 from driftlint.judge.explain import explain, is_quiet
 from driftlint.judge.forms import FORM_TYPES, form_pairs, is_upload
-from driftlint.judge.media import content_type, json_field, stream_values
-from driftlint.judge.parameters import Pairs, read_form, read_parameter, split_pairs
+from driftlint.judge.media import content_type, json_field, nearest_field, stream_values
+from driftlint.judge.parameters import (
+    Pairs,
+    UnreadableError,
+    read_form,
+    read_parameter,
+    split_pairs,
+)
 from driftlint.spec import Field, Operation, Parameter
 
 # What the start of a body cannot show.
@@ -24,7 +30,6 @@ class Judgement:
     body: Json = UNSTATED  # the whole body as JSON, if it is known
     gap: str | None = None  # why the body was not judged in full: "cut request body"
     parameters: dict[Parameter, Json] | None = None  # UNSTATED for one that was not sent
-    is_form: bool = False  # `body` was read from form fields
 
 
 def judge_request(
@@ -41,6 +46,8 @@ def judge_request(
 def judge_request_body(operation: Operation, field: Field | None, exchange: Exchange) -> Judgement:
     """`field` is the operation's schema for a JSON body of the exchange's content type."""
     body = exchange.request
+    if not field and type(body) in JSON_TYPES:
+        field = nearest_field(operation.request_media, content_type(exchange.request_headers), body)
     if field and type(body) in JSON_TYPES:
         return Judgement([] if is_quiet(field)(body) else explain(field, body), field, body)
     return _judge_other_request(operation, field, exchange)
@@ -56,7 +63,12 @@ def judge_response(operation: Operation, exchange: Exchange) -> Judgement:
             return Judgement([], gap="stream that the spec does not describe")
         loud = [(field, value) for field, value in values if not is_quiet(field)(value)]
         return Judgement([fault for field, value in loud for fault in explain(field, value)])
-    field = json_field(offered, content_type(exchange.response_headers))
+    sent_as = content_type(exchange.response_headers)
+    field = (
+        nearest_field(offered, sent_as, body)
+        if type(body) in JSON_TYPES
+        else json_field(offered, sent_as)
+    )
     if field is None:
         return Judgement([])
     if type(body) in JSON_TYPES:
@@ -88,7 +100,7 @@ def _judge_form(form: Field, pairs: Pairs) -> Judgement:
     uploads = {field.site for field in form.children() if is_upload(field.shape)}
     uploads |= {site.item() for site in uploads}
     faults = [fault for fault in explain(form, value) if fault[0].site not in uploads]
-    return Judgement(faults, form, value, is_form=True)
+    return Judgement(faults, form, value)
 
 
 def _judge_partial(field: Field | None, body: Json, side: str) -> Judgement:
@@ -117,7 +129,10 @@ def judge_parameters(
             continue
         if parameter.part == "body" and is_upload(parameter.field.shape):
             continue
-        value = values[parameter] = read_parameter(parameter, pairs)
+        try:
+            value = values[parameter] = read_parameter(parameter, pairs)
+        except UnreadableError:
+            continue
         if value is not UNSTATED:
             judgement.faults += explain(parameter.field, value)
         elif parameter.is_required:

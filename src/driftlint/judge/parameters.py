@@ -27,6 +27,10 @@ _BOOLEANS = {
 }
 
 
+class UnreadableError(Exception):
+    """A parameter was sent, in a form that cannot be held against its schema."""
+
+
 def split_pairs(text: str, separator: str = "&") -> Pairs:
     pairs: Pairs = {}
     for pair in text.split(separator):
@@ -139,14 +143,15 @@ def _split(parameter: Parameter, text: str) -> list[str]:
 def _spread_object(parameter: Parameter, mapping: Field, pairs: Pairs) -> Json:
     if parameter.style == "deepObject":
         opening = f"{parameter.name}["
-        keys = {key[len(opening) : -1]: key for key in pairs if key.startswith(opening)}
+        own = {key[len(opening) : -1]: pairs[key] for key in pairs if key.startswith(opening)}
+        own = {name.removesuffix("]["): texts for name, texts in own.items()}
+        if any("][" in name for name in own):
+            raise UnreadableError  # OpenAPI does not say how a nested object is spelled
     elif not mapping.properties:
         return {} if pairs else UNSTATED  # its keys cannot be told from other parameters
     else:
-        keys = {key: key for key in pairs if key in mapping.properties}
-    texts = {name: unquote_plus(pairs[key][-1]) for name, key in keys.items()}
-    flat = {name: text for name, text in texts.items() if "][" not in name}
-    return (_object(mapping, flat) if flat == texts else {}) if texts else UNSTATED
+        own = {key: texts for key, texts in pairs.items() if key in mapping.properties}
+    return read_form(mapping, own) if own else UNSTATED
 
 
 def _object(mapping: Field, texts: dict[str, str]) -> Json:

@@ -16,7 +16,7 @@ _LONGEST_LINE = 160
 def facts(group: Sequence[Finding], verbose: bool) -> Iterator[tuple[str, str]]:
     """Labelled facts of the findings that share a rule and a clause."""
     first = group[0]
-    evidence = list(dict.fromkeys(item for finding in group for item in finding.evidence))
+    evidence = first.evidence
     for item in evidence if verbose else evidence[:_MOST_EVIDENCE]:
         yield item.witness, item.detail
     if len(group) > 1:
@@ -24,6 +24,13 @@ def facts(group: Sequence[Finding], verbose: bool) -> Iterator[tuple[str, str]]:
         others = [use for use in uses if use and use != first.operation]
         places = f", in {listed(others, len(others) if verbose else 2)}" if others else ""
         yield "also", f"at {counted(len(group) - 1, 'more use')} of this clause{places}"
+        for other in group[1:] if verbose else ():
+            use = " ".join(filter(None, (other.operation, other.field and f"`{other.field}`")))
+            yield from (
+                (item.witness, f"{use}: {item.detail}")
+                for item in other.evidence
+                if item not in evidence
+            )
     if evidence:
         yield "confidence", first.confidence
     if first.fix or first.help:

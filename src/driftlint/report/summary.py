@@ -33,6 +33,10 @@ def closing_sentences(report: Report, verbose: bool) -> list[str]:
 def _totals(report: Report, verbose: bool) -> str:
     counts = Counter(finding.severity for finding in report.findings)
     phrases = [counted(counts[severity], severity) for severity in SEVERITIES if counts[severity]]
+    loud = [finding for finding in report.findings if finding.severity != "note"]
+    places = {(finding.rule, finding.location) for finding in loud}
+    if len(places) < len({(f.rule, f.location, f.operation, f.part, f.field) for f in loud}):
+        phrases[-1 - bool(counts["note"])] += f" at {counted(len(places), 'place')} in the spec"
     if counts["note"] and not verbose:
         phrases[-1] += " (see --verbose)"
     if not counts["error"] and not counts["warning"]:

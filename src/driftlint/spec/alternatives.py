@@ -52,23 +52,35 @@ def _branches(shape: Shape) -> list[Shape]:
     union = shape.union
     assert union
     chosen = (*shape.chosen, union.clause)
+    members = (*union.members, union.owner) if union.is_inherited else union.members
     return [
-        shape.shapes.of((*shape.parts, member), chosen, _tag(shape, union, member) or shape.tag)
-        for member in union.members
+        shape.shapes.of(
+            (*shape.parts, member), chosen, _tag(shape, union, member, chosen) or shape.tag
+        )
+        for member in members
     ]
 
 
-def _tag(shape: Shape, union: Union, member: Schema) -> Tag | None:
-    if not (name := union.owner.tag_name):
-        return None
-    branch = shape.shapes.of([member])
-    own_tag = branch.properties.get(name)
-    if branch.union or (own_tag and len(own_tag.listed_values) == 1):
-        return None
+def _tag(shape: Shape, union: Union, member: Schema, chosen: tuple[Clause, ...]) -> Tag | None:
+    """The discriminator stands beside the union, or in a schema that its members extend."""
+    inherited = (part for part in member.closure[1:] if part.tag_name)
+    owner = union.owner if union.owner.tag_name else next(inherited, None)
     target = member.target or member
-    values = [tag for tag, schema in union.owner.tag_mapping.items() if schema is target]
-    # Unless it is mapped or lists its own tags, a branch goes by its component's name.
-    if not values and target.clause.steps[-2:-1] == ("schemas",):
-        values = [] if own_tag and own_tag.listed_values else [str(target.clause.steps[-1])]
-    clause = union.owner.clause.child("discriminator")
-    return Tag(name, tuple(values), clause) if values else None
+    if not (owner and owner.tag_name) or target is owner.default_branch:
+        return None
+    branch = shape.shapes.of([member], chosen)
+    own_tag = branch.properties.get(owner.tag_name)
+    listed = own_tag.listed_values if own_tag else ()
+    if branch.union or len(listed) == 1:
+        return None
+    values = [tag for tag, schema in owner.tag_mapping.items() if schema is target]
+    # Unless it is mapped, a branch goes by its component's name, if the tag can hold that.
+    name = target.component_name
+    if (
+        name
+        and not values
+        and (not listed or name in listed or (union.is_inherited and owner.tag_mapping))
+    ):
+        values = [name]
+    clause = owner.clause.child("discriminator")
+    return Tag(owner.tag_name, tuple(values), clause) if values else None

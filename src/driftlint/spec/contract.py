@@ -8,6 +8,7 @@ from driftlint.core.places import Clause, Location
 from driftlint.spec.bundle import Bundle
 from driftlint.spec.files import Reader, SpecFiles
 from driftlint.spec.keywords import Version
+from driftlint.spec.mistaken import what_else
 from driftlint.spec.node import Node
 from driftlint.spec.operation import Operation, read_operations
 from driftlint.spec.schema import Schemas
@@ -21,7 +22,7 @@ class Contract:
         self.files = files
         self.root = files.root
         self.file = files.root.clause.file
-        self.version = _version(files.root)
+        self.version = _version(files.root, files.documents[self.file].text)
         self.shapes = Shapes(Schemas(files, self.version))
         self.operations: dict[str, Operation] = {
             operation.name: operation for operation in read_operations(self.shapes)
@@ -53,8 +54,10 @@ def load_contract(spec: str, *, read: Reader | None = None, remote_refs: bool = 
     return Contract(SpecFiles(spec, read, remote_refs))
 
 
-def _version(root: Node) -> Version:
+def _version(root: Node, text: str) -> Version:
     written = root.get("openapi").value or root.get("swagger").value
+    if written is None and (kind := what_else(text[:65_536].encode(errors="replace"))):
+        raise UnusableInput(f"{root.clause.file}: not a spec, but {kind}.")
     if written is None:
         cause = "is empty" if root.value is None else "has no `openapi` or `swagger` key"
         raise UnusableInput(f"{root.clause.file}: {cause}. Give the root file of an OpenAPI spec.")

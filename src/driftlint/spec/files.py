@@ -5,8 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import unquote, urljoin
 
+from driftlint.core.errors import UnusableInput
 from driftlint.core.places import Clause
 from driftlint.documents import Document, parse_document
+from driftlint.spec.mistaken import what_else
 from driftlint.spec.node import Node
 from driftlint.spec.sources import is_url, project_root, read_source
 
@@ -53,21 +55,26 @@ class SpecFiles:
         if key not in self._targets:
             address, _, fragment = reference.value.partition("#")
             root = self._resource(reference.clause.file, address)
-            self._targets[key] = _descend(root, unquote(fragment))
+            try:
+                self._targets[key] = _descend(root, unquote(fragment))
+            except UnresolvedError:
+                if address or not (resource := _enclosing_resource(root, reference.clause)):
+                    raise
+                return _descend(resource, unquote(fragment))
         return self._targets[key]
 
     def _resource(self, base: str, address: str) -> Node:
         if not address:
             return self._open(base)
         if is_url(address) or is_url(base) or "://" in address or address.startswith("urn:"):
-            return self._identified(base, address) or self._remote(urljoin(base, address))
+            return self._identified(base, address) or self._remote(base, address)
         name = _normal(str(Path(base).parent / unquote(address)))
         if name in self.documents:
             return self._open(name)
         if "\0" in name or not Path(name).resolve().is_relative_to(self._project or ""):
             raise UnresolvedError("names a file outside the project, which is not read")
         try:
-            if self._reads_disk and not Path(name).is_file():
+            if self._reads_disk and not os.path.isfile(name):  # noqa: PTH113 (never raises)
                 raise FileNotFoundError
             return self._open(name)
         except FileNotFoundError:
@@ -79,7 +86,11 @@ class SpecFiles:
         schemas = self._open(base).descendants_with("$id")
         return next((node for node in schemas if node.text("$id") == address), None)
 
-    def _remote(self, url: str) -> Node:
+    def _remote(self, base: str, address: str) -> Node:
+        try:
+            url = urljoin(base, address)
+        except ValueError:
+            raise UnresolvedError("is not a valid address") from None
         if not is_url(url):
             raise UnresolvedError("is neither a relative path nor an HTTP address")
         if not self._remote_refs and url not in self.documents:
@@ -88,12 +99,27 @@ class SpecFiles:
 
     def _open(self, name: str) -> Node:
         if name not in self.documents:
-            self.documents[name] = parse_document(name, self._read(name))
+            content = self._read(name)
+            try:
+                self.documents[name] = parse_document(name, content)
+            except UnusableInput:
+                if not self.documents and (kind := what_else(content)):
+                    raise UnusableInput(f"{name}: not a spec, but {kind}.") from None
+                raise
         return Node(self.documents[name].data, Clause(name))
 
 
 def _normal(path: str) -> str:
     return Path(os.path.normpath(path)).as_posix()
+
+
+def _enclosing_resource(root: Node, clause: Clause) -> Node | None:
+    """The nearest schema around a clause that has an `$id`, and so a `#` of its own."""
+    node, resource = root, None
+    for step in clause.steps:
+        resource = node if node.text("$id") else resource
+        node = node.get(step) if isinstance(step, str) else list(node.elements())[step]
+    return resource
 
 
 def _descend(root: Node, fragment: str) -> Node:

@@ -12,6 +12,7 @@ from driftlint.spec.shape import Shapes
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
 _PARTS: dict[str | None, Part] = {
     "query": "query",
+    "querystring": "query",
     "header": "header",
     "path": "path",
     "cookie": "cookie",
@@ -137,6 +138,9 @@ class Operation:
             )
         for media_type, media in node.get("content").entries():
             schema, style = media.get("schema"), "json" if "json" in media_type else style
+        if node.text("in") == "querystring" and style != "json":
+            # The whole query is one form, whose fields go by their own names.
+            return Parameter(name, part, False, "form", True, self._field(schema, part), node)
         is_required = node.get("required").value is True
         return Parameter(
             name, part, is_required, style, explode, self._field(schema, part, name), node

@@ -17,6 +17,7 @@ class Union(NamedTuple):
     clause: Clause
     members: tuple["Schema", ...]
     owner: "Schema"
+    is_inherited: bool = False  # the members extend the owner, which is a branch as well
 
 
 class Schemas:
@@ -31,6 +32,16 @@ class Schemas:
         if node.clause not in self._known:
             self._known[node.clause] = Schema(node, self)
         return self._known[node.clause]
+
+    def heirs(self, base: "Schema") -> list["Schema"]:
+        """The named schemas that `allOf` joins to this one."""
+        root = self.files.root
+        named = (
+            *root.get("components").get("schemas").entries(),
+            *root.get("definitions").entries(),
+        )
+        extending = (self.at(node) for _, node in named if node.has("allOf"))
+        return [schema for schema in extending if schema is not base and base in schema.closure]
 
 
 class Schema:
@@ -97,23 +108,37 @@ class Schema:
             for keyword in ("oneOf", "anyOf")
             if (members := self.listed(keyword))
         )
-        if not unions and "discriminator" in self._written and self.tag_mapping:
-            # A base schema whose discriminator lists the schemas that extend it.
-            members = tuple(dict.fromkeys(self.tag_mapping.values()))
-            return (Union(self.clause.child("discriminator", "mapping"), members, self),)
+        if not unions and "discriminator" in self._written and self.tag_name:
+            mapped = (schema for schema in self.tag_mapping.values() if schema is not self)
+            if heirs := tuple(dict.fromkeys((*mapped, *self._schemas.heirs(self)))):
+                return (Union(self.clause.child("discriminator"), heirs, self, is_inherited=True),)
         return unions
 
     @property
     def tag_name(self) -> str | None:
-        return self.node.get("discriminator").text("propertyName")
+        return self.node.text("discriminator") or self.node.get("discriminator").text(
+            "propertyName"
+        )
+
+    @property
+    def component_name(self) -> str | None:
+        is_named = self.clause.steps[-2:-1] in (("schemas",), ("definitions",))
+        return self.node.text("x-discriminator-value") or (
+            str(self.clause.steps[-1]) if is_named else None
+        )
 
     @cached_property
     def tag_mapping(self) -> dict[str, "Schema"]:
-        mapping = {}
-        for tag, entry in self.node.get("discriminator").get("mapping").entries():
-            if type(entry.value) is str:
-                by_name = Node(f"#/components/schemas/{entry.value}", entry.clause)
-                files = self._schemas.files
-                if node := files.target(by_name) or files.target(entry):
-                    mapping[tag] = self._schemas.at(node)
-        return mapping
+        entries = self.node.get("discriminator").get("mapping").entries()
+        return {tag: schema for tag, entry in entries if (schema := self._mapped(entry))}
+
+    @cached_property
+    def default_branch(self) -> "Schema | None":
+        return self._mapped(self.node.get("discriminator").get("defaultMapping"))
+
+    def _mapped(self, entry: Node) -> "Schema | None":
+        if type(entry.value) is not str:
+            return None
+        files, by_name = self._schemas.files, f"#/components/schemas/{entry.value}"
+        node = files.target(Node(by_name, entry.clause)) or files.target(entry)
+        return self._schemas.at(node) if node else None

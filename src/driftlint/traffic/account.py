@@ -28,7 +28,7 @@ class Ties:
 
     @property
     def conflict(self) -> bool:
-        return max(map(len, (self.loggers, self.writers, self.docker_line_ends))) > 1
+        return max(len(self.loggers), len(self.writers), len(self.docker_line_ends)) > 1
 
     def merge(self, other: "Ties") -> None:
         self.loggers |= other.loggers

@@ -93,6 +93,7 @@ def vertex_row(source: dict[str, Json]) -> Record | None:
     response = source.get("full_response") or _enveloped(source, "response_payload", "predictions")
     return present(
         is_capture=True,
+        is_rebuilt=not (source.get("full_request") and source.get("full_response")) or None,
         has_output=response is not None or None,
         request_body=source.get("full_request")
         or _enveloped(source, "request_payload", "instances"),

@@ -21,6 +21,7 @@ from driftlint.traffic.times import epoch_seconds, stage_times
 #   is_capture      its layout has no method or path
 #   is_mapped       the user's configuration named its path
 #   is_noise        its layout has a path, but this line has none: TLS bytes on a plain port
+#   is_rebuilt      see `Exchange`
 #   is_sparse       a null in a body may stand for an absent field
 #   has_ended       its layout has a status, but this request got none
 #   has_output      a model's output was logged, in a layout without a status
@@ -79,6 +80,7 @@ def exchange_of(record: Record, file: str) -> Exchange:
     exchange = Exchange(
         *(file, record["line"], get("method"), target, status, request, response, sent, received),
         *(get("timestamp"), get("client"), get("duration_ms"), get("validation_ms")),
+        is_rebuilt="is_rebuilt" in record,
     )
     if "stages" in record:
         _add_stage_times(exchange, record["stages"])

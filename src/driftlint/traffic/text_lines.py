@@ -115,10 +115,12 @@ def _after_the_status(text: str) -> Record:
         return present(duration_ms=milliseconds(envoy[1]), client=values.client(envoy[2]))
     body = _BODY.search(text)
     fields = text[: body.start()] if body else text
-    forwarded = filter(_FORWARDED_FOR.fullmatch, _QUOTED.findall(fields)[2:3])
+    quoted = _QUOTED.findall(fields)
+    forwarded = filter(_FORWARDED_FOR.fullmatch, quoted[2:3])
     seconds = _SECONDS.search(fields)
     record = present(
         client=values.client(next(forwarded, None)),
+        request_headers=present(**{"user-agent": values.word("".join(quoted[1:2]))}) or None,
         duration_ms=seconds and milliseconds(seconds[1], "s"),
     )
     return record | _bodies(text, body.start()) if body else record

@@ -10,18 +10,21 @@ from driftlint.traffic.json_text import parse
 from driftlint.traffic.times import epoch_seconds, milliseconds
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS", "TRACE", "QUERY")
+# Those that OpenAPI 3.2 can name as additional operations, and that servers really use.
+_RARE_METHODS = ("CONNECT", "COPY", "LINK", "LOCK", "MOVE", "PURGE", "SEARCH", "UNLINK", "UNLOCK")
 
 _ORIGIN = re.compile(r"https?://[^/?#]*/?", re.IGNORECASE)
 _REQUEST_LINE = re.compile(r"([A-Za-z]+) (\S+)(?: HTTP/[\d.]+)?")
 _STATUS = re.compile(r"\s*([1-5][0-9][0-9])(?:[.,]0+| [A-Za-z' -]*+)?\s*")
 _WITH_PORT = re.compile(r"\[([\w:.]+)\]:\d+|(?:::ffff:)?(\d+(?:\.\d+){3})(?::\d+)?(?:,.*)?")
 _QUERY = re.compile(r"\??([^\s=]+=\S*)")
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _UNSET = ("", "-")
 
 
 def method(value: Json) -> str | None:
     name = value.strip().upper() if type(value) is str else None
-    return name if name in METHODS else None
+    return name if name in METHODS or name in _RARE_METHODS else None
 
 
 def target(value: Json) -> str | None:
@@ -65,13 +68,16 @@ def headers(value: Json) -> dict[str, str] | None:
 
 
 def client(value: Json) -> str | None:
-    """Without the port, which changes with each connection, and without later proxies."""
+    """Without the port, which changes with each connection, and without later proxies.
+
+    A proxy on the same machine is no client, so the next name in the record is used.
+    """
     if type(value) is list and value:
         value = value[0]
     name = word(value)
     if name and (":" in name or "," in name) and (address := _WITH_PORT.fullmatch(name)):
-        return address[1] or address[2]
-    return name
+        name = address[1] or address[2]
+    return None if name in _LOOPBACK else name
 
 
 def word(value: Json) -> str | None:

@@ -34,6 +34,8 @@ def command(
     fail_on: shared.FailOn = None,
     select: shared.Select = None,
     ignore: shared.Ignore = None,
+    baseline: shared.Baseline = None,
+    write_baseline: shared.WriteBaseline = False,
     no_values: shared.NoValues = False,
     config: shared.ConfigFile = None,
     verbose: shared.Verbose = False,
@@ -51,7 +53,12 @@ def command(
     if not all("=" in each for each in params or ()):
         raise UnusableInput("--param takes NAME=VALUE, as in --param model_name=iris.")
     options = Options(
-        config_file=config, select=select or (), ignore=ignore or (), no_values=no_values
+        config_file=config,
+        select=select or (),
+        ignore=ignore or (),
+        no_values=no_values,
+        baseline=baseline,
+        write_baseline=write_baseline,
     )
     report = fuzz(
         spec,

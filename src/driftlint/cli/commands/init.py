@@ -1,6 +1,11 @@
 from driftlint.cli.output import write
 from driftlint.core.wording import printable
 
+_NO_MODEL = (
+    "No model was found, so none is guarded yet. A pickle cannot be read safely:\n"
+    "export it to ONNX, or see docs/models.md for the other formats.\n"
+)
+
 
 def command() -> None:
     """Find specs, models and logs below this folder, and write driftlint.toml.
@@ -12,4 +17,5 @@ def command() -> None:
     from driftlint.api.init import init
 
     lines = "\n".join(map(printable, init().splitlines()))
-    write(f"Wrote driftlint.toml:\n\n{lines}\n\nNext, run `driftlint check`.\n")
+    gap = "" if "\nmodels = " in lines else _NO_MODEL
+    write(f"Wrote driftlint.toml:\n\n{lines}\n\n{gap}Next, run `driftlint check`.\n")

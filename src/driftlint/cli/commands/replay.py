@@ -36,6 +36,8 @@ def command(
     fail_on: shared.FailOn = None,
     select: shared.Select = None,
     ignore: shared.Ignore = None,
+    baseline: shared.Baseline = None,
+    write_baseline: shared.WriteBaseline = False,
     since: shared.Since = None,
     until: shared.Until = None,
     operation: shared.OperationName = None,
@@ -61,6 +63,8 @@ def command(
         until=until,
         operation=operation,
         no_values=no_values,
+        baseline=baseline,
+        write_baseline=write_baseline,
     )
     connection = Connection(
         headers or (), include or (), exclude or (), max_requests, timeout, dry_run

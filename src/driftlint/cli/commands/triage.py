@@ -9,9 +9,9 @@ from driftlint.cli.output import deliver
 
 def command(
     logs: Annotated[
-        list[str],
-        Argument(metavar="LOG...", help="Files, folders, globs or URLs; - is standard input."),
-    ],
+        list[str] | None,
+        Argument(help="Files, folders, globs or URLs.  [default: standard input]"),
+    ] = None,
     spec: Annotated[
         str | None, Option("--spec", metavar="SPEC", help="The OpenAPI spec, if there is one.")
     ] = None,
@@ -37,6 +37,7 @@ def command(
     from driftlint.api.options import Options
     from driftlint.api.triage import triage
 
+    logs = logs or ([] if sys.stdin.isatty() else ["-"])
     options = Options(
         config_file=config,
         since=since,
