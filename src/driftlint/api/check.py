@@ -8,14 +8,12 @@ from driftlint.api.coverage import coverage_of, joined
 from driftlint.api.examine import open_contract
 from driftlint.api.exemptions import Exemptions
 from driftlint.api.options import Options
-from driftlint.api.repair import readable_again, repair, revisions
 from driftlint.api.review import Review, Reviewer
 from driftlint.config import Api
 from driftlint.core.errors import UnusableInput
 from driftlint.core.report import Coverage, Report
 from driftlint.core.wording import counted, listed
 from driftlint.fix.describe import with_fix
-from driftlint.fix.files import as_patch, write_revisions
 from driftlint.fix.outcome import Repairs
 
 
@@ -67,6 +65,9 @@ def check(
 
 def _fixed(reviewer: Reviewer, unsafe: bool, only_shows: bool) -> tuple[Review, Repairs]:
     """The review of the spec as it is left on the disk."""
+    from driftlint.api.repair import readable_again, repair, revisions
+    from driftlint.fix.files import as_patch, write_revisions
+
     api = reviewer.api
     with readable_again(api):
         first = reviewer.review(open_contract(api, reviewer.options))

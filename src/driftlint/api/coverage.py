@@ -39,7 +39,7 @@ def coverage_of(
         if idle := [name for name in contract.operations if name not in seen]:
             not_checked.append(f"traffic of {counted(len(idle), 'operation')}, as the log has none")
             details.append(f"No traffic for: {listed(idle, 20)}.")
-    skipped = dict(heard.account.skipped)
+    skipped = dict(heard.account.skipped) if heard.account else {}
     return Coverage(tuple(checked), tuple(not_checked), tuple(details), tally.records, skipped)
 
 
@@ -59,6 +59,8 @@ def joined(coverages: Sequence[tuple[str, Coverage]]) -> Coverage:
 
 
 def _unread(heard: Witnesses) -> Iterator[str]:
+    if not heard.account:
+        return
     for reason, count in sorted(heard.account.skipped.items()):
         yield f"{counted(count, 'line')} ({reason})"
     yield from heard.account.cautions

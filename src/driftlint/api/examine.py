@@ -1,23 +1,28 @@
 """Reads one API's spec, models and logs, and weighs them against each other."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from driftlint.api.options import Options
 from driftlint.api.progress import reading_progress
 from driftlint.api.window import read_time
-from driftlint.bind import Comparison, hold_against
 from driftlint.config import Api, suggestion
-from driftlint.core.declaration import Model
 from driftlint.core.errors import UnusableInput
 from driftlint.core.values import value_key
 from driftlint.core.wording import counted, listed
-from driftlint.evidence.gather import Scope
 from driftlint.evidence.knowledge import Knowledge
 from driftlint.evidence.tally import Tally
 from driftlint.spec import Contract, load_contract
-from driftlint.traffic import Account
+
+# Start-up is most of a hook's time, so the readers are imported only for inputs that are given.
+if TYPE_CHECKING:
+    from driftlint.bind import Comparison
+    from driftlint.core.declaration import Model
+    from driftlint.traffic import Account
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,7 @@ class Witnesses:
     known: Knowledge
     models: int
     comparison: Comparison | None
-    account: Account
+    account: Account | None
 
 
 def open_contract(api: Api, options: Options) -> Contract:
@@ -46,13 +51,15 @@ def hear_witnesses(
     comparison = None
     models: Sequence[Model] = ()
     if contract and (api.models or api.values):
+        from driftlint.bind import hold_against
         from driftlint.models import read_models
 
         models = read_models(api.models)
         comparison = hold_against(contract, models, api)
     vocabularies = comparison.vocabularies if comparison else ()
-    tally, account = Tally(), Account()
+    tally, account = Tally(), None
     if api.traffic:
+        from driftlint.evidence.gather import Scope
         from driftlint.scale import tally_logs
 
         scope = Scope(

@@ -17,7 +17,6 @@ from driftlint.baseline.upkeep import obsolete_entries, obsolete_waivers, rewrit
 from driftlint.config import Api, find_config
 from driftlint.core.report import Finding, Report
 from driftlint.core.wording import counted
-from driftlint.fix.files import replace_files
 from driftlint.spec import Contract
 
 DEFAULT_BASELINE = "driftlint-baseline.json"
@@ -108,6 +107,8 @@ class Exemptions:
         return path or (DEFAULT_BASELINE if options.write_baseline else None)
 
     def _write(self, path: str, baseline: Baseline, results: Sequence[Sifted]) -> str:
+        from driftlint.fix.files import replace_files
+
         entries = rewritten(baseline.entries, results)
         replace_files({path: baseline_text(entries).encode()})
         is_named = self.options.baseline or any(api.baseline == path for api, _ in self._results)

@@ -45,8 +45,10 @@ def _root(
 def main() -> None:
     # Parsed specs and records are many small objects without cycles; collecting them is waste.
     gc.set_threshold(200_000, 50, 50)
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.command(module.name)(import_module(f"{commands.__name__}.{module.name}").command)
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    # Building a command's options takes milliseconds, so only the named one is built.
+    for name in sys.argv[1:2] if set(sys.argv[1:2]) & set(names) else names:
+        app.command(name)(import_module(f"{commands.__name__}.{name}").command)
     try:
         app(prog_name="driftlint")
     except UnusableInput as error:
