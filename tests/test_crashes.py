@@ -95,3 +95,11 @@ def test_a_model_with_a_value_nested_hundreds_deep_is_refused(tmp_path):
     (tmp_path / "model.json").write_text(text.replace('"DEEP"', "[" * 900 + "]" * 900))
     cause = refusal("inspect", "model.json", "--format", "json", cwd=tmp_path)
     assert "not laid out as its format demands" in cause
+
+
+@pytest.mark.parametrize("address", ["a" * 300, "http://["], ids=["long", "malformed"])
+def test_a_reference_that_can_name_nothing_is_a_finding(tmp_path, address):
+    spec = (FIXTURES / "demo" / "openapi.yaml").read_text()
+    (tmp_path / "openapi.yaml").write_text(spec.replace("#/components/schemas/Shopper", address))
+    run = driftlint("check", "openapi.yaml", "--format", "json", cwd=tmp_path)
+    assert {rule for rule, _, _ in run.findings} == {"invalid-spec"}
