@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import msgspec
 from msgspec.structs import replace
@@ -145,6 +145,12 @@ def _settings(file: Path) -> Json:
 
 def _explained(file: Path, error: str) -> str:
     unknown = re.match(r"Object contains unknown field `(.*?)`(?: - at `\$(.*)`)?", error)
+    if not unknown and error.startswith("Invalid enum value"):
+        choices = {"fail-on": "error, warning, never", "severity": "error, warning, note, off"}
+        known_values = next(
+            (choices[key] for key in choices if key in error), ", ".join(get_args(Part))
+        )
+        return f"{file}: {error.replace('$.', '')}. Choose from: {known_values}."
     if not unknown:
         return f"{file}: {error.replace('$.', '')}. See docs/configuration.md."
     key, table = unknown[1], re.sub(r"\[\d+\]", "", unknown[2] or "").rpartition(".")[2]

@@ -13,6 +13,7 @@ SENTENCES = {
     "Missing required field: voice_id": [("voice_id", "required", _, _)],
     "missing fields: age, plan": [("age", "required", _, _), ("plan", "required", _, _)],
     "Missing 'text' in request body": [("text", "required", _, _)],
+    "you must provide a model parameter": [("model", "required", _, _)],
     "No image provided": [("image", "required", _, _)],
     "A reply needs parent_id": [("parent_id", "required", _, _)],
     "audio.codec.name is required": [("audio.codec.name", "required", _, _)],

@@ -81,6 +81,7 @@ def test_a_binding_to_nothing_is_refused(lines, message):
     ("file", "content", "pointer"),
     [
         ("plans.txt", "\ufeffbasic\r\n\r\npro plus \r\n", None),
+        ("plans.txt", "Plan\n# what we sell\nbasic\npro plus\n", None),
         ("plans.json", ["basic", "pro plus"], None),
         ("plans.json", {"a/b": [{"plans": ["basic", "pro plus"]}]}, "/a~1b/0/plans"),
         ("plans.yaml", "prices:\n  basic: 1\n  pro plus: 2\n", "/prices"),
@@ -124,3 +125,23 @@ def test_a_vocabulary_is_given_even_where_the_spec_has_no_enum():
     [known] = comparison.vocabularies
     assert (known.site.field, known.values, known.is_complete) == ("plan", ("a", "b"), True)
     assert (comparison.bound, comparison.claims) == (1, ())
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a\n<<<<<<< HEAD\nb\n=======\nc\n>>>>>>> other\n", ":2: has a merge conflict"),
+        ("0 a\n1 b\n", "has none of the values"),
+        ("a, b\n", "has none of the values"),
+    ],
+)
+def test_a_file_that_is_no_plain_list_is_refused(content, message):
+    configure("values", 'field = "plan"', f'file = "{write("plans.txt", content)}"')
+    with pytest.raises(UnusableInput, match=message):
+        check(api(obj(plan=enum("a", "b"))))
+
+
+def test_an_accent_written_apart_is_the_same_value():
+    cities = write("cities.txt", "Zu\u0308rich")
+    configure("values", 'field = "city"', f'file = "{cities}"')
+    assert check(api(obj(city=enum("Z\u00fcrich")))) == {}

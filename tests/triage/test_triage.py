@@ -203,3 +203,9 @@ def test_a_spec_given_as_a_log_is_named(tmp_path):
     triage(tmp_path, SPEC, [record({})])
     run = driftlint("triage", "openapi.yaml", "log.jsonl", cwd=tmp_path)
     assert (run.code, "Give it with --spec" in run.err) == (2, True)
+
+
+def test_a_short_tuple_is_too_short_and_lacks_no_field(tmp_path):
+    spec = spec_for(fields(box={"type": "array", "prefixItems": [{}, {}], "minItems": 2}))
+    run = triage(tmp_path, spec, [record({"box": [1]}, 422, pydantic_error("missing", "box", 1))])
+    assert causes(run, "field", "constraint", "blame") == [("box", "minItems", "client")]

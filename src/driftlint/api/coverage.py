@@ -16,6 +16,9 @@ def coverage_of(
     tally, comparison = heard.known.tally, heard.comparison
     checked = [counted(len(contract.operations), "operation")] if contract else []
     checked += [counted(heard.models, "model")] if heard.models else []
+    links = comparison.links if comparison else ()
+    if declared := {link.model for link in links if link.kind == "values"}:
+        checked.append(counted(len(declared), "file of values", "files of values"))
     checked += [counted(tally.count(), "request")] if tally.records else []
     not_checked = [
         *_unread(heard),

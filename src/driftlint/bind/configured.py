@@ -47,6 +47,13 @@ def compare_declared(declared: DeclaredValues, scopes: Sequence[Scope]) -> Itera
                 f"{known.at}: its values are of another type than `{declared.field}` in "
                 f"{site.operation}. Check the file, or narrow [[api.values]] with `operation`."
             )
+        # A file in another layout would otherwise be written into the spec, line by line.
+        listed = [choices for choices in branches if len(choices.values) > 1]
+        if listed and not any(choices.shared_with(known.values) for choices in listed):
+            raise UnusableInput(
+                f"{known.at}: has none of the values that `{declared.field}` lists in "
+                f"{site.operation}. Write one plain value a line, or check the field."
+            )
         clause = next(slot.field.shape.clause for slot in slots if slot.site == site)
         yield Link(declared.file, "values", declared.field, site, clause, "configuration")
         witness = Witness(known.at, "proven")

@@ -24,6 +24,7 @@ _REFUSAL = r"(?:missing|invalid|unknown|unsupported|unexpected|unrecogni[sz]ed|b
 # Where a field's name stands, surest first.
 _PLACES = (
     rf"^(?:either|(?:at least|exactly|only) one of) {_NAME}",
+    rf"\bmust (?:provide|specify) (?:an? |the )?{_NAME} {_NOUN}",
     rf"\b(?:needs|requires) (?=\w+_|['\"`]){_NAME}\.?$",
     rf"\b{_NOUNS}(?: supplied| provided| named)?:? \[?{_QUOTED_NAME}",
     rf"\b(?:{_REFUSAL}|required) (?:\w+ )?{_NOUNS}(?: supplied)?:? \[?{_NAME}",

@@ -55,6 +55,8 @@ def read_entry(entry: dict[str, Json]) -> tuple[Complaint, ...] | None:
         context = {}
     if kind not in _KEYWORDS:
         return _read_other(kind, entry, context, Complaint(steps, None, part, UNSTATED, value))
+    if kind == "missing" and steps and type(position := steps[-1]) is int:  # of a short tuple
+        return (Complaint(steps[:-1], "minItems", part, position + 1),)
     keyword, key = _KEYWORDS[kind]
     if not key:
         return (

@@ -1,6 +1,8 @@
 """The values that the configuration says a field has."""
 
+import re
 from pathlib import Path
+from unicodedata import normalize
 
 from driftlint.config import DeclaredValues, suggestion
 from driftlint.core.declaration import ValueSet
@@ -11,12 +13,15 @@ from driftlint.documents import parse_document
 from driftlint.models.class_names import class_names
 from driftlint.models.files import read_text
 
+_COMMENT = re.compile(r"#+(\s|$)")
+_CONFLICT_MARKER = re.compile(r"^(<{7}|={7}|>{7})(\s|$)", re.MULTILINE)
+
 
 def read_declared_values(declared: DeclaredValues) -> ValueSet:
     path = Path(declared.file)
     text = read_text(path)
     if declared.pointer is None and path.suffix.lower() not in (".json", ".yaml", ".yml"):
-        found = ValueSet(lines_of(text), at=str(path))
+        found = ValueSet(_listed(text, declared), at=str(path))
     else:
         document = parse_document(str(path), text.encode())
         steps, value = _follow(document.data, declared.pointer or "", path)
@@ -27,7 +32,18 @@ def read_declared_values(declared: DeclaredValues) -> ValueSet:
 
 
 def lines_of(text: str) -> tuple[str, ...]:
-    return tuple(filter(None, (line.strip() for line in text.split("\n"))))
+    """macOS tools may write an accent apart from its letter, which no client does."""
+    return tuple(filter(None, map(str.strip, normalize("NFC", text).split("\n"))))
+
+
+def _listed(text: str, declared: DeclaredValues) -> tuple[str, ...]:
+    """Without comments, and without a first line that only names the field."""
+    if marker := _CONFLICT_MARKER.search(text):
+        line = text.count("\n", 0, marker.start()) + 1
+        raise UnusableInput(f"{declared.file}:{line}: has a merge conflict. Resolve it.")
+    lines = [line for line in lines_of(text) if not _COMMENT.match(line)]
+    name = declared.field.removesuffix("[]").rpartition(".")[2]
+    return tuple(lines[1:] if lines and lines[0].casefold() == name.casefold() else lines)
 
 
 def _follow(value: Json, pointer: str, path: Path) -> tuple[Steps, Json]:
