@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 TEXT = {"type": "string", "minLength": 1, "maxLength": 50}
+TEXTS = {"type": "array", "minItems": 1, "maxItems": 12, "items": TEXT}
+COUNT = {"type": "integer", "minimum": 1, "maximum": 12}
 ANSWERS = {
     "200": {"description": "", "content": {"application/json": {"schema": {"type": "object"}}}},
     "default": {"description": ""},
@@ -110,3 +112,7 @@ def write_log(folder, *records, name="log.jsonl"):
     usual = {"method": "POST", "path": "/predict", "status": 200}
     path.write_text("".join(json.dumps({**usual, **each}) + "\n" for each in records))
     return path
+
+
+def refusing(message, when):
+    return lambda body: (400, {"error": message}) if when(body) else {"ok": 1}

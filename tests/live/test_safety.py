@@ -13,7 +13,7 @@ from support.cli import driftlint
 from driftlint import UnusableInput, fuzz
 from driftlint.api.connection import Connection
 from driftlint.live.client import MAX_RESPONSE_BYTES
-from driftlint.live.safety import danger_in
+from driftlint.live.safety import danger_in, danger_in_path
 from driftlint.spec import load_contract
 
 SECRET = "s3cr3t-t0ken-value"
@@ -59,12 +59,21 @@ def answering(*names):
         ("/v1/threads/{id}/messages", {"responses": answering("id", "created_at", "text")}, False),
         ("/v1/fresh", {"description": "All of the history is erased."}, False),
         ("/v1/champion", {"responses": answering("status", "replaced")}, False),
+        ("/v1/voices:clone", {"description": "Clones a voice."}, False),
+        ("/v1/documents", {}, False),
+        ("/v1/fine_tuning/graders/run", {}, False),
+        ("/v1/audio:denoise", {"description": "Removes noise."}, True),
     ],
 )
 def test_which_posts_are_called(tmp_path, path, more, is_called):
     contract = load_contract(str(write_spec(tmp_path, {path: post({"text": TEXT}, **more)})))
     [operation] = contract.operations.values()
     assert (danger_in(operation, contract) is None) == is_called
+
+
+@pytest.mark.parametrize("path", ["/models/a/warmup", "/start_profile", "/p2p/token", "/api_keys"])
+def test_a_get_that_acts_or_gives_credentials_is_not_called(path):
+    assert danger_in_path("GET", path)
 
 
 def test_only_named_operations_change_anything_and_a_dry_run_calls_none(tmp_path):

@@ -64,6 +64,7 @@ def fuzz(
     server.secrets += (
         value for name, value in (params or {}).items() if value and is_credential(name)
     )
+    models_given = [counted(len(hints.models), "model")] * bool(hints.models)
     lab = Lab(contract, server, hints, seed, str(record or "request"))
     benches = [Bench(lab, each, is_named=each.name in plan.named) for each in plan.operations]
     with open_record(str(record)) if record else nullcontext() as file:
@@ -75,7 +76,7 @@ def fuzz(
     known = Knowledge(Tally(), comparison.vocabularies, comparison.claims, not options.no_values)
     reached = sum(bench.base is not None for bench in benches)
     coverage = Coverage(
-        (counted(reached, "operation"), counted(server.budget.spent, "request")),
+        (counted(reached, "operation"), *models_given, counted(server.budget.spent, "request")),
         (*_gaps(benches), *["the rest, as the run stopped early"] * bool(stopped), *skipped),
         requests=server.budget.spent,
     )
@@ -156,6 +157,8 @@ def _require_substance(lab: Lab, benches: list[Bench], stopped: str | None) -> N
         )
     if answers and all(status and 300 <= status < 400 for status in answers):
         remedy = "Redirects are not followed: give the final address as --url."
+    elif answers & {502, 503, 504}:
+        remedy = "The model behind it seems to be down: start it, then run again."
     elif answers == {404}:
         remedy = "Put the base path in --url, and name the model with --param."
     else:

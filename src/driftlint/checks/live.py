@@ -43,5 +43,5 @@ def finding_of(failure: Failure, contract: Contract) -> Finding:
         *failure.site,
         count=1,
         evidence=(failure.evidence,),
-        help=_ADVICE[failure.rule],
+        help=failure.advice or _ADVICE[failure.rule],
     )

@@ -114,8 +114,7 @@ def _is_described(root: Place) -> bool:
 
 def _examples(bench: Bench, holder: Node) -> Iterator[Json]:
     """An `externalValue` is not fetched."""
-    if holder.has("example"):
-        yield holder.get("example").value
+    yield from (holder.get(key).value for key in ("example", "x-example") if holder.has(key))
     for _, entry in holder.get("examples").entries():
         example = bench.lab.contract.files.follow(entry)
         yield from (example.get(key).value for key in ("value", "dataValue") if example.has(key))

@@ -32,8 +32,8 @@ def conclude(lab: Lab, benches: list[Bench], known: Knowledge) -> Conclusions:
     for bench in benches:
         claims += _not_json(bench)
         _note_leftover_crash(bench)
+        _note_never_reached(bench)
     failures = [failure for bench in benches for failure in bench.failures.values()]
-    failures += (failure for bench in benches for failure in _never_reached(bench))
     return Conclusions((*known.model_claims, *claims), failures, tally)
 
 
@@ -59,6 +59,10 @@ def _as_evidence(trial: Trial) -> Exchange | None:
     if trial.result in ("crashed", "unknown") or is_oversized or exchange.status in (414, 431):
         return None
     is_excused = trial.is_accepted and any(b.kind != "absence" for b in trial.breaches)
+    # Where the body as a whole is wrong or missing, an error has no field to name.
+    is_excused |= trial.has_failed and any(
+        not b.site.field and b.kind != "union" for b in trial.breaches
+    )
     return replace(exchange, response=NoBody.NOT_LOGGED) if is_excused else exchange
 
 
@@ -95,20 +99,20 @@ def _note_leftover_crash(bench: Bench) -> None:
         bench.crashed(None, smallest, "a request")
 
 
-def _never_reached(bench: Bench) -> Iterator[Failure]:
+def _note_never_reached(bench: Bench) -> None:
     if bench.base or not bench.is_inference or not bench.trials:
         return
-    first = bench.trials[0]
+    first, site, clause = bench.trials[0], bench.body_site, bench.operation.node.clause
     detail = f"accepts none of {counted(len(bench.trials), 'request')}: {statuses(bench)}"
+    crashes = [each for each in bench.trials if each.result == "crashed" and not each.breaches]
+    if 2 * len(crashes) > sum(not each.breaches for each in bench.trials):
+        message = f"the server {crashes[0].reaction} for valid requests, and accepts none"
+        advice = "look in the server's log for why it fails, then run again"
+        bench.fail("server-error", site, clause, message, crashes[0], detail, advice=advice)
+        return
     # The id of something that does not exist is refused with reason, and 501 is "not here".
     status = first.exchange.status
     is_excused = status == 501 or ("path" in first.request and status == 404)
-    yield Failure(
-        "rejects-valid",
-        bench.body_site,
-        bench.operation.node.clause,
-        f"`{bench.operation.name}` never reached the model, so it is not tested",
-        first.evidence(detail),
-        "possible" if is_excused else "likely",
-        is_fatal=not is_excused,
-    )
+    message = f"`{bench.operation.name}` never reached the model, so it is not tested"
+    grade = {"confidence": "possible"} if is_excused else {"confidence": "likely", "is_fatal": True}
+    bench.fail("rejects-valid", site, clause, message, first, detail, **grade)

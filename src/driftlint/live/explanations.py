@@ -1,4 +1,4 @@
-"""What an error, or the spec's prose, says of a refusal."""
+"""What an error says of a refusal."""
 
 import re
 from collections.abc import Iterator
@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from driftlint.core.exchange import Stream, Text
 from driftlint.core.values import Json, is_number
 from driftlint.live.bench import Bench
-from driftlint.live.names import alludes_to, mentions, names_a_model, words
-from driftlint.live.request import ABSENT, Place, get, overlap, places_in
+from driftlint.live.names import alludes_to, is_identifier, mentions, names_a_model, words
+from driftlint.live.prose import AMONG_ITEMS
+from driftlint.live.request import ABSENT, Place, get, others_than
 from driftlint.live.trial import Trial
 
 _LONGEST = 4000
@@ -21,15 +22,7 @@ _RELATION = re.compile(
     r"|before|after|exclusive|one of \w+ (or|and)|as many|number of|fit|divisible|multiple"
     r"|at most [a-z]\w+|at least [a-z]\w+|above|below|per|for each|needs)\b|[+<>≤≥*]"
 )
-_AMONG_ITEMS = re.compile(
-    r"(?i)\b(duplicat\w+|unique|distinct|repeated|sum (up )?to|add up|sorted|\w+scending"
-    r"|\w+creasing|same (length|size|width|number)|ragged|rectangular|alternat\w+"
-    r"|(first|last) \w+ must)\b"
-)
-_PROHIBITION = re.compile(
-    r"(?i)\b(must|otherwise|refus\w+|reject\w+|cannot|may not|not exceed|only (if|when|with)"
-    r"|requires?|required (if|when|with|unless)|exclusive|either|4[02][029])\b"
-)
+_NOT_FOUND = re.compile(r"(?i)\b(not found|unknown|no such|not exist)\b")
 
 
 def error_text(trial: Trial) -> str:
@@ -41,14 +34,14 @@ def error_text(trial: Trial) -> str:
 
 def others_named(bench: Bench, trial: Trial, place: Place) -> list[Place]:
     """The other fields that the error speaks of, sent or not."""
-    text = error_text(trial)
-    return [other for other in _others(bench, trial, place) if mentions(text, other.name)]
+    text, others = error_text(trial), others_than(place, trial.request, bench.roots)
+    return [other for other in others if mentions(text, other.name)]
 
 
 def states_a_relation(bench: Bench, trial: Trial, place: Place) -> bool:
     """Whether the error gives a rule across fields or items, which a schema can seldom state."""
     text = error_text(trial)
-    if ("[]" in place.site.field or place.field.items) and _AMONG_ITEMS.search(text):
+    if ("[]" in place.site.field or place.field.items) and AMONG_ITEMS.search(text):
         return True
     # A validator's own limit holds whatever the other fields are.
     if any(is_number(each.limit) and not each.is_guess for each in trial.complaints):
@@ -59,29 +52,19 @@ def states_a_relation(bench: Bench, trial: Trial, place: Place) -> bool:
     is_measured = get(trial.request, place.steps) is not ABSENT and not place.field.shape.enum
     is_plainly_named = any(len(words(name)) > 1 or f"`{name}`" in text for name in names)
     is_related = _RELATION.search(text) or (is_measured and is_plainly_named)
-    return bool(names and is_related and _is_about(text, place))
+    return bool(names and is_related and alludes_to(text, place.name))
 
 
 def relates(text: str, names: list[str]) -> bool:
     return bool(_RELATION.search(text)) and sum(mentions(text, name) for name in names) > 1
 
 
-def is_documented(bench: Bench, trial: Trial, place: Place) -> bool:
-    """Whether the spec's prose has a rule between this field and another, or among its items."""
-    others = _others(bench, trial, place)
-    own = _description(place)
-    prose = [bench.operation.node.text("description") or "", *map(_description, others)]
-    prose += map(
-        _description,
-        (p for p in places_in(trial.request, bench.roots) if overlap(p.steps, place.steps)),
-    )
-    for text in filter(None, prose):
-        for sentence in filter(_PROHIBITION.search, re.split(r"(?<=[.!?])\s", text)):
-            is_own = text == own or _is_about(sentence, place)
-            has_other = any(text == _description(o) or mentions(sentence, o.name) for o in others)
-            if is_own and (has_other or _AMONG_ITEMS.search(sentence)):
-                return True
-    return False
+def finds_nothing(trial: Trial, place: Place) -> bool:
+    """Whether the value names a user, a model or the like that the server does not have."""
+    if place.field.shape.enum or type(get(trial.request, place.steps)) not in (str, int):
+        return False
+    is_id = is_identifier(place.name) and type(place.steps[-1]) is str
+    return trial.exchange.status == 404 or (is_id and bool(_NOT_FOUND.search(error_text(trial))))
 
 
 def stated_numbers(trial: Trial) -> list[Json]:
@@ -99,39 +82,26 @@ def offered_values(trial: Trial, listed: tuple[Json, ...] = ()) -> list[Json]:
         if c.keyword == "enum" and type(c.limit) is list
         for v in c.limit
     ]
-    text, value = error_text(trial), r"[\w][\w.:/@+-]*"
-    item = rf"['\"`]?{value}['\"`]?"
-    for run in re.findall(rf"{item}(?:(?:, ?(?:or |and )?| or | and | ?\| ?){item})+", text):
-        names = [n.rstrip(".:") for n in re.findall(value, run) if n not in ("or", "and")]
-        if any(str(each) in names for each in listed):
-            found += names
+    found += listed_beside(error_text(trial), listed)
     found += (v for each in _lists(trial.response) if any(v in each for v in listed) for v in each)
     if listed and all(map(is_number, listed)):
         found = [int(v) if type(v) is str and v.isdecimal() else v for v in found]
     return found
 
 
-def _others(bench: Bench, trial: Trial, place: Place) -> list[Place]:
-    return [
-        other
-        for other in places_in(trial.request, bench.roots)
-        if not overlap(other.steps, place.steps) and other.name != place.name
-    ]
-
-
-def _is_about(text: str, place: Place) -> bool:
-    return alludes_to(text, place.name)
+def listed_beside(text: str, listed: tuple[Json, ...]) -> Iterator[str]:
+    """The members of each enumeration in the text that has a listed value."""
+    value = r"[\w][\w.:/@+-]*"
+    item = rf"['\"`]?{value}['\"`]?"
+    for run in re.findall(rf"{item}(?:(?:, ?(?:or |and )?| or | and | ?\| ?){item})+", text):
+        names = [n.rstrip(".:") for n in re.findall(value, run) if n not in ("or", "and")]
+        if any(str(each) in names for each in listed):
+            yield from names
 
 
 def _is_unit(text: str, name: str) -> bool:
     """As "tokens" is in "at most 512 tokens"."""
     return not mentions(re.sub(r"\d+ \w+", "", text), name)
-
-
-def _description(place: Place) -> str:
-    return " ".join(
-        filter(None, (part.node.text("description") for part in place.field.shape.parts))
-    )
 
 
 def _strings(body: Json) -> Iterator[str]:

@@ -8,7 +8,7 @@ from driftlint.core.places import Steps
 from driftlint.core.values import Json, distinct, is_number, without
 from driftlint.live.bench import Bench
 from driftlint.live.explanations import error_text, offered_values, stated_numbers
-from driftlint.live.facts import number_range, real_leaves, type_of
+from driftlint.live.facts import bound, number_range, real_leaves, type_of
 from driftlint.live.names import alludes_to, is_prose, mentions
 from driftlint.live.request import ABSENT, Place, Request, get, places_in, put
 from driftlint.live.samples import resized, sample, samples
@@ -54,14 +54,31 @@ def matched(bench: Bench, trial: Trial, place: Place) -> Iterator[Step]:
     places = list(places_in(trial.request, bench.roots))
     if not is_number(value):  # the offsets into a short text must all be small
         yield from _all_lowest(trial.request, places)
+    elif type(row := get(trial.request, place.steps[:-1])) is list and len(row) > 1:
+        yield from _rest_at_an_end(trial.request, place, row)
     for other in places:
         held, leaf = get(trial.request, other.steps), real_leaves(other.field)[0]
         if type(size) is int and type(held) is list and size > 0:
-            yield other, put(trial.request, other.steps, resized(leaf, held, size))
+            # A history may have to span several periods.
+            ample = min(4 * size, int(bound(leaf, "maxItems", _LONGEST_ROW)))
+            for each in (size, ample) if is_number(value) else (size,):
+                yield other, put(trial.request, other.steps, resized(leaf, held, each))
         elif type(size) is int and type(held) is str and " " in held and is_number(value):
             yield other, put(trial.request, other.steps, prose(max(size, 1)))
         elif type_of(leaf) in ("integer", "number") and type(other.steps[-1]) is str:
-            yield other, put(trial.request, other.steps, size)
+            sizes = (size, size + 1) if other.steps[:-1] == place.steps[:-1] else (size,)
+            yield from ((other, put(trial.request, other.steps, each)) for each in sizes)
+
+
+def _rest_at_an_end(request: Request, place: Place, row: list[Json]) -> Iterator[Step]:
+    """A box's first corner can go as far as its second has gone."""
+    if place.steps[-1] == 0 and all(map(is_number, row)):
+        low, high = number_range(place.field)
+        end = min(high, abs(row[0]) * 2 + 1) if row[0] >= row[1] else max(low, row[0])
+        rest = [end] * (len(row) - 1)
+        for tail in (rest, [row[1], *rest[1:]]):
+            moved = put(request, place.steps[:-1], [row[0], *tail])
+            yield Place((*place.steps[:-1], 1), place.field), moved
 
 
 def _all_lowest(request: Request, places: list[Place]) -> Iterator[Step]:
@@ -124,7 +141,7 @@ def _others(bench: Bench, trial: Trial, place: Place, value: Json) -> list[Json]
     others = list(field.shape.listed_values[:8])
     if len(leaves) > 1 or value is ABSENT:
         others += map(sample, leaves)
-    if type(value) is bool or (value is ABSENT and False in others):
+    if type(value) is bool or (value is ABSENT and type_of(leaves[0]) == "boolean"):
         others += [True, False]
     elif type(value) is str and not others and not is_prose(place.name):
         others += [*hints.values_for(place.site)[:4], *samples(leaves[0])]
@@ -134,6 +151,8 @@ def _others(bench: Bench, trial: Trial, place: Place, value: Json) -> list[Json]
     elif type(value) is list and not field.shape.fixed_size:
         sizes = [2, *_sizes_beside(trial.request, place.steps)]
         others += [resized(leaves[0], value, size) for size in sizes[:3]]
+    if type(value) is list and len(value) > 1 and all(map(is_number, value)):
+        others.insert(0, [1 / len(value)] * len(value))  # weights
     return [other for other in others if other is not None]
 
 

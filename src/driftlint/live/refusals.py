@@ -8,15 +8,16 @@ from driftlint.evidence.attribute import attribute
 from driftlint.evidence.errors import Misled
 from driftlint.evidence.locate import locate
 from driftlint.live.bench import Bench
-from driftlint.live.explanations import error_text, is_documented, others_named, states_a_relation
+from driftlint.live.explanations import error_text, finds_nothing, others_named, states_a_relation
 from driftlint.live.names import alludes_to, last_name
 from driftlint.live.neighbours import blind, hinted, matched
+from driftlint.live.prose import foretells, is_documented
 from driftlint.live.request import Place, overlap
 from driftlint.live.trial import Trial
 
 _MOST_HINTED = 6
-_MOST_MATCHED = 3
-_MOST_BLIND = 6
+_MOST_MATCHED = 5
+_MOST_BLIND = 8
 LARGE_BODY = 64_000
 
 
@@ -25,19 +26,20 @@ def stands_alone(bench: Bench, place: Place, trial: Trial) -> bool:
 
     A rule across fields is reported only if neither the error nor the spec's prose explains it.
     """
-    if trial.result != "refused":
+    if trial.result != "refused" or finds_nothing(trial, place):
         return False
     is_documented_size = bench.operation.response_key(413) and trial.exchange.status == 413
     if is_documented_size and len(trial.wire.body or b"") > LARGE_BODY:
         return False
     if states_a_relation(bench, trial, place):
         return False
-    is_explained = is_documented(bench, trial, place)
+    is_explained = is_documented(bench, trial.request, place)
     if not (found := elsewhere(bench, place, trial)):
         check_error(bench, place, trial)
         return not is_explained
     other, _ = found
     text = error_text(trial)
+    is_explained = is_explained or foretells(bench, trial.request, place, other)
     if not (is_explained or alludes_to(text, place.name) or alludes_to(text, other.name)):
         detail = f"refuses a valid value, unless `{other.site.field}` changes too"
         refuses_valid(bench, place, trial, detail, "likely")
@@ -48,12 +50,15 @@ def elsewhere(bench: Bench, place: Place, trial: Trial) -> tuple[Place, Trial] |
     """An accepted request with the same value at the place, and the other field that differs."""
     text = error_text(trial)
     # An error that names this field alone and states its limit leaves little to look for.
-    is_plain = any(each.keyword and not each.is_conditional for each in trial.complaints)
+    is_plain = any(
+        each.keyword and not (each.is_conditional or each.is_guess) for each in trial.complaints
+    )
     is_plain = is_plain and alludes_to(text, place.name) and not others_named(bench, trial, place)
     searches = (
         (hinted(bench, trial), _MOST_HINTED),
-        (matched(bench, trial, place), 0 if is_plain else _MOST_MATCHED),
-        (blind(bench, trial), 2 if is_plain else _MOST_BLIND),
+        (matched(bench, trial, place), 2 if is_plain else _MOST_MATCHED),
+        # Which voices there are may depend on the language, whatever the error says.
+        (blind(bench, trial), 2 if is_plain and not place.field.shape.enum else _MOST_BLIND),
     )
     for search, most in searches:
         steps = (
@@ -123,7 +128,7 @@ def _are_kin(one: Site, other: Site) -> bool:
 
 def _is_innocent(bench: Bench, blamed: Place, place: Place, trial: Trial) -> bool:
     """Whether the error stays the same whatever the blamed field holds."""
-    if is_documented(bench, trial, place):
+    if is_documented(bench, trial.request, place):
         return False
     steps = (
         request

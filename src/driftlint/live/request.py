@@ -125,5 +125,13 @@ def places_in(request: Request, roots: list[Place]) -> Iterator[Place]:
         pending += inside(place.steps, branch_of(place.field, value), value)
 
 
+def others_than(place: Place, request: Request, roots: list[Place]) -> list[Place]:
+    return [
+        other
+        for other in places_in(request, roots)
+        if not overlap(other.steps, place.steps) and other.name != place.name
+    ]
+
+
 def overlap(one: Steps, other: Steps) -> bool:
     return one[: len(other)] == other[: len(one)]

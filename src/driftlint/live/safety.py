@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from driftlint.core.values import Json
-from driftlint.live.names import stems, words
+from driftlint.live.names import is_prose, stems, words
 from driftlint.live.verbs import (
     ACKNOWLEDGING,
     AMBIGUOUS,
     BACK_OFFICE,
     CHANGING,
+    COMMANDS,
+    CREDENTIALS,
     DESTROYING,
     KEPT_THINGS,
     MANAGING,
@@ -27,7 +29,7 @@ _ADDS_TO_A_STORE = re.compile(
     r"(index|collection|store|database|corpus|set|gallery|catalog\w*|\w*list|memory)\b"
 )
 _AFTER_A_NOUN = ("with", "are", "of", "that", "in", "may", "must", "can", "have", "without", "at")
-_COMMANDS = ("action", "op", "operation", "command", "cmd")
+_ACTIONS = ("action", "op", "operation", "command", "cmd")
 _MODES = ("method", "mode", "task", "type")
 _HARMFUL_SETTINGS = DESTROYING | {"store", "save", "train", "learn"}
 
@@ -65,7 +67,9 @@ def danger_in_path(method: str, path: str) -> str | None:
     segments = _segments(path)
     everywhere, last = [word for segment in segments for word in segment], segments[-1]
     if method != "POST":
-        verb = _first(last[:1], {"load", "clear", "stop", "quit", "exit", "drop", "remove"})
+        verb = _first(last[:1], COMMANDS)
+        if _first(last[-1:], CREDENTIALS):
+            return "it seems to answer with credentials"
         return _manages(verb or _first(everywhere, DESTROYING))
     if any(map(PREDICTING.fullmatch, last)):
         word = _first(last, MANAGING - {"create"}) or _first(
@@ -118,7 +122,20 @@ def _doubt(
     told = map(plain_form, words(_prose(operation)))
     word = _first(verbs, AMBIGUOUS) or _first(told, DESTROYING - {"deploy"})
     is_blank = only_acknowledges or not (operation.request_media and operation.success_media)
+    is_blank = is_blank or _adds_a_member(operation, keys)
     return _manages(word) or ("nothing shows that it predicts" if is_blank else None)
+
+
+def _adds_a_member(operation: Operation, keys: set[str]) -> bool:
+    """A POST to a plural that reads no text, and answers with no more than it was given."""
+    noun = (_segments(operation.path)[-1] or ("",))[-1]
+    bodies = (each.field for each in operation.request_media if each.field)
+    given = {name for body in bodies for name in body.shape.names}
+    is_model = stems(f"{noun} {_prose(operation)}") & PREDICTIONS or (
+        any(map(is_prose, given)) and not is_prose(noun)
+    )
+    is_echo = all(key in given or key == "name" or _acknowledges(key) for key in keys)
+    return noun.endswith("s") and is_echo and not is_model
 
 
 def is_harmful(request: Json) -> bool:
@@ -127,7 +144,7 @@ def is_harmful(request: Json) -> bool:
         return any(is_harmful(item) for item in request if type(item) in (dict, list))
     return type(request) is dict and any(
         (item is True and _first(words(key), _HARMFUL_SETTINGS))
-        or (key in _COMMANDS and _first(words(str(item))[:1], MANAGING))
+        or (key in _ACTIONS and _first(words(str(item))[:1], MANAGING))
         or (key in _MODES and _first(words(str(item))[:1], _HARMFUL_SETTINGS))
         or is_harmful(item)
         for key, item in request.items()

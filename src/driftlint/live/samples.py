@@ -47,23 +47,29 @@ def samples(field: Field) -> Iterator[Json]:
     elif type(first) in (dict, list):
         others += [sample(field, is_bare=True), sample(field, is_full=True), rising(field, first)]
     elif type(first) is str:
-        others += _CODES[:2]
+        others += [texts.day_after(first)] if bound(field, "format") else _CODES[:2]
     valid = (value for value in others if value is not None and fits(field, value))
     yield from distinct((first, *valid))
 
 
-def rising(field: Field, value: Json) -> Json:
-    """With each number of an object above the one before, as an end is after its start."""
-    if type(value) is not dict:
-        return value
-    leaf, last, result = branch_of(field, value), None, {}
-    for key, item in value.items():
-        member = member_of(leaf, key)
-        if is_number(item):
-            higher = item if last is None else max(item, last + (1 if type(item) is int else 0.125))
-            item = last = higher if fits(member, higher) else item
-        result[key] = rising(member, item)
-    return result
+def rising(field: Field, value: Json, last: dict[bool, Json] | None = None) -> Json:
+    """With each number and date above the one before, as an end is after its start."""
+    leaf, last = branch_of(field, value), {} if last is None else last
+    if type(value) is list:
+        return [rising(member_of(leaf, at), item, last) for at, item in enumerate(value)]
+    if type(value) is dict:
+        return {
+            key: rising(member_of(leaf, key), item, None if type(item) in (dict, list) else last)
+            for key, item in value.items()
+        }
+    is_date = type(value) is str and bool(texts.day_after(value))
+    if is_date or is_number(value):
+        if (before := last.get(is_date)) is not None:
+            step = 1 if type(value) is int else 0.125
+            higher = max(value, texts.day_after(before) or value if is_date else before + step)
+            value = higher if fits(field, higher) else value
+        last[is_date] = value
+    return value
 
 
 def varied(field: Field, value: Json, number: int, random: Random | None = None) -> Json:

@@ -9,10 +9,11 @@ from driftlint.core.values import Json, json_type
 from driftlint.core.wording import quoted
 from driftlint.judge.branches import tag_tables
 from driftlint.live.bench import Bench, Slot
-from driftlint.live.explanations import error_text, is_documented, relates, states_a_relation
+from driftlint.live.explanations import error_text, finds_nothing, relates, states_a_relation
 from driftlint.live.facts import bound, fits, real_leaves, type_of
 from driftlint.live.names import is_address, is_prose, names_a_model
 from driftlint.live.off_spec import retyped
+from driftlint.live.prose import description, is_documented
 from driftlint.live.reach import repairs
 from driftlint.live.refusals import elsewhere, refuses_valid
 from driftlint.live.request import ABSENT, Place, Request, branch_of, get, inside, places_in, put
@@ -60,6 +61,11 @@ def is_in_tensor(place: Place, request: Request) -> bool:
 
 def is_described(place: Place) -> bool:
     return any(type_of(leaf) or leaf.shape.enum for leaf in place.field.leaves)
+
+
+def is_declared(place: Place) -> bool:
+    """Unlike a member of a map, whose keys are the model's business."""
+    return is_described(place) and place.name != "*"
 
 
 def _is_recurring(leaf: Field) -> bool:
@@ -115,10 +121,10 @@ def _never_accepted(bench: Bench, place: Place, leaf: Field, failed: list[Trial]
     bench.gaps[f"`{place.site.field}`"] += 1
     if is_in_tensor(place, trial.request) or list(tensors_in(value)) or not is_described(place):
         return
-    if states_a_relation(bench, trial, place) or is_documented(bench, trial, place):
+    if states_a_relation(bench, trial, place) or is_documented(bench, trial.request, place):
         return
     members = [child.name for child in inside((), leaf, value)] if type(value) is dict else []
-    if relates(error_text(trial), members):
+    if relates(error_text(trial), members) or finds_nothing(trial, place):
         return
     tables = tag_tables(place.field) if place.field.alternatives and type(value) is dict else ()
     is_made_up = _is_made_up(leaf, value)
@@ -172,14 +178,14 @@ def _is_free(bench: Bench, place: Place, leaf: Field, base: Trial) -> bool:
     if not fits(leaf, control):
         return "pattern" in leaf.shape.keywords and not names_a_model(place.name)
     trial = bench.attempt(place, put(base.request, place.steps, control), "a made-up name", base)
-    if trial and trial.result == "refused":
+    if trial and trial.result == "refused" and not finds_nothing(trial, place):
         is_closed = any(each.keyword in ("enum", "pattern") for each in trial.complaints)
         is_due = (
             is_closed
             and not names_a_model(place.name)
             and len(leaf.parent.leaves if leaf.parent else ()) <= 1
         )
-        has_prose = any(part.node.text("description") for part in leaf.shape.parts)
+        has_prose = description(bench, place)
         detail = "takes only certain values, and the spec lists none"
         refuses_valid(
             bench, place, trial, detail, "likely" if is_due and not has_prose else "possible"

@@ -5,6 +5,7 @@ import io
 import struct
 import wave
 import zlib
+from datetime import date, timedelta
 from functools import cache
 from itertools import cycle, islice
 
@@ -32,8 +33,9 @@ SENTENCES = (
     "The team won the final",
 )
 NON_ASCII = ("Été à Zürich, déjà vu", "東京は晴れです Привет مرحبا", "Nice 👍🏽 𝒳")  # noqa: RUF001
+PUNCTUATED = 'One line.\nTom & Ann\'s "two" <b> costs 5% \\ {0} %s'
 # Servers often refuse these on purpose, so only a crash counts.
-AWKWARD = (" ", 'one\ntwo\t"three" \\ {0} %s <b>\'', "nul\x00byte", "?!")
+AWKWARD = (" ", "tab\tand nul\x00byte", "?!")
 
 # Reserved names, which lead to no host.
 _FORMATS = {
@@ -59,6 +61,14 @@ def sentence(number: int) -> str:
 def identifier(number: int) -> str:
     """Distinct, and out of order."""
     return f"{'mcxat'[number % 5]}{number + 7}"
+
+
+def day_after(text: str) -> str | None:
+    """For text that starts with a date."""
+    try:
+        return f"{date.fromisoformat(text[:10]) + timedelta(1)}{text[10:]}" if "-" in text else None
+    except (ValueError, OverflowError):
+        return None
 
 
 def prose(length: int) -> str:

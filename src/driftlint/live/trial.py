@@ -59,3 +59,4 @@ class Failure:
     evidence: Evidence
     confidence: Confidence = "proven"
     is_fatal: bool = False  # an error, whatever its rule's usual severity
+    advice: str | None = None  # in place of its rule's

@@ -21,16 +21,22 @@ CHANGING = DESTROYING | _set(
     rebuild migrate warmup warm configure commit enqueue schedule trigger notify subscribe
     unsubscribe approve grant login logout charge pay refund record learn teach enroll enrol
     forget prune compact pin unpin lock unlock release rollout revert recalibrate toggle expire
-    exit quit halt suspend tune remember memorize"""
+    exit quit halt suspend tune remember memorize sleep wake provision attach detach"""
 )
 # A model too may "remove" a background, "assign" a topic or "create" an image.
 AMBIGUOUS = _set(
     """create add append remove drop replace change edit assign mark apply write copy rotate
-    scale send submit discard truncate terminate fit calibrate"""
+    scale send submit discard truncate terminate fit calibrate clone make build new"""
 )
 MANAGING = CHANGING | AMBIGUOUS
+# These are no nouns, and so act even as the last word of a GET.
+COMMANDS = _set(
+    """load clear stop quit exit drop remove start pause resume cancel abort activate deactivate
+    enable disable refresh rebuild warmup logout toggle trigger swap sleep wake halt suspend"""
+)
 
-BACK_OFFICE = _set("admin management manage internal debug repository maintenance uploads")
+BACK_OFFICE = _set("admin management manage internal debug repository maintenance uploads tuning")
+CREDENTIALS = _set("token keys secret secrets credentials")
 # To post one of these is to have it kept.
 KEPT_THINGS = _set(
     """feedback job webhook config configuration setting cache session token key user account
@@ -44,12 +50,13 @@ PREDICTING = re.compile(
     r"|extract(ions?)?|analy[sz](e|is)|forecasts?|explain|estimate|recogni[sz]e|segment|caption"
     r"|similarity|sentiment|search|encode|decode|regress|synthesi[sz]e|speech|answer|ocr|ner"
     r"|entities|redact|anonymi[sz]e|normali[sz]e|cluster|parse|vectori[sz]e|keywords|count"
+    r"|denoise|enhance|upscale|inpaint|diari[sz]e|punctuate|paraphrase|impute|backtest|identify"
 )
 # The keys of an answer that holds a prediction.
 PREDICTIONS = _set(
     """score label probability confidence embedding vector prediction logit entity span class
     topic sentiment language tag category intent text output choice image answer summary cluster
-    content"""
+    content audio mask box transcript forecast outlier anomaly"""
 )
 ACKNOWLEDGING = _set("ok status success message detail id state accepted queued indexed done size")
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from driftlint.core.values import Json, distinct, is_number
 from driftlint.live.bench import Bench, Slot
@@ -23,6 +24,8 @@ def batches(bench: Bench, slot: Slot) -> None:
     if not (batching := batching_at(bench, slot)):
         return
     design = design_of(bench.operation)
+    if is_number(batching.first_item):  # as likely a signal or a series as a batch
+        design = replace(design, may_mix=True, may_merge=True)
     for start in (0, _SIZE, 2 * _SIZE):
         items = batching.items(start, min(_SIZE, batching.most))
         columns = _study(batching, items, design)
@@ -112,10 +115,8 @@ def _columns(
         for pair in zip(results, again.get(steps, ()), strict=False):
             telling -= differing(*pair)
         has_ids = bool(ids) and (returned == ids or _are_stand_ins(batching.ids(results)))
-        contents = map(batching.content, items)
-        yield Column(
-            steps, dict(zip(contents, alone, strict=True)), telling - {batching.id_key}, has_ids
-        )
+        known = dict(zip(map(batching.content, items), alone, strict=True))
+        yield Column(steps, known, telling - {batching.id_key}, has_ids, len(results) == len(items))
 
 
 def _are_stand_ins(ids: list[Json]) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from random import Random
 
-from driftlint.core.values import Json, is_number, value_key
+from driftlint.core.values import Json, value_key
 from driftlint.live.bench import Bench, Slot
 from driftlint.live.facts import bound
 from driftlint.live.names import is_identifier, is_prose
@@ -65,13 +65,11 @@ class Batching:
             self.bench.attempt(self.place, trial.request, "items that are alike", self.slot.base)
         yield twins
         for odd in self._odd_items():
-            yield [*known[:1], odd, *known[1:]][: self.most]
+            yield [odd, *known][: self.most]
         for size in dict.fromkeys(min(size, self.most) for size in _LARGE_SIZES):
             if size > len(known):
                 others = self.items(40, size - len(known))
-                yield (batch := [*known[:2], *others, *known[2:]])
-                if (trial := self.send(batch)) and trial.is_accepted:
-                    return
+                yield [*known[:2], *others, *known[2:]]
 
     def _renamed(self, items: list[Json], start: int) -> list[Json]:
         if not (key := self.id_key):
@@ -80,8 +78,10 @@ class Batching:
         return [{**item, key: name} for item, name in zip(items, fresh, strict=True)]
 
     def _odd_items(self) -> Iterator[Json]:
-        """Those that a server may drop quietly, or that make it pad the others."""
+        """Those that a server may drop quietly, or whose length or settings may spread."""
         [item] = self.items(30, 1)
+        for name, member in self.item_field.properties.items() if type(item) is dict else ():
+            yield from ({**item, name: value} for value in member.shape.listed_values[-1:])
         for steps, value in leaves_of(item):
             name = str(steps[-1]) if steps else self.place.name
             if type(value) is str and (is_prose(name) or " " in value):
@@ -97,7 +97,7 @@ def batching_at(bench: Bench, slot: Slot) -> Batching | None:
     if type(value) is not list or not value or is_in_tensor(slot, base) or field.prefix:
         return None
     most = int(bound(field, "maxItems", _LARGE_SIZES[0]))
-    if most < 2 or bound(field, "minItems", 0) > 1 or (is_number(value[0]) and len(value) > 1):
+    if most < 2 or bound(field, "minItems", 0) > 1:
         return None
     item_field, item = member_of(field, 0), value[0]
     for name, member in item_field.properties.items() if type(item) is dict else ():

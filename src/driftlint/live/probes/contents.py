@@ -6,10 +6,11 @@ from driftlint.live.bench import Bench, Slot
 from driftlint.live.facts import bound, type_of
 from driftlint.live.names import is_prose, stems
 from driftlint.live.probes.presence import unenforced
+from driftlint.live.prose import limits_alphabet
 from driftlint.live.refusals import check_error, refuses_valid, stands_alone
 from driftlint.live.request import get, put
 from driftlint.live.survey import is_described
-from driftlint.live.texts import AWKWARD, NON_ASCII
+from driftlint.live.texts import AWKWARD, NON_ASCII, PUNCTUATED
 
 _OVER_FLOAT32 = 1e39
 _JUNK = "?! ~"
@@ -21,6 +22,10 @@ def hard_values(bench: Bench, slot: Slot) -> None:
         return
     if type(value) is str and slot.is_free and slot.site.part != "header":
         _hard_texts(bench, slot)
+    elif type(value) is str and not slot.is_free and slot.site.part != "path":
+        # No date, file or name is like these. The last is good base64.
+        for junk in (_JUNK, "", "AAAA"):
+            _try(bench, slot, junk, "malformed text" if junk else "empty text", None)
     elif is_number(value) and type_of(slot.field) != "integer":
         for huge in (_OVER_FLOAT32, -_OVER_FLOAT32):
             _try(bench, slot, huge, "a number too large for float32", None)
@@ -28,6 +33,7 @@ def hard_values(bench: Bench, slot: Slot) -> None:
         _try(bench, slot, 2**64, "a number too large for int64", None)
     elif type(value) is list and len(value) > 1 and all(map(is_number, value)):
         _try(bench, slot, [0] * len(value), "a vector of zeros", None)
+        _try(bench, slot, [max(value)] * len(value), "numbers that are all the same", None)
 
 
 def forms(bench: Bench, slot: Slot) -> None:
@@ -46,10 +52,13 @@ def forms(bench: Bench, slot: Slot) -> None:
 def _hard_texts(bench: Bench, slot: Slot) -> None:
     is_input = is_prose(slot.name) or slot.requirement is not None
     most, least = int(bound(slot.field, "maxLength", 99)), int(bound(slot.field, "minLength", 0))
+    blame: Confidence = "possible" if limits_alphabet(bench, slot) else "proven"
     for text in NON_ASCII if is_input else NON_ASCII[:1]:
         padded = text[:most].ljust(min(least, 4096), "é")
-        if not _try(bench, slot, padded, "non-ASCII text", "proven"):
+        if not _try(bench, slot, padded, "non-ASCII text", blame):
             return
+    if is_prose(slot.name):
+        _try(bench, slot, PUNCTUATED[:most], "text with punctuation and a line break", blame)
     for text in AWKWARD if is_prose(slot.name) else AWKWARD[:1]:
         what = "text with unusual characters" if text.strip() else "blank text"
         _try(bench, slot, text, what, "possible")
@@ -76,7 +85,7 @@ def _is_taken(bench: Bench, slot: Slot, keyword: str, value: Json, what: str) ->
     if not trial.is_accepted:
         check_error(bench, slot, trial)
         return False
-    unenforced(bench, slot.site, slot.field.shape.keywords[keyword][0].clause, keyword, trial, what)
+    unenforced(bench, slot, slot.field.shape.keywords[keyword][0].clause, keyword, trial, what)
     return True
 
 

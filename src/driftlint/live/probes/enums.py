@@ -10,10 +10,11 @@ from driftlint.core.values import Json, distinct, is_number, without
 from driftlint.core.wording import quoted
 from driftlint.evidence.spelling import slip_of
 from driftlint.live.bench import Bench, Slot
-from driftlint.live.explanations import error_text, offered_values
+from driftlint.live.explanations import error_text, listed_beside, offered_values
 from driftlint.live.facts import written_values
 from driftlint.live.names import last_name, mentions
 from driftlint.live.probes.presence import unenforced
+from driftlint.live.prose import description
 from driftlint.live.reach import repairs
 from driftlint.live.refusals import check_error, refuses_valid, stands_alone
 from driftlint.live.request import get, put
@@ -58,7 +59,7 @@ def unlisted_values(bench: Bench, slot: Slot) -> None:
     if not (control := bench.change(slot, made_up, "a value that is not listed")):
         return
     if control.is_accepted:
-        unenforced(bench, slot.site, clause, "enum", control, f"the made-up {quoted(made_up)}")
+        unenforced(bench, slot, clause, "enum", control, f"the made-up {quoted(made_up)}")
     if not control.has_failed:
         return
     check_error(bench, slot, control)
@@ -95,8 +96,8 @@ def _only_asks_for_more(trial: Trial, slot: Slot) -> bool:
 
 
 def _in_the_spec(bench: Bench, slot: Slot) -> list[Json]:
-    """Its examples, what its description quotes, and what its namesakes list."""
-    prose = " ".join(part.node.text("description") or "" for part in slot.field.shape.parts)
+    """Its examples, what its description names, and what its namesakes list."""
+    prose = description(bench, slot)
     operations = bench.lab.contract.operations.values()
     fields = (
         each for operation in operations for root in operation.roots() for each in root.walk()
@@ -106,7 +107,8 @@ def _in_the_spec(bench: Bench, slot: Slot) -> list[Json]:
     ]
     own = slot.field.shape.listed_values
     kin = [v for values in namesakes if len(without(values, own)) < len(values) for v in values]
-    return [*written_values(slot.field), *re.findall(r"[`'\"]([\w./-]+)[`'\"]", prose), *kin[:4]]
+    quotes = re.findall(r"[`'\"]([\w./-]+)[`'\"]", prose)
+    return [*written_values(slot.field), *quotes, *listed_beside(prose, own), *kin[:4]]
 
 
 def _is_name(value: Json) -> bool:

@@ -143,7 +143,7 @@ def _beyond(side: _Side, last: Json, clause: Clause) -> None:
     far = scale.snap(min(max(last + side.direction * reach, scale.floor), scale.ceiling))
     control = trial if far == past else side.test(far)
     if control and control.is_accepted:
-        unenforced(bench, slot.site, clause, side.keyword, control, scale.phrase(far))
+        unenforced(bench, slot, clause, side.keyword, control, scale.phrase(far))
     elif control and control.has_failed:
         edge = bisect(scale, side.test, past, far, control)
         _note_crash(side, edge)

@@ -32,21 +32,25 @@ class Column:
     alone: dict[str, Json]  # by the item's content
     telling: set[str]  # the fields of a result that differ between items, and not between runs
     has_ids: bool
+    is_whole: bool  # the known items got a result each when they were sent together
 
 
 def mismatch_in(
     batching: Batching, column: Column, batch: list[Json], trial: Trial, design: Design
 ) -> Mismatch | None:
     ids = batching.ids(batch)
-    results = columns_of(trial, ids).get(column.steps)
-    if results is None:
+    columns = columns_of(trial, ids)
+    if (results := columns.get(column.steps)) is None:
         return None
     if len(results) != len(batch):
-        if design.may_thin_out:
+        is_known = len(batch) <= len(column.alone)
+        has_twins = len(set(map(batching.content, batch))) < len(batch)
+        # No filter or cut-off explains the loss of items that were all kept before.
+        is_filtered = design.may_thin_out and not (has_twins and column.is_whole and is_known)
+        if is_filtered or (has_twins and design.may_merge):
             return None
         verb = "loses" if len(results) < len(batch) else "gains"
         detail = f"gives {counted(len(results), 'result')} for {counted(len(batch), 'item')}"
-        has_twins = len(set(map(batching.content, batch))) < len(batch)
         return Mismatch(f"{verb} results", detail + ", of which some are alike" * has_twins)
     is_keyed = True
     if column.has_ids:
@@ -62,7 +66,12 @@ def mismatch_in(
         order, is_keyed = list(range(len(results))), False
     if design.promises_order and order != sorted(order):
         return Mismatch("comes back in another order", "gives results out of the promised order")
-    return _in_values(batching, column, batch, [results[at] for at in order], design, is_keyed)
+    # The scores that rank them may stand in a list of their own.
+    is_ranked = design.may_reorder or (
+        not design.promises_order and any(map(is_sorted, columns.values()))
+    )
+    ordered = [results[at] for at in order]
+    return _in_values(batching, column, batch, ordered, design, is_ranked and not is_keyed)
 
 
 def _in_values(
@@ -71,7 +80,7 @@ def _in_values(
     batch: list[Json],
     results: list[Json],
     design: Design,
-    is_keyed: bool,
+    is_ranked: bool,
 ) -> Mismatch | None:
     def unlike(expected: Json, result: Json) -> set[str]:
         return differing(expected, result) & column.telling
@@ -87,12 +96,11 @@ def _in_values(
     at, expected = wrong[0]
     which = f"item {at + 1} of {len(batch)}"
     if all(any(not unlike(each, result) for result in results) for _, each in known):
-        is_ranked = design.may_reorder or (not design.promises_order and is_sorted(results))
         # Labels that depend on the whole batch can look like the same labels in another order.
-        if (is_ranked and not is_keyed) or (design.may_mix and len(distinct(results)) < len(known)):
+        if is_ranked or (design.may_mix and len(distinct(results)) < len(known)):
             return None
         return Mismatch("comes back in another order", f"gives {which} the result of another", True)
-    if design.may_mix or (design.may_reorder and not is_keyed):
+    if design.may_mix or (is_ranked and design.may_reorder):
         return None
     name = min(unlike(expected, results[at])).replace("[]", "").strip(".")
     what = f"another `{name}`" if name else "another result"

@@ -3,13 +3,14 @@
 import re
 
 from driftlint.core.claim import Confidence, Stance
-from driftlint.core.places import Clause, Site
+from driftlint.core.places import Clause
 from driftlint.core.values import Json, json_type
 from driftlint.live.bench import Bench, Slot
 from driftlint.live.facts import real_leaves, type_of
+from driftlint.live.prose import is_tolerated
 from driftlint.live.refusals import check_error, stands_alone
 from driftlint.live.request import ABSENT, get, put
-from driftlint.live.survey import is_described, is_in_tensor
+from driftlint.live.survey import is_declared, is_described, is_in_tensor
 from driftlint.live.texts import MADE_UP
 from driftlint.live.trial import Trial
 
@@ -35,7 +36,7 @@ def omit(bench: Bench, slot: Slot) -> None:
         bench.claim(Stance.ADMITS_ABSENCE, slot.site, absences[0].clause, trial, detail)
     elif breaches:
         check_error(bench, slot, trial)
-    elif is_described(slot) and (trial.result == "crashed" or stands_alone(bench, slot, trial)):
+    elif is_declared(slot) and (trial.result == "crashed" or stands_alone(bench, slot, trial)):
         detail = f"{trial.reaction} once it is left out of an accepted request"
         clause = slot.whole.shape.clause
         bench.claim(Stance.REFUSES_ABSENCE, slot.site, clause, trial, detail, keyword="required")
@@ -75,7 +76,7 @@ def wrong_type(bench: Bench, slot: Slot) -> None:
             what = f"a wrong type ({json_type(wrong)})"
             trial = bench.change(slot, wrong, what)
             if mistyped and trial and trial.is_accepted and not slot.field.shape.enum:
-                unenforced(bench, slot.site, mistyped[0].clause, "type", trial, what)
+                unenforced(bench, slot, mistyped[0].clause, "type", trial, what)
             elif mistyped and trial:
                 check_error(bench, slot, trial, is_strict=False)
             return
@@ -108,16 +109,18 @@ def stray_key(bench: Bench, slot: Slot) -> None:
     if type(value) is dict and (clause := slot.field.shape.forbidding(MADE_UP)):
         trial = bench.change(slot, {**value, MADE_UP: 1}, "an unknown key")
         if trial and trial.is_accepted and trial.breaches - slot.base.breaches:
-            unenforced(bench, slot.site, clause, "additionalProperties", trial, "a made-up key")
+            unenforced(bench, slot, clause, "additionalProperties", trial, "a made-up key")
 
 
 def unenforced(
-    bench: Bench, site: Site, clause: Clause, keyword: str, trial: Trial, what: str
+    bench: Bench, slot: Slot, clause: Clause, keyword: str, trial: Trial, what: str
 ) -> None:
+    site = slot.site
     if ("accepts-invalid", site) not in bench.failures:
         subject = f"`{site.field}`" if site.field else "the request body"
         message = f"the server does not enforce the `{keyword}` of {subject}"
-        bench.fail("accepts-invalid", site, clause, message, trial, f"accepts {what}")
+        detail, grade = f"accepts {what}", "possible" if is_tolerated(bench, slot) else "proven"
+        bench.fail("accepts-invalid", site, clause, message, trial, detail, confidence=grade)
 
 
 def _is_nullable(slot: Slot) -> bool:

@@ -23,18 +23,28 @@ _IN_ORDER = re.compile(
 )
 _ONE_EACH = re.compile(r"\b(one|an?) (\w+ ){1,3}(for each|for every|per)\b")
 _REORDERS = re.compile(
-    r"\b((re)?rank(s|ed|ing)?|sort(s|ed)?|best|highest|nearest|top [kn]|(de|a)scending|search"
-    r"|(any|no particular|arbitrary|completion) order|order is not|unordered)\b"
+    r"\b((re)?rank(s|ed|ing)?|sort(s|ed)?|ordered (by|from)|(de|a)scending|search|unordered"
+    r"|\w+est (\w+ )?first|(any|no particular|arbitrary|completion) order|order is not)\b"
 )
+# "The best documents" are chosen among the items, and "the best label of each" is not.
+_CHOOSES = re.compile(r"\b(best|highest|nearest|top [kn])\b(?!( \w+){1,3} (for|of) (each|every))")
 _THINS_OUT = re.compile(
-    r"\b(filter\w*|dedup\w*|duplicates?|distinct|unique|top [kn]|threshold|only (those|the)"
-    r"|left out|omit\w*|skip\w*|drop\w*|merg\w*|cluster\w*|group\w*)\b"
+    r"\b(filter\w*|top [kn]|threshold|only (those|the)|left out|omit\w*|skip\w*|drop\w*)\b"
+)
+_GATHERS = re.compile(r"\b(duplicates?|distinct|unique|merg\w*|cluster\w*|group\w*)\b")
+_DEDUPLICATES = re.compile(
+    r"(?<!not )(?<!no )(?<!never )\bde ?dup|\b(drop|remove|merge)s duplicat"
+    r"|\b(duplicat|repeat|identical)\w*( (?!not|never)\w+){0,4}"
+    r" (merged|removed|dropped|collapsed|skipped|once)\b"
 )
 _WHOLE_BATCH = re.compile(
     r"\b(relative|z scores?|percentiles?|pad(s|ded|ding)|cluster\w*|outliers?|tf idf|rest of the"
     r"|(across|over|within|of|on|against) (all |the |this )?(whole |entire )?(batch|others)"
-    r"|other (items|rows|records|texts|inputs))\b"
+    r"|(across|against|among) (all|the)|whole (batch|request|list|set)|standardi[sz]\w+"
+    r"|other (items|rows|records|texts|inputs)|rolling|moving|cumulative|smooth\w*|preceding"
+    r"|previous|neighbou?ring|sampled|sampling|random(ly)?(?! forest))\b"
 )
+_TIMINGS = {"ms", "latency", "elapsed", "took", "timestamp"}
 _CUT_OFFS = {"top", "k", "limit", "results", "threshold"}
 _POSITIONS = ("index", "idx", "position", "i")
 
@@ -45,6 +55,7 @@ class Design:
     promises_each: bool
     may_reorder: bool
     may_thin_out: bool
+    may_merge: bool  # items that are alike get one result
     may_mix: bool  # an item's result depends on the others
 
 
@@ -61,14 +72,19 @@ def design_of(operation: Operation) -> Design:
     each = bool(_ONE_EACH.search(text)) and not re.search(
         r"(each|every|per) (distinct|unique)", text
     )
-    settings = {n for m in operation.request_media if m.field for n in m.field.shape.names}
-    is_cut_off = _REORDERS.search(text) or any(set(words(name)) & _CUT_OFFS for name in settings)
+    names = {n for m in operation.request_media if m.field for n in m.field.shape.names}
+    settings = {word for name in names for word in words(name)}
+    reorders = not in_order and bool(_REORDERS.search(text) or _CHOOSES.search(text))
+    is_cut_off = reorders or (not in_order and settings & _CUT_OFFS)
+    merges = bool(_DEDUPLICATES.search(text) or (not each and _GATHERS.search(text)))
     return Design(
         in_order,
         each,
-        not in_order and bool(_REORDERS.search(text)),
-        not each and bool(_THINS_OUT.search(text) or (not in_order and is_cut_off)),
-        bool(_WHOLE_BATCH.search(text)),
+        reorders,
+        not each and bool(_THINS_OUT.search(text) or _GATHERS.search(text) or is_cut_off),
+        merges,
+        # Items draw from one seeded generator in turn.
+        bool(_WHOLE_BATCH.search(text)) or "seed" in settings,
     )
 
 
@@ -95,7 +111,8 @@ def _columns(value: Json, steps: Steps, ids: list[Json]) -> Iterator[tuple[Steps
 
 def differing(one: Json, other: Json) -> set[str]:
     found = differences(one, other, TOLERANCE)
-    return {dotted(each.steps) for each in found if not _is_padded(each.before, each.after)}
+    names = {dotted(each.steps) for each in found if not _is_padded(each.before, each.after)}
+    return {name for name in names if not _TIMINGS.intersection(words(name))}
 
 
 def _is_padded(short: Json, long: Json) -> bool:
@@ -117,7 +134,7 @@ def position_key(results: list[Json]) -> str | None:
 
 def is_sorted(results: list[Json]) -> bool:
     """Whether some score falls, or rises, all along them."""
-    for steps, value in leaves_of(results[0]):
+    for steps, value in leaves_of(results[0]) if results else ():
         scores = [get(result, steps) for result in results]
         is_score = type(value) is float and all(map(is_number, scores)) and len(set(scores)) > 2
         if is_score and scores in (sorted(scores), sorted(scores, reverse=True)):

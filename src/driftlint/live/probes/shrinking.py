@@ -9,10 +9,11 @@ from driftlint.core.claim import Confidence
 from driftlint.core.places import Steps
 from driftlint.core.values import Json, is_number
 from driftlint.live.bench import Bench
+from driftlint.live.facts import bound
 from driftlint.live.refusals import refuses_valid, stands_alone
 from driftlint.live.request import ABSENT, Place, branch_of, get, member_of, put
 from driftlint.live.samples import sample
-from driftlint.live.survey import is_described, is_in_tensor
+from driftlint.live.survey import is_declared, is_in_tensor
 from driftlint.live.trial import Trial
 
 _MOST_REQUESTS = 24
@@ -40,11 +41,12 @@ def investigate(bench: Bench, trial: Trial) -> None:
         elif not any(rule == "server-error" for rule, _ in bench.failures):
             bench.crashed(None, trial, "a generated request")
     elif not any(claim.site in {each.site for each in culprits} for claim in bench.claims):
-        is_open = is_described(place) and not is_in_tensor(place, trial.request)
+        is_open = is_declared(place) and not is_in_tensor(place, trial.request)
         if is_open and stands_alone(bench, place, trial):
-            confidence = _confidence(
-                get(trial.request, place.steps), is_sure and len(culprits) == 1
-            )
+            # An item after the first may be refused for those before it.
+            is_first = not any(step for step in place.steps if type(step) is int)
+            is_sure = is_sure and is_first and len(culprits) == 1
+            confidence = _confidence(get(trial.request, place.steps), is_sure)
             refuses_valid(bench, place, trial, "refuses a generated value", confidence)
 
 
@@ -73,7 +75,8 @@ class _Shrinker:
         # It may be that any value fails, and not this one alone.
         if plain is ABSENT and self._still_fails(place.steps, self._accepted(place)):
             return [place]
-        if type(value) in (str, list):
+        # Half a date is refused for another reason than the whole.
+        if type(value) in (str, list) and not bound(place.field, "format"):
             self._shorten(place.steps)
         return [found for child in self._children(place) for found in self.culprits(child)] or [
             place
