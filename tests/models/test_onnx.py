@@ -208,7 +208,11 @@ def test_an_encoded_input_may_travel_as_its_index():
 
 @pytest.mark.parametrize(
     ("metadata", "message"),
-    [({"categories": {"segmnt": ["a"]}}, "mean `segment`"), ({"max_batch_size": "many"}, "whole")],
+    [
+        ({"categories": {"segmnt": ["a"]}}, "mean `segment`"),
+        ({"categories": {f"x{number}": ["a"] for number in range(99)}}, "names `x0`"),
+        ({"max_batch_size": "many"}, "whole"),
+    ],
 )
 def test_a_broken_convention_is_refused(metadata, message):
     with pytest.raises(UnusableInput, match=message):

@@ -90,7 +90,8 @@ def _encoded_categories(path: Path, graph: Graph, inputs: list[str]) -> dict[str
         return {}
     if type(written) is not dict or not all(type(values) is list for values in written.values()):
         return {}
-    for name in written.keys() - set(inputs):
+    if unknown := written.keys() - set(inputs):
+        name = min(unknown)
         raise UnusableInput(
             f"{path}: the metadata's `categories` names `{name}`, which is no input. "
             + suggestion(name, inputs)
