@@ -13,6 +13,7 @@ from driftlint.config import Api
 from driftlint.core.errors import UnusableInput
 from driftlint.core.report import Coverage, Report
 from driftlint.core.wording import counted, listed
+from driftlint.documents.sources import without_secrets
 from driftlint.fix.describe import with_fix
 from driftlint.fix.outcome import Repairs
 
@@ -51,7 +52,7 @@ def check(
             with_fix(finding, review.planner, api.generated, unsafe_fixes, repairs.refused)
             for finding in review.sifted.left
         )
-        reports.append((api.spec, Report(findings, _coverage(api, review))))
+        reports.append((without_secrets(api.spec), Report(findings, _coverage(api, review))))
     report = exemptions.close(
         Report(
             tuple(finding for _, report in reports for finding in report.findings),
@@ -96,8 +97,9 @@ def _require_substance(api: Api, review: Review) -> None:
         return
     heard, tally = review.heard, review.heard.known.tally
     if heard.comparison and not heard.comparison.bound:
-        source = listed(api.models or [each.file for each in api.values], 3)
-        cause = f"{source}: nothing in it binds to {api.spec}, so it was not checked."
+        source = listed(map(without_secrets, api.models or [each.file for each in api.values]), 3)
+        spec = without_secrets(api.spec)
+        cause = f"{source}: nothing in it binds to {spec}, so it was not checked."
         raise UnusableInput("\n".join((cause, *heard.comparison.details)))
     if api.traffic and not tally.count("accepted") + tally.count("rejected"):
         outcomes = listed(sorted({outcome for _, outcome in tally.outcomes}))

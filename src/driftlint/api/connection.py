@@ -8,11 +8,11 @@ from driftlint.api.examine import open_contract
 from driftlint.api.options import Options
 from driftlint.config import Api
 from driftlint.core.errors import UnusableInput
+from driftlint.documents.sources import is_url
 from driftlint.live.client import Budget, Server, Stopped, Wire
 from driftlint.live.credentials import read_headers
 from driftlint.live.safety import Selection
 from driftlint.spec import Contract, load_contract
-from driftlint.spec.sources import is_url
 
 
 @dataclass(frozen=True)
@@ -57,5 +57,4 @@ def contract_for(api: Api, server: Server, connection: Connection, options: Opti
 
     if not is_url(api.spec):
         return open_contract(api, options)
-    name = api.spec.partition("?")[0]  # a token in the query must not reach a report
-    return load_contract(name, read=lambda _: fetch(api.spec))
+    return load_contract(api.spec, read=lambda _: fetch(api.spec))

@@ -16,7 +16,7 @@ from driftlint.config import Api
 from driftlint.core.errors import UnusableInput
 from driftlint.core.report import SEVERITIES, Coverage, Report
 from driftlint.core.wording import listed
-from driftlint.spec.sources import is_url
+from driftlint.documents.sources import is_url
 
 _IF_INTENDED = "If the break is intended, commit with SKIP=driftlint-diff."
 
@@ -135,7 +135,7 @@ def _configured(against: str, traffic: tuple[str, ...], exemptions: Exemptions) 
                 *sides, structs.replace(api, traffic=traffic), exemptions, may_be_broken=True
             )
         else:
-            yield _skipped(f"{api.spec}, which is not kept in this repository")
+            yield _skipped(f"{Version(api.spec)}, which is not kept in this repository")
     owners = {pattern: api for api in apis for pattern in api.models}
     for pattern, api in owners.items():
         if not is_url(pattern):

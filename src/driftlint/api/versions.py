@@ -8,8 +8,8 @@ from pathlib import Path
 from driftlint.api.git import Revision, open_revision
 from driftlint.core.errors import UnusableInput
 from driftlint.documents import read_bytes
+from driftlint.documents.sources import is_url, read_source, without_secrets
 from driftlint.spec import Contract, load_contract
-from driftlint.spec.sources import is_url, read_source
 
 _SPEC_KEY = re.compile(
     r"""(?:^|[{,])\s*["']?(?:openapi|swagger)["']?\s*:\s*["']?\d""", re.MULTILINE
@@ -24,9 +24,7 @@ class Version:
     revision: Revision | None = None  # None: as it is on the disk
 
     def __str__(self) -> str:
-        # A password or a token in an address must not reach a report.
-        address = re.sub(r"//[^/]*@", "//", self.path.partition("?")[0])
-        return address if is_url(self.path) else self.shown(self.path)
+        return self.shown(without_secrets(self.path))
 
     def shown(self, path: str) -> str:
         return f"{self.revision.name}:{path}" if self.revision and not is_url(path) else path

@@ -12,6 +12,7 @@ from driftlint.core.places import Site
 from driftlint.core.report import Finding
 from driftlint.core.values import Json
 from driftlint.core.wording import counted
+from driftlint.documents.sources import is_url
 from driftlint.evidence.knowledge import Knowledge
 from driftlint.fix.change import Change, ManualError
 from driftlint.fix.effect import accepted_against
@@ -21,7 +22,6 @@ from driftlint.fix.sites import UNCOUNTED, Uses, first_turn
 from driftlint.fix.splice import splice
 from driftlint.fix.step import KINDS, Step
 from driftlint.spec import Contract
-from driftlint.spec.sources import is_url
 
 
 class Planner:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from driftlint.core.report import Finding
-from driftlint.spec.sources import is_url
+from driftlint.documents.sources import checkout_of, is_url
 
 
 def repository_path(file: str) -> str:
@@ -17,7 +17,7 @@ def repository_path(file: str) -> str:
         return file
     path, here = Path(file).resolve(), Path.cwd().resolve()
     # The working directory's checkout comes first: the file may be in one of its submodules.
-    for root in (_checkout(here), _checkout(path.parent), here):
+    for root in (checkout_of(here), checkout_of(path.parent), here):
         if root and path.is_relative_to(root):
             return path.relative_to(root).as_posix()
     return path.as_posix()
@@ -38,7 +38,3 @@ def stable_names(findings: Iterable[Finding]) -> Iterator[str]:
         seen[finding.location.file, name] += 1
         turn = seen[finding.location.file, name]
         yield name if turn == 1 else f"{name} ({turn})"
-
-
-def _checkout(folder: Path) -> Path | None:
-    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)

@@ -11,10 +11,10 @@ from driftlint import catalog
 from driftlint.core.report import Finding, Report
 from driftlint.core.values import Json
 from driftlint.core.wording import printable
+from driftlint.documents.sources import is_url
 from driftlint.report import markdown
 from driftlint.report.details import closing_lines, plain_lines, supplement_lines
 from driftlint.report.identity import repository_paths, stable_names
-from driftlint.spec.sources import is_url
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"

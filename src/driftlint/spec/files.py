@@ -8,9 +8,9 @@ from urllib.parse import unquote, urljoin
 from driftlint.core.errors import UnusableInput
 from driftlint.core.places import Clause
 from driftlint.documents import Document, parse_document
+from driftlint.documents.sources import checkout_of, is_url, read_source, without_secrets
 from driftlint.spec.mistaken import what_else
 from driftlint.spec.node import Node
-from driftlint.spec.sources import is_url, project_root, read_source
 
 Reader = Callable[[str], bytes]
 
@@ -29,9 +29,11 @@ class SpecFiles:
         self._read = read or read_source
         self._reads_disk = read is None
         self._remote_refs = remote_refs
-        self._project = None if is_url(spec) else project_root(spec)
+        self._project = None if is_url(spec) else _project_root(spec)
         self._targets: dict[tuple[str, str], Node] = {}
-        self.root = self._open(spec if is_url(spec) else _normal(spec))
+        root = without_secrets(spec) if is_url(spec) else _normal(spec)
+        self._addresses = {root: spec} if is_url(spec) and read is None else {}
+        self.root = self._open(root)
 
     def follow(self, node: Node) -> Node:
         """The end of a chain of `$ref`s; an empty node if it dangles or loops."""
@@ -99,7 +101,7 @@ class SpecFiles:
 
     def _open(self, name: str) -> Node:
         if name not in self.documents:
-            content = self._read(name)
+            content = self._read(self._addresses.get(name, name))
             try:
                 self.documents[name] = parse_document(name, content)
             except UnusableInput:
@@ -107,6 +109,13 @@ class SpecFiles:
                     raise UnusableInput(f"{name}: not a spec, but {kind}.") from None
                 raise
         return Node(self.documents[name].data, Clause(name))
+
+
+def _project_root(spec: str) -> Path:
+    """The spec's git checkout, else the working directory if it holds the spec, else its folder."""
+    folder, here = Path(spec).resolve().parent, Path.cwd()
+    is_here = folder.is_relative_to(here) and here != here.parent
+    return checkout_of(folder) or (here if is_here else folder)
 
 
 def _normal(path: str) -> str:

@@ -1,0 +1,47 @@
+"""Where a document is kept: in a git checkout, or at an address that the user gave."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from driftlint.core.errors import UnusableInput
+from driftlint.documents.document import MAX_BYTES, read_bytes
+
+FETCH_TIMEOUT_S = 30
+
+
+def checkout_of(folder: Path) -> Path | None:
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+
+
+def is_url(name: str) -> bool:
+    return name.lower().startswith(("http://", "https://"))
+
+
+def without_secrets(name: str) -> str:
+    """A path or an address as a report may show it: without a password, or a token in its query."""
+    return re.sub(r"//[^/]*@", "//", name.partition("?")[0], count=1) if is_url(name) else name
+
+
+def read_source(name: str) -> bytes:
+    if is_url(name):
+        return fetch(name, "Check the address, or give a local copy.")
+    return read_bytes(name)
+
+
+def fetch(url: str, remedy: str, headers: Mapping[str, str] | None = None) -> bytes:
+    """Up to one byte past the limit, as `read_bytes` gives a file."""
+    from http.client import HTTPException, InvalidURL
+    from urllib.request import Request, urlopen
+
+    try:
+        if urlsplit(url).username is not None:
+            raise ValueError("an address cannot hold a user name")
+        request = Request(url, headers=dict(headers or {}))
+        with urlopen(request, timeout=FETCH_TIMEOUT_S) as response:
+            return bytes(response.read(MAX_BYTES + 1))
+    except (OSError, ValueError, HTTPException) as error:
+        quotes_it = isinstance(error, InvalidURL) or url in str(error)
+        cause = "not a valid address" if quotes_it else error
+        raise UnusableInput(f"{without_secrets(url)}: {cause}. {remedy}") from None
