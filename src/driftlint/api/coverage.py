@@ -21,13 +21,12 @@ def coverage_of(
         checked.append(counted(len(declared), "file of values", "files of values"))
     checked += [counted(tally.count(), "request")] if tally.records else []
     not_checked = [
-        *_unread(heard),
+        *(heard.account.not_checked if heard.account else ()),
         *_unjudged(tally),
         *(comparison.not_checked if comparison else ()),
     ]
     details = [*(comparison.details if comparison else ()), *_unmatched(tally)]
-    if contract and (unfetched := contract.bundle.unfetched):
-        not_checked.append(f"{counted(len(unfetched), 'remote `$ref`')} (fetch with --remote-refs)")
+    not_checked += contract.bundle.not_checked if contract else ()
     if contract and (simplified := contract.shapes.simplified):
         not_checked.append(f"some branches of {counted(len(simplified), 'union')} with too many")
         details += (
@@ -59,14 +58,6 @@ def joined(coverages: Sequence[tuple[str, Coverage]]) -> Coverage:
         records=sum(each.records for _, each in coverages),
         skipped=sum((Counter(each.skipped) for _, each in coverages), Counter()),
     )
-
-
-def _unread(heard: Witnesses) -> Iterator[str]:
-    if not heard.account:
-        return
-    for reason, count in sorted(heard.account.skipped.items()):
-        yield f"{counted(count, 'line')} ({reason})"
-    yield from heard.account.cautions
 
 
 def _unjudged(tally: Tally) -> Iterator[str]:

@@ -60,5 +60,4 @@ def diff_specs(
 def _unseen(contract: Contract) -> Iterator[str]:
     if dangling := contract.bundle.dangling:
         yield f"what is behind {counted(len(dangling), 'broken `$ref`')}"
-    if unfetched := contract.bundle.unfetched:
-        yield f"{counted(len(unfetched), 'remote `$ref`')} (fetch with --remote-refs)"
+    yield from contract.bundle.not_checked

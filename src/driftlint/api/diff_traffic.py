@@ -37,8 +37,7 @@ def weigh_traffic(
     _require_substance(impact, old, listed(api.traffic, 3))
     worked = impact.worked.total()
     gaps = [
-        *(f"{counted(count, 'line')} ({why})" for why, count in sorted(account.skipped.items())),
-        *account.cautions,
+        *account.not_checked,
         *(f"{counted(count, 'request')} ({gap})" for gap, count in sorted(impact.gaps.items())),
     ]
     if strays := impact.records - impact.matched:

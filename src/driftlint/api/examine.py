@@ -12,6 +12,7 @@ from driftlint.api.progress import reading_progress
 from driftlint.api.window import read_time
 from driftlint.config import Api, suggestion
 from driftlint.core.errors import UnusableInput
+from driftlint.core.places import operation_name
 from driftlint.core.values import value_key
 from driftlint.core.wording import counted, listed
 from driftlint.evidence.knowledge import Knowledge
@@ -85,12 +86,8 @@ def hear_witnesses(
 def operation_named(name: str | None, contract: Contract | None) -> str | None:
     if name is None or contract is None:
         return name
-    method, _, path = name.strip().partition(" ")
     for operation in contract.operations.values():
-        if (
-            name == operation.node.text("operationId")
-            or operation.name == f"{method.upper()} {path.strip()}"
-        ):
+        if name == operation.node.text("operationId") or operation.name == operation_name(name):
             return operation.name
     raise UnusableInput(
         f"{contract.file} has no operation `{name}`. {suggestion(name, contract.operations)}"

@@ -3,8 +3,8 @@
 from driftlint.baseline.ignores import Waiver
 from driftlint.core.places import Clause, Site
 from driftlint.core.report import Finding
-from driftlint.fix.sites import fields_along
 from driftlint.spec import Contract
+from driftlint.spec.sites import fields_along
 
 
 def covering(waivers: list[Waiver], contract: Contract | None, finding: Finding) -> list[Waiver]:

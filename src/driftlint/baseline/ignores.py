@@ -12,7 +12,7 @@ from driftlint.baseline.items import Item
 from driftlint.config import Ignore, suggestion
 from driftlint.core.complaint import UNSTATED
 from driftlint.core.errors import UnusableInput
-from driftlint.core.places import Clause, Location
+from driftlint.core.places import Clause, Location, operation_name
 from driftlint.core.report import Finding
 from driftlint.core.values import without
 from driftlint.documents.depth import MAX_DEPTH, is_too_deep
@@ -36,7 +36,7 @@ class Waiver:
         ignore, scope = self.ignore, self.scope
         return (
             ignore.rule == finding.rule
-            and (ignore.operation is None or spelled(ignore.operation) in names)
+            and (ignore.operation is None or operation_name(ignore.operation) in names)
             and ignore.part in (None, finding.part)
             and ignore.field in (None, finding.field)
             and (scope is None or any(_is_within(home, scope) for home in homes))
@@ -45,12 +45,6 @@ class Waiver:
     def accepts(self, item: Item) -> bool:
         values = self.ignore.values
         return not values or (item.value is not UNSTATED and not without([item.value], values))
-
-
-def spelled(operation: str) -> str:
-    """As findings name it, if it is a method and a path."""
-    method, _, path = operation.strip().partition(" ")
-    return f"{method.upper()} {path.strip()}" if path else method
 
 
 def configured_waivers(ignores: Sequence[Ignore], file: str) -> Iterator[Waiver]:

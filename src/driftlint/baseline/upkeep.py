@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from driftlint import catalog
 from driftlint.baseline.file import Baseline, Entry
-from driftlint.baseline.ignores import Waiver, spelled
+from driftlint.baseline.ignores import Waiver
 from driftlint.baseline.sift import Sifted, is_about
-from driftlint.core.places import Clause, Location
+from driftlint.core.places import Clause, Location, operation_name
 from driftlint.core.report import Finding
 from driftlint.core.wording import quoted
 
@@ -54,7 +54,7 @@ def obsolete_waivers(waivers: Sequence[Waiver], results: Sequence[Sifted]) -> It
     done = {_place(waiver) for sifted in results for waiver in sifted.used}
     for waiver in waivers:
         ignore = waiver.ignore
-        operation = ignore.operation and spelled(ignore.operation)
+        operation = ignore.operation and operation_name(ignore.operation)
         is_asked = all(sifted.run.asked_all(ignore.rule, operation) for sifted in results)
         if is_asked and _place(waiver) not in done:
             done.add(_place(waiver))

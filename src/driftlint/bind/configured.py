@@ -11,6 +11,7 @@ from driftlint.bind.slots import Scope, Slot
 from driftlint.config import Binding, DeclaredValues, suggestion
 from driftlint.core.declaration import Model
 from driftlint.core.errors import UnusableInput
+from driftlint.core.places import operation_name
 from driftlint.models import read_declared_values
 
 
@@ -73,9 +74,8 @@ def _slots_at(
     place: Binding | DeclaredValues, scopes: Sequence[Scope], answered: set[bool], table: str
 ) -> list[Slot]:
     if place.operation:
-        method, _, path = place.operation.strip().partition(" ")
         names = {scope.name: scope for scope in scopes}
-        if (wanted := f"{method.upper()} {path.strip()}") not in names:
+        if (wanted := operation_name(place.operation)) not in names:
             hint = suggestion(place.operation, names)
             raise UnusableInput(f"{table}: the spec has no operation `{place.operation}`. {hint}")
         scopes = [names[wanted]]
@@ -90,11 +90,5 @@ def _slots_at(
     fields = {slot.site.field for slot in slots if slot.site.field}
     nested = sorted(field for field in fields if field.endswith(f".{place.field}"))
     hint = f"Did you mean `{nested[0]}`?" if nested else suggestion(place.field, fields)
-    where = (
-        "no request"
-        if answered == {False}
-        else "no response"
-        if answered == {True}
-        else "no operation"
-    )
-    raise UnusableInput(f"{table}: {where} has a field `{place.field}`. {hint}")
+    side = "operation" if len(answered) > 1 else "response" if True in answered else "request"
+    raise UnusableInput(f"{table}: no {side} has a field `{place.field}`. {hint}")

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from driftlint.changes.change import Change, Effect, Proviso, flipped
 from driftlint.changes.graph import Descent, Graph, Outcome, Pair
-from driftlint.changes.reading import anything
+from driftlint.changes.reading import anything, named_shapes
 from driftlint.spec import Shape
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ def compare_conditions(graph: Graph, old: Shape, new: Shape, kind: str) -> Outco
         before, after = old.nested("propertyNames"), new.nested("propertyNames")
         yield from _demand(graph, new, before, after, "`propertyNames`", "string")
         yield from _dependent_names(old, new)
-        was, now = _dependents(old), _dependents(new)
+        was, now = (named_shapes(shape, "dependentSchemas") for shape in (old, new))
         for name in dict.fromkeys([*now, *was]):
             label = f"the schema that depends on `{name}`"
             yield from _demand(graph, new, was.get(name), now.get(name), label)
@@ -116,15 +116,6 @@ def _paired(
             now.remove(after)
             yield before, after
     yield from zip_longest(changed, now)
-
-
-def _dependents(shape: Shape) -> dict[str, Shape]:
-    tables = [part.named("dependentSchemas") for part in shape.parts]
-    return {
-        name: shape.shapes.of(each[name] for each in tables if name in each)
-        for table in tables
-        for name in table
-    }
 
 
 def _dependent_names(old: Shape, new: Shape) -> Iterator[Change]:

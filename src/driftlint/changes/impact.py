@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from driftlint.changes.change import Change, Effect, Place, Rule
 from driftlint.changes.operations import paired_operations
-from driftlint.changes.parameters import TEMPLATE
 from driftlint.changes.probes import touches
 from driftlint.core.exchange import Exchange
 from driftlint.core.privacy import client_label
@@ -16,6 +15,7 @@ from driftlint.judge.operation import Judgement, judge_request
 from driftlint.judge.outcome import outcome_of
 from driftlint.judge.routes import Route, Router
 from driftlint.spec import Contract, Operation
+from driftlint.spec.operation import TEMPLATE
 
 MOST_CLIENTS = 1000
 

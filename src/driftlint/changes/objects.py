@@ -13,7 +13,7 @@ from driftlint.changes.change import (
 from driftlint.changes.defaults import compare_defaults
 from driftlint.changes.graph import Descent, Graph, Outcome, Pair
 from driftlint.changes.lifecycle import may_go
-from driftlint.changes.reading import anything, is_marked
+from driftlint.changes.reading import anything, is_marked, named_shapes
 from driftlint.core.wording import listed_values, quoted
 from driftlint.spec import Shape
 
@@ -127,7 +127,7 @@ def _other_properties(old: Shape, new: Shape) -> Outcome:
         yield Change(Effect.MAY_WIDEN, "may now have other properties", after.clause)
     else:
         yield Descent(Pair(before, after), (Every.KEY,))
-    was, now = _patterned(old), _patterned(new)
+    was, now = (named_shapes(shape, "patternProperties") for shape in (old, new))
     for pattern in dict.fromkeys([*now, *was]):
         path = (Every.KEY, Proviso(f"for keys that match {quoted(pattern)}"))
         yield Descent(Pair(was.get(pattern, before), now.get(pattern, after)), path)
@@ -136,15 +136,6 @@ def _other_properties(old: Shape, new: Shape) -> Outcome:
 def _rest(shape: Shape) -> Shape:
     stated = shape.nested("additionalProperties") or shape.nested("unevaluatedProperties")
     return stated or anything(shape.shapes)
-
-
-def _patterned(shape: Shape) -> dict[str, Shape]:
-    tables = [part.named("patternProperties") for part in shape.parts]
-    return {
-        pattern: shape.shapes.of(each[pattern] for each in tables if pattern in each)
-        for table in tables
-        for pattern in table
-    }
 
 
 def _discriminators(old: Shape, new: Shape) -> Outcome:

@@ -7,15 +7,14 @@ from driftlint.changes.bodies import compare_requests, compare_responses
 from driftlint.changes.change import Change, Effect, softened
 from driftlint.changes.graph import Graph
 from driftlint.changes.lifecycle import compare_lifecycles, is_experimental, may_go
-from driftlint.changes.parameters import TEMPLATE, compare_parameters
+from driftlint.changes.parameters import compare_parameters
 from driftlint.changes.security import compare_security
 from driftlint.changes.shapes import expand
 from driftlint.core.places import Part
 from driftlint.core.wording import quoted
 from driftlint.spec import Contract, Operation
 from driftlint.spec.node import Node
-
-_METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
+from driftlint.spec.operation import METHODS, TEMPLATE
 
 Pairing = list[tuple[Operation | None, Operation | None]]
 
@@ -140,6 +139,6 @@ def _outgoing(contract: Contract) -> dict[str, Operation]:
         Operation(method.upper(), name, follow(node), follow(item), contract.shapes)
         for name, item in items
         for method, node in follow(item).entries()
-        if method in _METHODS
+        if method in METHODS
     )
     return {operation.name: operation for operation in operations}

@@ -1,6 +1,5 @@
 """Compares parameters and response headers: values that travel as text."""
 
-import re
 from collections.abc import Iterator
 
 from driftlint.changes.change import Change, Effect, Proviso, direction, softened
@@ -11,9 +10,8 @@ from driftlint.changes.reading import KINDS, anything, enum_values, kind_of, ope
 from driftlint.core.places import Clause
 from driftlint.spec import Operation, Parameter, Shape
 from driftlint.spec.node import Node
+from driftlint.spec.operation import TEMPLATE
 from driftlint.spec.shape import Shapes
-
-TEMPLATE = re.compile(r"\{([^{}]*)\}")
 
 _SCALARS = {"string", "number", "boolean"}
 

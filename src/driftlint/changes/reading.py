@@ -31,6 +31,16 @@ def written(shape: Shape, keyword: str) -> Node | None:
     return next((part.node.get(keyword) for part in shape.parts if part.node.has(keyword)), None)
 
 
+def named_shapes(shape: Shape, keyword: str) -> dict[str, Shape]:
+    """Under a keyword that holds a map of schemas, such as `patternProperties`."""
+    tables = [part.named(keyword) for part in shape.parts]
+    return {
+        name: shape.shapes.of(each[name] for each in tables if name in each)
+        for table in tables
+        for name in table
+    }
+
+
 def is_marked(shape: Shape, keyword: str) -> bool:
     """Also where the mark stands on each branch of a union, a null branch aside."""
     leaves = [leaf for leaf in shape.leaves if not leaf.is_only("null")] or [shape]

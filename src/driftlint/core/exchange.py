@@ -64,3 +64,7 @@ class Exchange:
     duration_ms: float | None = None
     validation_ms: float | None = None  # the stage's share of `duration_ms`
     is_rebuilt: bool = False  # the log holds only the bodies' rows, so their other keys are unknown
+
+
+def content_type(headers: Mapping[str, str] | None) -> str | None:
+    return headers.get("content-type") if headers else None

@@ -52,3 +52,9 @@ class Location:
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
+
+
+def operation_name(typed: str) -> str:
+    """As findings spell it, if it is a method and a path; an operation id stays as it is."""
+    method, _, path = typed.strip().partition(" ")
+    return f"{method.upper()} {path.strip()}" if path else method

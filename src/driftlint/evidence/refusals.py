@@ -21,9 +21,9 @@ def refusals(
     contract: Contract, known: Knowledge, causes: Sequence[Cause], witness: Witness
 ) -> Iterator[Claim]:
     for cause in causes:
-        if not (operation := contract.operations.get(cause.key.site.operation)):
+        if cause.key.site.operation not in contract.operations:
             continue
-        charge = Charge(operation, known, cause, witness)
+        charge = Charge(contract, known, cause, witness)
         if cause.reason.standing == "valid":
             yield from stricter_server(charge)
         elif cause.reason.kind != "value" or not cause.reason.clause:

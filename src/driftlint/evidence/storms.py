@@ -10,7 +10,7 @@ from statistics import median
 
 from driftlint.core.exchange import Exchange
 from driftlint.core.wording import counted, duration
-from driftlint.evidence.counters import Bounded, Seen
+from driftlint.evidence.counters import Bounded, Seen, merged
 
 MIN_ATTEMPTS = 10
 MAX_MEDIAN_GAP_S = 5
@@ -110,17 +110,13 @@ def find_storms(attempts: Attempts) -> list[Storm]:
         times = sorted(time for run in runs for time in sorted(run.times)[:_TIMES_A_RUN])
         gaps = [later - earlier for earlier, later in pairwise(times)]
         if median(gaps) <= MAX_MEDIAN_GAP_S:
-            seen = Seen()
-            for run in runs:
-                seen.merge(Seen(run.count, min(run.times), run.last, run.example))
-            stormy[operation].append((client, seen, gaps))
+            parts = (Seen(run.count, min(run.times), run.last, run.example) for run in runs)
+            stormy[operation].append((client, merged(parts, Seen()), gaps))
     return [_storm(name, found, attempts.rest is not None) for name, found in stormy.items()]
 
 
 def _storm(operation: str, chains: list[tuple[str, Seen, list[float]]], is_sampled: bool) -> Storm:
-    seen = Seen()
-    for _, attempts, _ in chains:
-        seen.merge(attempts)
+    seen = merged((attempts for _, attempts, _ in chains), Seen())
     gaps = [gap for _, _, chain_gaps in chains for gap in chain_gaps]
     # A log that stamps whole seconds shows a 500 ms interval as gaps of 0 and 1.
     is_coarse = all(gap == int(gap) for gap in gaps) and median(gaps) <= 1

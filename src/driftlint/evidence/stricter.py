@@ -15,10 +15,9 @@ from driftlint.evidence.counters import Seen, merged
 from driftlint.evidence.knowledge import has_ceased, is_flip, values_of
 from driftlint.evidence.tally import Kept, Refusals
 from driftlint.evidence.trait import ABSENT, Trait
-from driftlint.judge.limits import BREAKS
+from driftlint.judge.limits import BOUNDED_TYPES, BREAKS
 from driftlint.spec import Field
 
-_MEASURED = {"imum": "number", "ngth": "string", "tems": "array"}
 _PRESENCE = {
     "absence": (ABSENT, Stance.REFUSES_ABSENCE, "its absence"),
     "null": ("null", Stance.REFUSES_NULL, "null"),
@@ -123,7 +122,7 @@ def _limit(charge: Charge) -> Claim:
 def _accepted_beyond(charge: Charge, keyword: str) -> Trait:
     """Past the limit that the error states, or else as far as any refused value."""
     limit, sizes = charge.cause.reason.limit, charge.cause.sizes.measures
-    accepted, is_upper = charge.accepted(_MEASURED.get(keyword[-4:], "object")), "ax" in keyword
+    accepted, is_upper = charge.accepted(BOUNDED_TYPES[keyword]), "ax" in keyword
     if not is_number(limit):
         keyword, limit = (
             ("exclusiveMaximum", sizes[0]) if is_upper else ("exclusiveMinimum", sizes[-1])

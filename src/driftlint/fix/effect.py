@@ -6,13 +6,11 @@ from collections.abc import Sequence
 from driftlint.core.values import value_key
 from driftlint.core.wording import counted
 from driftlint.evidence.counters import Seen
-from driftlint.evidence.trait import ABSENT
 from driftlint.evidence.reason import Reason
 from driftlint.evidence.tally import Kept, Tally
+from driftlint.evidence.trait import ABSENT
 from driftlint.fix.step import Step
-from driftlint.judge.limits import BREAKS
-
-_MEASURED = {"imum": "number", "ngth": "string", "tems": "array", "ties": "object"}
+from driftlint.judge.limits import BOUNDED_TYPES, BREAKS
 
 
 def effect_of(steps: Sequence[Step], tally: Tally) -> str | None:
@@ -28,7 +26,7 @@ def accepted_against(step: Step, tally: Tally) -> bool:
     """Whether an accepted request is known to break what a narrowing step writes."""
     keyword = step.claim.keyword or ""
     if step.kind == "bound":
-        traits = (tally.accepted.trait(site, (), _MEASURED[keyword[-4:]]) for site in step.sites)
+        traits = (tally.accepted.trait(site, (), BOUNDED_TYPES[keyword]) for site in step.sites)
         extremes = (
             n for trait in traits if trait.low <= trait.high for n in (trait.low, trait.high)
         )

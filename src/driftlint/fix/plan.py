@@ -18,10 +18,11 @@ from driftlint.fix.change import Change, ManualError
 from driftlint.fix.effect import accepted_against
 from driftlint.fix.remedies import REMEDIES
 from driftlint.fix.remedies.dissent import AMBIGUOUS, Dissent
-from driftlint.fix.sites import UNCOUNTED, Uses, first_turn
 from driftlint.fix.splice import splice
 from driftlint.fix.step import KINDS, Step
+from driftlint.fix.uses import UNCOUNTED, Uses
 from driftlint.spec import Contract
+from driftlint.spec.sites import first_turn
 
 
 class Planner:

@@ -3,9 +3,9 @@
 import json
 from urllib.parse import quote
 
-from driftlint.core.exchange import Exchange, Text
+from driftlint.core.exchange import Exchange, Text, content_type
 from driftlint.core.values import Json
-from driftlint.judge.media import FORM, bare, content_type
+from driftlint.judge.media import FORM, bare
 from driftlint.judge.parameters import Pairs, split_pairs
 from driftlint.spec import Shape
 

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Iterator
 
-from driftlint.core.values import Json, value_key
+from driftlint.core.values import JSON_TYPES, Json, value_key
 from driftlint.judge.breach import Breach, Check, Fault, Kind, breach
 from driftlint.spec import Field
 from driftlint.spec.keywords import build_validator
@@ -15,6 +15,11 @@ BOUNDS_BY_TYPE: dict[type, tuple[str, ...]] = {
     str: ("minLength", "maxLength"),
     list: ("minItems", "maxItems"),
     dict: ("minProperties", "maxProperties"),
+}
+BOUNDED_TYPES = {
+    keyword: JSON_TYPES[kind]
+    for kind in (float, str, list, dict)
+    for keyword in BOUNDS_BY_TYPE[kind]
 }
 BREAKS: dict[str, Callable[[Json, Json], bool]] = {
     **dict.fromkeys(("minimum", "minLength", "minItems", "minProperties"), operator.lt),

@@ -1,6 +1,6 @@
 """Which schema describes a body, or one event of a stream."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
@@ -15,10 +15,6 @@ FORM = "application/x-www-form-urlencoded"
 
 _LINE_TYPES = ("ndjson", "jsonl", "json-seq", "json-lines", "stream+json")
 _SSE_KEYS = frozenset(("data", "event", "id", "retry"))
-
-
-def content_type(headers: Mapping[str, str] | None) -> str | None:
-    return headers.get("content-type") if headers else None
 
 
 def bare(media_type: str | None) -> str:

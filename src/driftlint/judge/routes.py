@@ -9,10 +9,10 @@ from urllib.parse import quote
 from driftlint.core.privacy import may_keep
 from driftlint.spec import Contract, Operation
 from driftlint.spec.node import Node
+from driftlint.spec.operation import TEMPLATE
 
 LONGEST_PATH = 2048
 
-_TEMPLATE = re.compile(r"\{([^{}]*)\}")
 # Some logs hold the route, and not the path that filled it.
 _UNFILLED = re.compile(r"\{.*\}|:\w+|<.*>")
 _ORIGIN = re.compile(r"^[^/]*//[^/]*|^[^/]+")
@@ -41,7 +41,7 @@ class Router:
             ]
         for pattern, operation in self._patterns[method] if len(path) <= LONGEST_PATH else ():
             if match := pattern.fullmatch(path):
-                names = _TEMPLATE.findall(operation.path)
+                names = TEMPLATE.findall(operation.path)
                 pairs = zip(names, match.groups(), strict=False)
                 return Route(operation, {k: v for k, v in pairs if not _UNFILLED.fullmatch(v)})
         return None
@@ -61,14 +61,14 @@ def _vagueness(operation: Operation) -> tuple[object, ...]:
     """A literal beats a template, and `{name}:predict` beats `{name}`, from the left."""
     path, mark, _ = operation.path.replace("#", "?").partition("?")
     segments = path.strip("/").split("/")
-    literals = [len(_TEMPLATE.sub("", segment)) for segment in segments]
+    literals = [len(TEMPLATE.sub("", segment)) for segment in segments]
     ranks = [(0, 0) if "{" not in s else (1, -n) for s, n in zip(segments, literals, strict=True)]
     return "{" in path, ranks, bool(mark)
 
 
 def _pattern(contract: Contract, operation: Operation) -> str:
     path = re.split(r"[?#]", operation.path)[0].rstrip("/")
-    pieces = _TEMPLATE.split(path)
+    pieces = TEMPLATE.split(path)
     own = "".join("([^/]+?)" if at % 2 else _literal(piece) for at, piece in enumerate(pieces))
     prefixes = "|".join(dict.fromkeys(_prefixes(contract, operation)))
     return f"(?:{prefixes})?{own}/?"

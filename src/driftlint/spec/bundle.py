@@ -4,6 +4,7 @@ from urllib.parse import quote
 
 from driftlint.core.places import Clause, Steps
 from driftlint.core.values import Json
+from driftlint.core.wording import counted
 from driftlint.spec.files import NotFetchedError, SpecFiles, UnresolvedError
 from driftlint.spec.node import Node
 
@@ -21,11 +22,16 @@ class Bundle:
 
     def __init__(self, files: SpecFiles) -> None:
         self.dangling: list[tuple[Node, str]] = []  # each `$ref` with what is wrong
-        self.unfetched: list[Node] = []
+        self._unfetched = 0
         self._files = files
         self._copied: dict[Clause, Steps] = {}
         self.data: Json = self._copy(files.root.value, files.root.clause.file, (), (), False)
         self.data[_NOWHERE[2:]] = {}
+
+    @property
+    def not_checked(self) -> list[str]:
+        remote = counted(self._unfetched, "remote `$ref`")
+        return [f"{remote} (fetch with --remote-refs)"] if self._unfetched else []
 
     def origin(self, steps: Steps) -> Clause:
         """Where a place in the bundle is written."""
@@ -61,7 +67,7 @@ class Bundle:
         try:
             target = self._files.resolve(node.get("$ref"))
         except NotFetchedError:
-            self.unfetched.append(node.get("$ref"))
+            self._unfetched += 1
             return {**siblings, "$ref": _NOWHERE}
         except UnresolvedError as error:
             self.dangling.append((node.get("$ref"), str(error)))

@@ -1,5 +1,6 @@
 """Operations, read into one form from Swagger 2.0 and every OpenAPI 3."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,8 @@ from driftlint.spec.field import Field
 from driftlint.spec.node import Node
 from driftlint.spec.shape import Shapes
 
-_METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
+TEMPLATE = re.compile(r"\{([^{}]*)\}")  # in a path
+METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
 _PARTS: dict[str | None, Part] = {
     "query": "query",
     "querystring": "query",
@@ -177,6 +179,6 @@ def read_operations(shapes: Shapes) -> Iterator[Operation]:
         if path.startswith("x-"):
             continue
         item = files.follow(written)
-        standard = [(key, node) for key, node in item.entries() if key.lower() in _METHODS]
+        standard = [(key, node) for key, node in item.entries() if key.lower() in METHODS]
         for method, node in (*standard, *item.get("additionalOperations").entries()):
             yield Operation(method.upper(), path, files.follow(node), item, shapes)

@@ -1,11 +1,12 @@
 """One schema object, as it is written."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
 from driftlint.core.places import Clause
 from driftlint.spec.files import SpecFiles
-from driftlint.spec.keywords import Constraint, Version, read_keywords
+from driftlint.spec.keywords import Constraint, Version, pattern_test, read_keywords
 from driftlint.spec.node import Node
 
 _CHILD_KEYWORDS = ("properties", "items", "prefixItems", "unevaluatedItems")
@@ -101,6 +102,14 @@ class Schema:
     def properties(self) -> dict[str, "Schema"]:
         return self.named("properties")
 
+    def defining(self, name: str) -> list["Schema"]:
+        """What it says of a property, by name or by pattern."""
+        schemas = [self.properties[name]] if name in self.properties else []
+        for pattern, schema in self.named("patternProperties").items():
+            if (matches := pattern_test(pattern)) and matches(name):
+                schemas.append(schema)
+        return schemas
+
     @cached_property
     def unions(self) -> tuple[Union, ...]:
         unions = tuple(
@@ -142,3 +151,16 @@ class Schema:
         files, by_name = self._schemas.files, f"#/components/schemas/{entry.value}"
         node = files.target(Node(by_name, entry.clause)) or files.target(entry)
         return self._schemas.at(node) if node else None
+
+
+def defined_names(schemas: Iterable[Schema]) -> frozenset[str]:
+    found: set[Schema] = set()
+    pending = list(schemas)
+    while pending:
+        if (part := pending.pop()) not in found:
+            found.add(part)
+            nested = [member for union in part.unions for member in union.members]
+            nested += filter(None, map(part.one, ("if", "then", "else")))
+            nested += part.named("dependentSchemas").values()
+            pending += (joined for schema in nested for joined in schema.closure)
+    return frozenset(name for part in found for name in part.properties)

@@ -9,8 +9,9 @@ from functools import cached_property
 from driftlint.core.places import Clause
 from driftlint.core.values import Json, distinct, without
 from driftlint.spec.alternatives import Tag, open_unions, spread
-from driftlint.spec.keywords import LOWER_BOUNDS, UPPER_BOUNDS, Constraint, pattern_test
-from driftlint.spec.schema import Schema, Schemas, Union
+from driftlint.spec.keywords import LOWER_BOUNDS, UPPER_BOUNDS, Constraint
+from driftlint.spec.nulls import admits_null, idle_nullable
+from driftlint.spec.schema import Schema, Schemas, Union, defined_names
 
 
 class Shapes:
@@ -97,26 +98,12 @@ class Shape:
         """As the author meant it: `nullable` counts wherever it is written."""
         if self.alternatives:
             return any(alternative.admits_null for alternative in self.alternatives)
-        return "nullable" in self.keywords or self._plainly_admits_null
+        return admits_null(self)
 
     @cached_property
     def idle_nullable(self) -> Clause | None:
         """A `nullable` that validators ignore, where nothing else lets a null through."""
-        version = self.shapes.schemas.version
-        marks = [mark for leaf in self.leaves if (mark := leaf.get("nullable"))]
-        if not marks or version < (3, 0) or any(leaf._plainly_admits_null for leaf in self.leaves):
-            return None
-        has_effect = version < (3, 1) and any(
-            any("nullable" in part.keywords and not part.target for part in leaf.parts)
-            and (not leaf.enum or None in leaf.enum.value)
-            for leaf in self.leaves
-        )
-        return None if has_effect else marks[0].clause
-
-    @property
-    def _plainly_admits_null(self) -> bool:
-        by_type = self.types is None or "null" in self.types
-        return by_type and not self.is_false and (not self.enum or None in self.enum.value)
+        return idle_nullable(self)
 
     @cached_property
     def properties(self) -> dict[str, "Shape"]:
@@ -127,7 +114,7 @@ class Shape:
         """What applies to a property, be it by name, by pattern or as an additional one."""
         schemas = []
         for part in self.parts:
-            own = _defining(part, name)
+            own = part.defining(name)
             other = None if own else part.one("additionalProperties")
             schemas += [other] if other and type(other.node.value) is dict else own
         return self.shapes.of(schemas) if schemas else None
@@ -136,7 +123,7 @@ class Shape:
         """The `additionalProperties: false`, or its like, that shuts a property out."""
         for part in self.parts:
             other = part.one("additionalProperties")
-            if other and other.is_false and not _defining(part, name):
+            if other and other.is_false and not part.defining(name):
                 return other.clause
             other = part.one("unevaluatedProperties")
             if other and other.is_false and self.evaluates_by_name and name not in self.names:
@@ -161,16 +148,7 @@ class Shape:
     @cached_property
     def names(self) -> frozenset[str]:
         """The properties that it, one of its branches or one of its conditions defines."""
-        found: dict[Schema, None] = {}
-        pending = list(self.parts)
-        while pending:
-            if (part := pending.pop()) not in found:
-                found[part] = None
-                nested = [member for union in part.unions for member in union.members]
-                nested += filter(None, map(part.one, ("if", "then", "else")))
-                nested += part.named("dependentSchemas").values()
-                pending += (joined for schema in nested for joined in schema.closure)
-        return frozenset(name for part in found for name in part.properties)
+        return defined_names(self.parts)
 
     @cached_property
     def required(self) -> dict[str, Clause]:
@@ -233,11 +211,3 @@ class Shape:
     @cached_property
     def leaves(self) -> tuple["Shape", ...]:
         return self.alternatives or (self,)
-
-
-def _defining(part: Schema, name: str) -> list[Schema]:
-    schemas = [part.properties[name]] if name in part.properties else []
-    for pattern, schema in part.named("patternProperties").items():
-        if (matches := pattern_test(pattern)) and matches(name):
-            schemas.append(schema)
-    return schemas

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from driftlint.core.errors import UnusableInput
+from driftlint.core.wording import counted
 
 NOT_A_REQUEST = "not a request"
 TORN = "torn line"
@@ -42,6 +43,11 @@ class Account:
     cautions: list[str] = field(default_factory=list)  # phrases for "Not checked"
     unreadable: dict[str, str] = field(default_factory=dict)  # by file: the cause and the remedy
     ties: Ties = field(default_factory=Ties, compare=False)
+
+    @property
+    def not_checked(self) -> list[str]:
+        lines = (f"{counted(count, 'line')} ({why})" for why, count in sorted(self.skipped.items()))
+        return [*lines, *self.cautions]
 
     def caution(self, phrase: str) -> None:
         if phrase not in self.cautions:

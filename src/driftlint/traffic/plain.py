@@ -6,13 +6,13 @@ from typing import Any
 
 import msgspec
 
-from driftlint.core.exchange import Exchange, NoBody
+from driftlint.core.exchange import Exchange, NoBody, content_type
 from driftlint.core.values import Json
 from driftlint.traffic import values
 from driftlint.traffic.bodies import decode_body
 from driftlint.traffic.json_text import MAX_DEPTH, is_too_deep
 from driftlint.traffic.lines import Lines
-from driftlint.traffic.records import Entry, Identified, Record, add_from_headers, content_type
+from driftlint.traffic.records import Entry, Identified, Record, add_from_headers
 from driftlint.traffic.shapes import Shape, shape_of
 from driftlint.traffic.times import EARLIEST, LATEST, epoch_seconds
 

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from driftlint.core.exchange import Body, Cut, Exchange, NoBody
+from driftlint.core.exchange import Body, Cut, Exchange, NoBody, content_type
 from driftlint.core.values import Json
 from driftlint.traffic import values
 from driftlint.traffic.bodies import decode_body
@@ -96,10 +96,6 @@ def add_from_headers(exchange: Exchange) -> None:
             exchange.time = epoch_seconds(received.get("date"))
         if "server-timing" in received:
             _add_stage_times(exchange, received["server-timing"])
-
-
-def content_type(headers: Mapping[str, str] | None) -> str | None:
-    return headers.get("content-type") if headers else None
 
 
 def _target(record: Record) -> str | None:

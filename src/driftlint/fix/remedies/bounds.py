@@ -6,9 +6,7 @@ from driftlint.core.places import Clause
 from driftlint.core.values import is_number
 from driftlint.fix.change import Change, ManualError, change
 from driftlint.fix.remedies.dissent import AMBIGUOUS, Dissent, is_ignored
-from driftlint.judge.limits import BREAKS
-
-_BOUNDED = {"imum": "integer", "ngth": "string", "tems": "array", "ties": "object"}
+from driftlint.judge.limits import BOUNDED_TYPES, BREAKS
 
 
 def move_bound(dissent: Dissent) -> Iterator[Change]:
@@ -32,7 +30,7 @@ def move_bound(dissent: Dissent) -> Iterator[Change]:
 
 
 def _bound_holder(dissent: Dissent, keyword: str) -> Clause:
-    kind = _BOUNDED[keyword[-4:]]
+    kind = BOUNDED_TYPES[keyword].replace("number", "integer")  # which `number` includes
     leaves = [leaf for leaf in dissent.leaves if kind in (leaf.shape.types or (kind,))]
     bounds = (leaf.shape.get(each) for leaf in leaves for each in BREAKS)
     if any(bound and bound.clause == dissent.claim.clause for bound in bounds):

@@ -7,8 +7,8 @@ from driftlint.core.claim import Claim
 from driftlint.core.complaint import UNSTATED
 from driftlint.core.values import Json
 from driftlint.fix.change import ManualError
-from driftlint.fix.sites import fields_along
 from driftlint.spec import Contract, Field
+from driftlint.spec.sites import fields_along
 
 AMBIGUOUS = "it is not plain which branch of the union is meant"
 NULL_BRANCH = {"type": "null"}

@@ -1,50 +1,16 @@
-"""From a site to the schemas that apply there, and from a schema to every site that uses it."""
+"""From a schema to every site that uses it."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
 
 from driftlint.core.places import Clause, Site
-from driftlint.spec import Contract, Field, Operation, Shape
+from driftlint.spec import Contract, Operation, Shape
 
 # Schemas that refer to each other have more uses than can be listed, or backed by evidence.
 _MOST_PATHS = 2000
 UNCOUNTED = Site("too many other places to list", "body")
 
 _ITEM = "[]"
-
-
-def fields_along(contract: Contract, site: Site) -> list[Field]:
-    """The fields at a site and on the way to it, in every branch and media type."""
-    operation = contract.operations.get(site.operation)
-    pending = (
-        [root for root in operation.roots() if root.site.part == site.part] if operation else []
-    )
-    found: dict[Field, None] = {}
-    while pending:
-        field = pending.pop()
-        path = field.site.field
-        is_on_way = not path or f"{site.field}.".startswith((f"{path}.", f"{path}["))
-        if is_on_way and field not in found:
-            found[field] = None
-            pending += () if path == site.field else (*field.children(), *_map_values(field))
-    return list(reversed(found))
-
-
-def first_turn(contract: Contract, site: Site) -> Site:
-    """A site inside a schema that holds itself, without the turns that lead back to it."""
-    paths: dict[Shape, str] = {}
-    for field in sorted(fields_along(contract, site), key=lambda field: len(field.site.field)):
-        path = field.site.field
-        if (outer := paths.setdefault(field.shape, path)) != path:
-            shorter = (outer + site.field.removeprefix(path)).lstrip(".")
-            return first_turn(contract, site._replace(field=shorter))
-    return site
-
-
-def _map_values(field: Field) -> Iterator[Field]:
-    for leaf in field.leaves:
-        if values := leaf.shape.nested("additionalProperties"):
-            yield leaf.below(values, leaf.site.child("*"))
 
 
 class Uses:

@@ -1,0 +1,44 @@
+"""From a site to the fields that lie there."""
+
+from collections.abc import Iterator
+
+from driftlint.core.places import Site
+from driftlint.spec.contract import Contract
+from driftlint.spec.field import Field
+from driftlint.spec.shape import Shape
+
+
+def fields_along(contract: Contract, site: Site, *, into_maps: bool = True) -> list[Field]:
+    """The fields at a site and on the way to it, in every branch and media type."""
+    operation = contract.operations.get(site.operation)
+    pending = (
+        [root for root in operation.roots() if root.site.part == site.part] if operation else []
+    )
+    found: dict[Field, None] = {}
+    while pending:
+        field = pending.pop()
+        path = field.site.field
+        is_on_way = not path or f"{site.field}.".startswith((f"{path}.", f"{path}["))
+        if is_on_way and field not in found:
+            found[field] = None
+            if path != site.field:
+                pending += field.children()
+                pending += _map_values(field) if into_maps else ()
+    return list(reversed(found))
+
+
+def first_turn(contract: Contract, site: Site) -> Site:
+    """A site inside a schema that holds itself, without the turns that lead back to it."""
+    paths: dict[Shape, str] = {}
+    for field in sorted(fields_along(contract, site), key=lambda field: len(field.site.field)):
+        path = field.site.field
+        if (outer := paths.setdefault(field.shape, path)) != path:
+            shorter = (outer + site.field.removeprefix(path)).lstrip(".")
+            return first_turn(contract, site._replace(field=shorter))
+    return site
+
+
+def _map_values(field: Field) -> Iterator[Field]:
+    for leaf in field.leaves:
+        if values := leaf.shape.nested("additionalProperties"):
+            yield leaf.below(values, leaf.site.child("*"))
