@@ -135,6 +135,7 @@ def _drawn(texts):
     [
         ("One score per text. Repeated texts are scored once.", _merged, False),
         ("One score per text. Duplicates are not removed.", _merged, True),
+        ("A text that is given twice counts once.", _merged, False),
         ("The top k scores.", _merged, True),
         ("The best label for each text.", lambda texts: [t[:3] for t in sorted(texts)], True),
         ("", lambda texts: [score(t) for t in texts[: 8 if 8 < len(texts) < 12 else 12]], True),
@@ -164,6 +165,16 @@ def test_numbers_may_be_a_batch_or_a_series(found, model, is_fault):
         {"xs": numbers}, lambda b: {"ys": [x * x for x in model(b["xs"])]}, description="In order."
     )
     assert list(findings) == [("batch-mismatch", "xs")] * is_fault
+
+
+def test_ids_that_a_pattern_makes_scarce(found):
+    items = row(record(id={"type": "string", "pattern": "^[A-H]$"}, text=TEXT), 1, 12)
+
+    def ranked(body):
+        results = [{"id": each["id"], "y": score(each["text"])} for each in body["items"]]
+        return {"all": sorted(results, key=lambda each: each["y"])}
+
+    assert found({"items": items}, ranked) == {}
 
 
 def test_a_setting_of_one_item_that_spreads(found):

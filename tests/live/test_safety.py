@@ -61,6 +61,7 @@ def answering(*names):
         ("/v1/champion", {"responses": answering("status", "replaced")}, False),
         ("/v1/voices:clone", {"description": "Clones a voice."}, False),
         ("/v1/documents", {}, False),
+        ("/v1/icd", {"description": "Assigns a code.", "responses": answering("icd")}, True),
         ("/v1/fine_tuning/graders/run", {}, False),
         ("/v1/audio:denoise", {"description": "Removes noise."}, True),
     ],
@@ -74,6 +75,15 @@ def test_which_posts_are_called(tmp_path, path, more, is_called):
 @pytest.mark.parametrize("path", ["/models/a/warmup", "/start_profile", "/p2p/token", "/api_keys"])
 def test_a_get_that_acts_or_gives_credentials_is_not_called(path):
     assert danger_in_path("GET", path)
+
+
+@pytest.mark.parametrize(("field", "is_called"), [("percent", False), ("features", True)])
+def test_a_post_that_says_nothing_is_called_only_if_it_takes_a_models_input(
+    tmp_path, field, is_called
+):
+    contract = load_contract(str(write_spec(tmp_path, {"/shadow": post({field: {}})})))
+    [operation] = contract.operations.values()
+    assert (danger_in(operation, contract) is None) == is_called
 
 
 def test_only_named_operations_change_anything_and_a_dry_run_calls_none(tmp_path):

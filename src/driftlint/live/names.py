@@ -8,6 +8,7 @@ _PROSE = frozenset(
     """text prompt query question content document doc sentence passage message input context
     comment body title description review utterance premise hypothesis article""".split()  # noqa: SIM905
 )
+_INPUTS = {"instance", "feature", "row", "record", "image", "pixel", "audio", "sample", "history"}
 _IDENTIFIERS = frozenset(("id", "uid", "uuid", "key", "ref", "reference", "sku"))
 
 
@@ -27,6 +28,11 @@ def last_name(field: str) -> str:
 
 def is_prose(name: str) -> bool:
     return bool(words(name)) and bool(stems(words(name)[-1]) & _PROSE)
+
+
+def is_input(name: str) -> bool:
+    """What a model reads."""
+    return is_prose(name) or bool(stems(name) & _INPUTS)
 
 
 def is_identifier(name: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from driftlint.core.values import Json
-from driftlint.live.names import is_prose, stems, words
+from driftlint.live.names import is_input, is_prose, stems, words
 from driftlint.live.verbs import (
     ACKNOWLEDGING,
     AMBIGUOUS,
@@ -16,12 +16,13 @@ from driftlint.live.verbs import (
     CREDENTIALS,
     DESTROYING,
     KEPT_THINGS,
+    LABELLING,
     MANAGING,
     PREDICTING,
     PREDICTIONS,
     plain_form,
 )
-from driftlint.spec import Contract, Operation
+from driftlint.spec import Contract, Field, Operation
 
 _DENIAL = re.compile(r"(?i)\b(not|never|no|nothing|without|\w+n't)\b[^.;]*")
 _ADDS_TO_A_STORE = re.compile(
@@ -116,26 +117,26 @@ def _doubt(
             return f"it seems to change what `{other.name}` is about"
     if "id" in keys and {words(key) for key in keys} & {("created", "at"), ("updated", "at")}:
         return "it answers with something that it keeps"
-    names = {name for root in roots for each in root.walk() for name in each.shape.names}
-    if not only_acknowledges and any(stems(name) & PREDICTIONS for name in names):
+    if not only_acknowledges and any(stems(name) & PREDICTIONS for name in _names_in(roots)):
         return None
-    told = map(plain_form, words(_prose(operation)))
-    word = _first(verbs, AMBIGUOUS) or _first(told, DESTROYING - {"deploy"})
+    given = _names_in(each.field for each in operation.request_media if each.field)
+    is_echo = all(key in given or key == "name" or _acknowledges(key) for key in keys)
+    noun = (_segments(operation.path)[-1] or ("",))[-1]
+    # A POST of text to `/documents` adds to them.
+    reads = any(map(is_input, given)) and not is_prose(noun)
+    told = [plain_form(word) for word in words(_prose(operation))]
+    doubtful = AMBIGUOUS - LABELLING if reads and not is_echo else AMBIGUOUS
+    word = _first(verbs, doubtful) or _first(told, DESTROYING - {"deploy"})
+    is_told = stems(" ".join((noun, *told))) & PREDICTIONS or any(
+        PREDICTING.fullmatch(each.removesuffix("s")) for each in told
+    )
     is_blank = only_acknowledges or not (operation.request_media and operation.success_media)
-    is_blank = is_blank or _adds_a_member(operation, keys)
+    is_blank = is_blank or (is_echo and not (reads or is_told))
     return _manages(word) or ("nothing shows that it predicts" if is_blank else None)
 
 
-def _adds_a_member(operation: Operation, keys: set[str]) -> bool:
-    """A POST to a plural that reads no text, and answers with no more than it was given."""
-    noun = (_segments(operation.path)[-1] or ("",))[-1]
-    bodies = (each.field for each in operation.request_media if each.field)
-    given = {name for body in bodies for name in body.shape.names}
-    is_model = stems(f"{noun} {_prose(operation)}") & PREDICTIONS or (
-        any(map(is_prose, given)) and not is_prose(noun)
-    )
-    is_echo = all(key in given or key == "name" or _acknowledges(key) for key in keys)
-    return noun.endswith("s") and is_echo and not is_model
+def _names_in(roots: Iterable[Field]) -> set[str]:
+    return {name for root in roots for each in root.walk() for name in each.shape.names}
 
 
 def is_harmful(request: Json) -> bool:

@@ -1,6 +1,7 @@
 """Plain values that a field's schema allows."""
 
 import math
+import re
 from collections.abc import Iterator
 from random import Random
 
@@ -166,5 +167,9 @@ def _text(field: Field, number: int) -> str:
     plain = next((each for each in (text, *_CODES[number:]) if fits(field, each)), None)
     if plain is None and (pattern := bound(field, "pattern")):
         found = [each for each in matching(pattern) if fits(field, each)]
-        return found[number % len(found)] if found else text
+        if not found:
+            return text
+        numbered = re.sub(r"\d+$", lambda digits: str(number).zfill(len(digits[0])), found[0])
+        is_new = numbered != found[0] and fits(field, numbered)
+        return numbered if is_new else found[number % len(found)]
     return text if plain is None else plain

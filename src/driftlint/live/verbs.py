@@ -21,13 +21,15 @@ CHANGING = DESTROYING | _set(
     rebuild migrate warmup warm configure commit enqueue schedule trigger notify subscribe
     unsubscribe approve grant login logout charge pay refund record learn teach enroll enrol
     forget prune compact pin unpin lock unlock release rollout revert recalibrate toggle expire
-    exit quit halt suspend tune remember memorize sleep wake provision attach detach"""
+    exit quit halt suspend tune remember memorize sleep wake override provision attach
+    detach"""
 )
 # A model too may "remove" a background, "assign" a topic or "create" an image.
 AMBIGUOUS = _set(
     """create add append remove drop replace change edit assign mark apply write copy rotate
-    scale send submit discard truncate terminate fit calibrate clone make build new"""
+    scale send submit discard truncate terminate fit calibrate clone new"""
 )
+LABELLING = _set("assign mark")
 MANAGING = CHANGING | AMBIGUOUS
 # These are no nouns, and so act even as the last word of a GET.
 COMMANDS = _set(
@@ -58,7 +60,9 @@ PREDICTIONS = _set(
     topic sentiment language tag category intent text output choice image answer summary cluster
     content audio mask box transcript forecast outlier anomaly"""
 )
-ACKNOWLEDGING = _set("ok status success message detail id state accepted queued indexed done size")
+ACKNOWLEDGING = _set(
+    "ok status success message detail id state accepted queued indexed done size previous"
+)
 
 
 def plain_form(word: str) -> str:

@@ -40,7 +40,8 @@ def mismatch_in(
 ) -> Mismatch | None:
     ids = batching.ids(batch)
     columns = columns_of(trial, ids)
-    if (results := columns.get(column.steps)) is None:
+    # A pattern may allow fewer ids than the batch has items.
+    if (results := columns.get(column.steps)) is None or len(distinct(ids)) < len(ids):
         return None
     if len(results) != len(batch):
         is_known = len(batch) <= len(column.alone)

@@ -34,7 +34,7 @@ _THINS_OUT = re.compile(
 _GATHERS = re.compile(r"\b(duplicates?|distinct|unique|merg\w*|cluster\w*|group\w*)\b")
 _DEDUPLICATES = re.compile(
     r"(?<!not )(?<!no )(?<!never )\bde ?dup|\b(drop|remove|merge)s duplicat"
-    r"|\b(duplicat|repeat|identical)\w*( (?!not|never)\w+){0,4}"
+    r"|\b(duplicat|repeat|identical|twice|more than once)\w*( (?!not|never)\w+){0,4}"
     r" (merged|removed|dropped|collapsed|skipped|once)\b"
 )
 _WHOLE_BATCH = re.compile(
