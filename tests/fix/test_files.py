@@ -11,7 +11,7 @@ from fix.projects import accepted, enum_of, lay_out, log_of, model_of, object_of
 from support.cli import driftlint
 
 from driftlint import UnusableInput, check
-from driftlint.api import check as check_module
+from driftlint.api import repair as repair_module
 
 BEFORE, AFTER = (spec_of(object_of(x=enum_of(*values))) for values in ("a", "ab"))
 MODEL = model_of(x=["a", "b"], y=["a", "b"])
@@ -107,13 +107,13 @@ def test_a_failed_or_interrupted_write_leaves_every_file_whole(
 
 
 def test_a_file_that_changed_since_it_was_read_is_left_alone(two_files, monkeypatch):
-    repair, expected = check_module.repair, {**contents(two_files), "y z.yaml": b"enum: [mine]"}
+    repair, expected = repair_module.repair, {**contents(two_files), "y z.yaml": b"enum: [mine]"}
 
     def repair_while_someone_edits(*arguments, **options):
         Path("y z.yaml").write_bytes(b"enum: [mine]")
         return repair(*arguments, **options)
 
-    monkeypatch.setattr(check_module, "repair", repair_while_someone_edits)
+    monkeypatch.setattr(repair_module, "repair", repair_while_someone_edits)
     with pytest.raises(UnusableInput, match=r"y z\.yaml: changed while it was checked"):
         check("openapi.yaml", ["model.json"], fix=True)
     assert contents(two_files) == expected
