@@ -83,9 +83,8 @@ def _fixed(reviewer: Reviewer, unsafe: bool, only_shows: bool) -> tuple[Review, 
 def _coverage(api: Api, review: Review) -> Coverage:
     heard = review.heard
     coverage = coverage_of(review.contract, heard)
-    if absent := [
-        name for name, given in (("model", heard.comparison), ("traffic", api.traffic)) if not given
-    ]:
+    witnesses = {"model": heard.comparison, "traffic": api.traffic}
+    if absent := [name for name, given in witnesses.items() if not given]:
         gap = f"{' or '.join(absent)}, as none was given"
         coverage = replace(coverage, not_checked=(*coverage.not_checked, gap))
     return coverage

@@ -42,10 +42,9 @@ def contract_for(api: Api, server: Server, connection: Connection, options: Opti
         parts = urlsplit(url)
         origin = f"{parts.scheme}://{parts.netloc}".lower()
         headers = server.headers if origin == server.origin else {}
-        host = Server(
-            origin + parts.path.rpartition("/")[0], headers, connection.timeout, Budget(8)
-        )
-        target = "/" + parts.path.rpartition("/")[2] + f"?{parts.query}" * bool(parts.query)
+        folder, _, name = parts.path.rpartition("/")
+        host = Server(origin + folder, headers, connection.timeout, Budget(8))
+        target = f"/{name}?{parts.query}" if parts.query else f"/{name}"
         try:
             answer = host.send(Wire("GET", target))
         except Stopped as stop:

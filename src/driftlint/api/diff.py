@@ -52,9 +52,8 @@ def _both(named: list[Version], against: str | None) -> tuple[Version, Version]:
         raise UnusableInput("--against names the old version, and so does an argument. Drop one.")
     if len(named) > 1:
         return first, named[1]
-    return Version(first.path, first.revision or open_revision(against or "HEAD")), Version(
-        first.path
-    )
+    revision = first.revision or open_revision(against or "HEAD")
+    return Version(first.path, revision), Version(first.path)
 
 
 def _named(old: Version, new: Version, traffic: tuple[str, ...], exemptions: Exemptions) -> Report:

@@ -82,11 +82,9 @@ def ignored_models(pattern: str, revision: Revision) -> list[str]:
 def fixed_part(pattern: str) -> Path:
     """The file or folder that holds all that a pattern can match."""
     path = Path(pattern)
-    return (
-        path
-        if path.exists()
-        else Path(*takewhile(lambda part: not glob.has_magic(part), path.parts))
-    )
+    if path.exists():
+        return path
+    return Path(*takewhile(lambda part: not glob.has_magic(part), path.parts))
 
 
 @contextmanager
@@ -103,7 +101,10 @@ def _loaded(version: Version) -> Iterator[_Loaded]:
         for file, is_read in committed_files(revision, version.path).items():
             target = top / str(revision.in_repository(file))
             target.parent.mkdir(parents=True, exist_ok=True)
-            revision.copy(file, target) if is_read else target.touch()
+            if is_read:
+                revision.copy(file, target)
+            else:
+                target.touch()
         try:
             models = read_models([str(top / str(revision.in_repository(version.path)))])
         except UnusableInput as error:

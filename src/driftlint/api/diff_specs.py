@@ -24,9 +24,8 @@ def diff_specs(
         changes = list(compare_contracts(before, after))
     except RecursionError:
         raise UnusableInput(f"{after.file}: its unions nest too deeply to be compared.") from None
-    if not (operations := max(len(before.operations), len(after.operations))) and not (
-        after.root.get("webhooks").value or before.root.get("webhooks").value
-    ):
+    operations = max(len(before.operations), len(after.operations))
+    if not operations and not any(each.root.get("webhooks").value for each in (before, after)):
         raise UnusableInput(
             f"{after.file}: has no operations, so nothing can be compared. Give the file that has "
             "the `paths`, or --remote-refs if they are remote."

@@ -72,7 +72,10 @@ def hear_witnesses(
         )
         with reading_progress() if options.shows_progress else nullcontext() as progress:
             tally, account = tally_logs(
-                *(api.traffic, contract, options.config.log_fields, scope),
+                api.traffic,
+                contract,
+                options.config.log_fields,
+                scope,
                 jobs=options.jobs,
                 cluster=options.cluster,
                 progress=progress,

@@ -85,7 +85,8 @@ class Exemptions:
         # An ignore in the configuration may be for a spec that was not checked.
         checked = {Path(api.spec).resolve() for api, _ in self._results}
         is_whole = all(Path(api.spec).resolve() in checked for api in self.options.config.api)
-        notes = list(obsolete_waivers([*self._configured * is_whole, *marks], results))
+        waivers = [*self._configured, *marks] if is_whole else marks
+        notes = list(obsolete_waivers(waivers, results))
         remarks = []
         for path, baseline in self._baselines.items():
             own = [sifted for api, sifted in self._results if self._path(api) == path]

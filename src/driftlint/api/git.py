@@ -51,10 +51,9 @@ class Revision:
     def files(self, folder: Path) -> list[Path]:
         """All that are below a folder."""
         found = self._object(folder)
-        is_folder = found is not None and found[1] == "tree"
-        listing = (
-            self._git("ls-tree", "-rz", "--name-only", found[0]) if found and is_folder else ""
-        )
+        if found is None or found[1] != "tree":
+            return []
+        listing = self._git("ls-tree", "-rz", "--name-only", found[0])
         names = (name for name in listing.split("\0") if name and ".." not in name.split("/"))
         return [folder / name for name in names if not Path(name).is_absolute()]
 
@@ -67,9 +66,8 @@ class Revision:
             shutil.copyfileobj(process.stdout, file)
         if target.stat().st_size < 1024 and (pointer := _LFS_POINTER.match(target.read_bytes())):
             name, common = pointer[1].decode(), self._git("rev-parse", "--git-common-dir").strip()
-            if (
-                stored := self.root / common / "lfs/objects" / name[:2] / name[2:4] / name
-            ).is_file():
+            stored = self.root / common / "lfs/objects" / name[:2] / name[2:4] / name
+            if stored.is_file():
                 shutil.copyfile(stored, target)
 
     def changed(self, path: Path) -> list[Path]:

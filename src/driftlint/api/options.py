@@ -95,7 +95,7 @@ class Options:
 
 def _known_rules(names: Iterable[str]) -> set[str]:
     rules = {rule.strip() for name in names for rule in name.split(",") if rule.strip()}
-    for unknown in sorted(rules - set(catalog.rule_ids())):
+    if unknown := min(rules - set(catalog.rule_ids()), default=None):
         raise UnusableInput(
             f"There is no rule `{unknown}`. {suggestion(unknown, catalog.rule_ids())}"
         )

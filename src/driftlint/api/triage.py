@@ -37,7 +37,7 @@ def triage(
     options = options or Options()
     if not logs:
         raise UnusableInput("No log to triage. Name one, or pipe it in.")
-    for log in filter(looks_like_spec, map(str, logs)):
+    if log := next(filter(looks_like_spec, map(str, logs)), None):
         raise UnusableInput(f"{log}: not a log, but a spec. Give it with --spec.")
     if spec is not None or len(options.config.api) == 1:
         [api] = options.apis(spec, models, logs)

@@ -46,10 +46,12 @@ def hold_against(contract: Contract, models: Sequence[Model], api: Api) -> Compa
             not_checked += unbound_phrases(model, facts, links)
             details += unbound_details(model, facts, links)
     if listings := [model for model in models if model.offers]:
-        outcomes += (offered := list(compare_listings(listings, scopes)))
-        for listing in () if offered else listings:
-            not_checked.append(f"the list of models in {listing.source} matches no field")
-            details.append(f"{listing.source} lists models, and no request has a `model` field.")
+        offered = list(compare_listings(listings, scopes))
+        outcomes += offered
+        if not offered:
+            for source in (listing.source for listing in listings):
+                not_checked.append(f"the list of models in {source} matches no field")
+                details.append(f"{source} lists models, and no request has a `model` field.")
     outcomes += (o for declared in api.values for o in compare_declared(declared, scopes))
     return Comparison(
         _distinct([outcome for outcome in outcomes if isinstance(outcome, Claim)]),

@@ -84,9 +84,8 @@ def _batches(pairs: Sequence[Pair], scope: Scope) -> dict[Field, Basis]:
         return {x.axes[0]: "configuration" for slot in pinned for x in slot.layouts if x.axes}
     found: dict[Field, Basis] = {}
     for pair in pairs:
-        if pair.fact.kind in ("input", "column", "row") and (
-            array := batch_of(pair.fact.variable, pair.slot)
-        ):
+        is_sent = pair.fact.kind in ("input", "column", "row")
+        if is_sent and (array := batch_of(pair.fact.variable, pair.slot)):
             found.setdefault(array, pair.basis)
     if found or any(pair.fact.kind in ("input", "row") for pair in pairs):
         return found

@@ -135,11 +135,8 @@ def _containers_in(slot: Slot) -> Iterator[Container]:
     columns = slot.holder.properties.get("columns") if slot.holder and slot.name == "data" else None
     for layout in slot.layouts:
         around = (slot.batch, *layout.axes)
-        if (
-            layout.axes
-            and columns
-            and (split := _split_frame(columns, around[-2], layout.axes[-1]))
-        ):
+        split = columns and layout.axes and _split_frame(columns, around[-2], layout.axes[-1])
+        if split:
             yield split
             continue
         if layout.is_tuple:

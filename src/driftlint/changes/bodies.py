@@ -119,10 +119,8 @@ def _media(graph: Graph, old: Media, new: Media) -> Iterator[Change]:
             shapes = before.shape if before else free, after.shape if after else free
             yield from graph.changes(*shapes, new.node.clause)
     for name, encoding in new.node.get("encoding").entries():
-        was, now = (
-            old.node.get("encoding").get(name).text("contentType"),
-            encoding.text("contentType"),
-        )
+        was = old.node.get("encoding").get(name).text("contentType")
+        now = encoding.text("contentType")
         if now and was != now:
             text = restated("the content type", was and quoted(was), quoted(now))
             yield Change(Effect.UNCLEAR, text, encoding.clause, (now,), (name,), "present")

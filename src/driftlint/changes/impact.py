@@ -59,7 +59,8 @@ class Impact:
         self._changes: dict[str | None, list[Change]] = defaultdict(list)
         for change in changes:
             watched = self._changes[change.operation]  # a safe change can refuse a request too
-            watched += [change] * (change.rule != "safe-change")
+            if change.rule != "safe-change":
+                watched.append(change)
 
     def add(self, exchange: Exchange) -> None:
         self.records += 1

@@ -98,7 +98,7 @@ def _end(shape: Shape, keywords: tuple[str, ...], floor: int = 0) -> _End:
 def _numbers(old: Shape, new: Shape) -> Iterator[Change]:
     def steps(shape: Shape) -> list[Fraction]:
         stated = [Fraction(str(each.value)) for each in shape.keywords.get("multipleOf", ())]
-        return stated + [Fraction(1)] * is_whole(shape)
+        return [*stated, Fraction(1)] if is_whole(shape) else stated
 
     def phrase(shape: Shape) -> str:
         stated = (quoted(each.value) for each in shape.keywords.get("multipleOf", ()))

@@ -46,4 +46,5 @@ def _cases(changes: list[Change]) -> str:
         f"{words} where `{tag}` is {listed_values(distinct(values))}".strip() if tag else words
         for (words, tag), values in tags.items()
     ]
-    return "" if "" in cases else " or ".join([*cases[:3], *["elsewhere"] * (len(cases) > 3)])
+    shown = [*cases[:3], "elsewhere"] if len(cases) > 3 else cases
+    return "" if "" in cases else " or ".join(shown)

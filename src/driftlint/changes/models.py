@@ -30,7 +30,7 @@ _FACTS = {
 
 def stated_facts(model: Model) -> list[str]:
     facts = [name for name, attribute in _FACTS.items() if getattr(model, attribute)]
-    return facts + ["feature order"] * (model.is_positional and _has_names(model.inputs))
+    return [*facts, "feature order"] if model.is_positional and _has_names(model.inputs) else facts
 
 
 def compare_models(old: Model, new: Model) -> Iterator[Change]:
@@ -41,19 +41,16 @@ def compare_models(old: Model, new: Model) -> Iterator[Change]:
         if len(spellings) == len(new.inputs):
             inputs = (replace(v, name=spellings.get(folded(v.name), v.name)) for v in old.inputs)
             old = replace(old, inputs=tuple(inputs))
+    outputs = _variables("output", old.outputs, new.outputs, old, new)
+    is_same_format = old.format == new.format
     changes = [
         *_inputs(old, new),
         *_variables("parameter", old.params, new.params, old, new),
-        *(
-            c._replace(is_received=True)
-            for c in _variables("output", old.outputs, new.outputs, old, new)
-        ),
+        *(change._replace(is_received=True) for change in outputs),
         *_labels(old, new),
         *_versions(old, new),
-        *_limit(
-            "the batch", "row", old.max_batch_size, new.max_batch_size, old.format == new.format
-        ),
-        *_limit("the text", "token", old.token_limit, new.token_limit, old.format == new.format),
+        *_limit("the batch", "row", old.max_batch_size, new.max_batch_size, is_same_format),
+        *_limit("the text", "token", old.token_limit, new.token_limit, is_same_format),
         *_offers(old, new),
     ]
     for change in changes:
@@ -63,10 +60,8 @@ def compare_models(old: Model, new: Model) -> Iterator[Change]:
 def _inputs(old: Model, new: Model) -> Iterator[Change]:
     was, now = _row_width(old), _row_width(new)
     are_named = all(_has_names(model.inputs) for model in (old, new))
-    is_regrouped = old.is_positional != new.is_positional and 1 in (
-        len(old.inputs),
-        len(new.inputs),
-    )
+    has_sole_input = 1 in (len(old.inputs), len(new.inputs))
+    is_regrouped = old.is_positional != new.is_positional and has_sole_input
     if was and now and (is_regrouped or (old.is_positional and not are_named)):
         # One side knows only how wide a row is.
         if was != now:
@@ -137,10 +132,10 @@ def _labels(old: Model, new: Model) -> Iterator[Change]:
         before = by_output.get(after.output)
         if before is None and len(old.labels) == len(new.labels):
             before = old.labels[position]
+        if before is None:
+            continue
         which = (Proviso(f"of `{after.output}`"),) if len(new.labels) > 1 else ()
-        for change in (
-            compare_sets(before.classes, after.classes, is_ordered=True) if before else ()
-        ):
+        for change in compare_sets(before.classes, after.classes, is_ordered=True):
             # Without a label there is one score less, which clients that count on it will miss.
             effect = change.effect | (
                 Effect.MAY_WIDEN if change.effect & Effect.NARROWING else Effect.NONE

@@ -47,7 +47,8 @@ def _property(pair: Pair, name: str, is_received: bool) -> Outcome:
         if not (is_received or is_barred or was_required or is_required):
             yield from compare_defaults(before, after)
     elif name in pair.beside and not (_is_shut_out(old, name) or _is_shut_out(new, name)):
-        yield from [_requirement(new, name, is_required)] if was_required != is_required else ()
+        if was_required != is_required:
+            yield _requirement(new, name, is_required)
     elif after and not is_barred:
         yield from _added(pair, name, after, is_required and not was_required)
     elif before and not was_barred:

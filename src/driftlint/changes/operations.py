@@ -33,18 +33,8 @@ def paired_operations(old: Contract, new: Contract) -> Pairing:
     was, now = list(old.operations.values()), list(new.operations.values())
     pairs: Pairing = []
     for has_base, has_names in ((True, True), (True, False), (False, True), (False, False)):
-
-        def address(
-            operation: Operation,
-            contract: Contract,
-            has_base: bool = has_base,
-            has_names: bool = has_names,
-        ) -> str:
-            path = _base(operation, contract) * has_base + operation.path
-            return f"{operation.method} {path if has_names else TEMPLATE.sub('{}', path)}"
-
-        offered = {address(each, new): each for each in reversed(now)}
-        found = {each: offered.pop(address(each, old), None) for each in was}
+        offered = {_address(each, new, has_base, has_names): each for each in reversed(now)}
+        found = {each: offered.pop(_address(each, old, has_base, has_names), None) for each in was}
         pairs += [(before, after) for before, after in found.items() if after]
         was = [before for before, after in found.items() if after is None]
         taken = set(found.values())
@@ -102,6 +92,11 @@ class _Comparison:
         if before and after and before != after:
             text = f"now has the id `{after}` (had `{before}`), which names it in generated clients"
             yield Change(Effect.REMARKS, text, new.node.clause.child("operationId"), (after,))
+
+
+def _address(operation: Operation, contract: Contract, has_base: bool, has_names: bool) -> str:
+    path = _base(operation, contract) + operation.path if has_base else operation.path
+    return f"{operation.method} {path if has_names else TEMPLATE.sub('{}', path)}"
 
 
 def _placed(changes: Iterable[Change], part: Part | None, graph: Graph) -> Iterator[Change]:

@@ -49,10 +49,8 @@ class Overview:
     @property
     def headline(self) -> str:
         share = f"{self.broken.count:,}" if self.broken.count else "none"
-        total, who = (
-            counted(self.worked, "logged request"),
-            senders(self.broken, self.shows_clients),
-        )
+        total = counted(self.worked, "logged request")
+        who = senders(self.broken, self.shows_clients)
         text = f"The new version would refuse {share} of {total} that worked{who}."
         if self.unjudged == self.worked and not self.broken.count:
             text = f"The log holds the whole body of none of {total} that worked."
@@ -79,7 +77,7 @@ def senders(hits: Hits, shows_clients: bool) -> str:
     names = _names(hits) if shows_clients else []
     others = len(hits.clients) - len(names[:3])
     shown = listed([*names[:3], *([f"{others:,} more"] if others else [])])
-    count = "over " * hits.has_more_clients + counted(len(hits.clients), "client")
+    count = ("over " if hits.has_more_clients else "") + counted(len(hits.clients), "client")
     return f", from {count} ({shown})" if names else f", from {count}"
 
 

@@ -61,7 +61,7 @@ def _values(value: Json, path: Path) -> Iterator[Json]:
     step, below = path[0], []
     if isinstance(step, Proviso):
         is_met = step.tag is None or (type(value) is dict and value.get(step.tag) in step.values)
-        below = [value] * is_met
+        below = [value] if is_met else []
     elif type(value) is dict:
         below = (
             list(value.values()) if step is Every.KEY else [value[step]] if step in value else []

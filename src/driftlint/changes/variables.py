@@ -41,10 +41,8 @@ def compare_variables(old: Variable, new: Variable, *, is_same_format: bool) -> 
 def compare_sets(old: ValueSet, new: ValueSet, *, is_ordered: bool) -> Iterator[Change]:
     """`is_ordered`: a value travels as its position, so moving it changes what data means."""
     at = Clause(new.at)
-    lost, gained = (
-        without(old.values, new.values + new.fillers),
-        without(new.values, old.values + old.fillers),
-    )
+    lost = without(old.values, new.values + new.fillers)
+    gained = without(new.values, old.values + old.fillers)
     if lost:
         effect = Effect.NARROWS if new.is_complete else Effect.MAY_NARROW
         yield Change(effect, f"may no longer be {listed_values(lost)}", at, lost)

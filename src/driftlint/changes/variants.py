@@ -74,7 +74,7 @@ def match(
 
     take(lambda old, new: old.name is not None and old.name == new.name)
     take(is_equal)
-    take(lambda old, new: _likeness(old.leaf, new.leaf) * (old.tag == new.tag))
+    take(lambda old, new: _likeness(old.leaf, new.leaf) if old.tag == new.tag else 0)
     take(lambda old, new: old.tag is not None and old.tag == new.tag)
     take(lambda old, new: _likeness(old.leaf, new.leaf))
     if len(olds) == len(news) == len(matched) + 1:

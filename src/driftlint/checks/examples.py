@@ -63,9 +63,8 @@ def _refused(samples: Iterable[Sample]) -> Iterator[tuple[Sample, list[Fault]]]:
 
 def _written(field: Field, keyword: str) -> Iterator[Sample]:
     """The outermost one, which overrides the others; in a union, that of each branch."""
-    for constraint in {
-        c.clause: c for leaf in field.shape.leaves if (c := leaf.get(keyword))
-    }.values():
+    by_clause = {c.clause: c for leaf in field.shape.leaves if (c := leaf.get(keyword))}
+    for constraint in by_clause.values():
         yield field, *constraint
 
 
@@ -89,10 +88,10 @@ def _beside_schema(inputs: Inputs, holder: Node) -> Iterator[Node]:
         yield holder.get("example")
     for name, entry in holder.get("examples").entries():
         example = inputs.contract.files.follow(entry)
-        if inputs.contract.version < (3, 0):
-            yield from [entry] if name.endswith("json") else []
-        else:
+        if inputs.contract.version >= (3, 0):
             yield from (example.get(key) for key in ("value", "dataValue") if example.has(key))
+        elif name.endswith("json"):
+            yield entry
 
 
 def _is_valid_json_text(field: Field, value: Json) -> bool:

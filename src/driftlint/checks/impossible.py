@@ -50,9 +50,9 @@ def _of_every_branch(field: Field) -> Contradiction | None:
 
 
 def _contradiction(field: Field) -> Contradiction | None:
-    """`false` and `not: {}` are meant to admit nothing, and are not reported."""
+    """`false` is meant to admit nothing, and is not reported."""
     shape = field.shape
-    if shape.is_false or "not" in shape.keywords:
+    if shape.is_false:
         return None
     if shape.types is not None and not shape.types:
         return shape.keywords["type"][-1].clause, "its schemas name different types"

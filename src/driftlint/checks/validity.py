@@ -60,10 +60,9 @@ def _path_parameters(contract: Contract) -> Iterator[Flaw]:
     for operation in contract.operations.values():
         templates = re.findall(r"\{([^{}]+)\}", operation.path)
         declared = {p.name: p for p in operation.parameters if p.part == "path"}
-        for name in (
-            templates if operation.node.value and not operation.has_unknown_parameters else ()
-        ):
-            if name not in declared:
+        is_in_view = operation.node.value and not operation.has_unknown_parameters
+        for name in templates:
+            if is_in_view and name not in declared:
                 message = f"{operation.name} does not declare its path parameter `{name}`"
                 yield Flaw(operation.node.clause, message, "add it to `parameters`")
         for name in sorted(declared.keys() - set(templates)):

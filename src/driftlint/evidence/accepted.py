@@ -61,9 +61,8 @@ def _note_breaches(
         breaches = sorted(group, key=repr) if len(group) > 1 else group
         shown = [(b, kept) for b in breaches for kept in kept_values(kind, group[b], known_values)]
         # Each extra key is a field of its own, and is counted by itself.
-        for variant in (
-            [(one,) for one in shown] if kind in ("extra", "unlisted") else [tuple(shown)]
-        ):
+        variants = [(one,) for one in shown] if kind in ("extra", "unlisted") else [tuple(shown)]
+        for variant in variants:
             seen = tally.breaches[site, kind][variant]
             seen.add(exchanges)
             if kind in ("bound", "shape"):

@@ -89,10 +89,12 @@ def _by_vocabulary(reason: Reason, value: Json, known: Knowledge) -> Verdict | N
 
 
 def _by_model_claims(reason: Reason, value: Json, sizes: Seen, known: Knowledge) -> Verdict | None:
+    if reason.standing != "invalid":
+        return None
     is_key = reason.kind == "extra" and value is not UNSTATED
     site = reason.site.child(value) if is_key else reason.site
     stance = Stance.USES_UNLISTED_FIELD if is_key else _ADMITTING.get(reason.kind)
-    for claim in known.model_claims if reason.standing == "invalid" else ():
+    for claim in known.model_claims:
         if (claim.site, claim.stance) != (site, stance) or claim.confidence == "possible":
             continue
         if reason.kind == "bound":
@@ -107,7 +109,7 @@ def _by_model_claims(reason: Reason, value: Json, sizes: Seen, known: Knowledge)
     return None
 
 
-def is_tolerated(reason: Reason, kept: Kept, sizes: Seen, known: Knowledge) -> Seen | None:
+def accepted_alike(reason: Reason, kept: Kept, sizes: Seen, known: Knowledge) -> Seen | None:
     """The accepted requests that break the spec as this one does, or further."""
     if reason.kind == "other" or (kept == HIDDEN and reason.kind in ("value", "extra")):
         return None
@@ -124,7 +126,7 @@ def _by_acceptance(
     reason: Reason, kept: Kept, refused: Refusals, sizes: Seen, known: Knowledge
 ) -> Verdict | None:
     # That a framework converted "3" to 3 says nothing of "12,50".
-    if reason.kind == "type" or not (accepted := is_tolerated(reason, kept, sizes, known)):
+    if reason.kind == "type" or not (accepted := accepted_alike(reason, kept, sizes, known)):
         return None
     has_flipped = is_flip(accepted.count, accepted.last, refused.seen)
     when = "until the refusals began" if has_flipped else "too"

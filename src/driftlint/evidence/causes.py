@@ -8,7 +8,7 @@ from typing import NamedTuple
 from driftlint.core.claim import CONFIDENCES
 from driftlint.core.places import Site
 from driftlint.core.values import Json
-from driftlint.evidence.blame import UNDETERMINED, Verdict, blame_for, is_tolerated
+from driftlint.evidence.blame import UNDETERMINED, Verdict, accepted_alike, blame_for
 from driftlint.evidence.contrast import infer_reason
 from driftlint.evidence.counters import Seen, merged, shortest_first
 from driftlint.evidence.knowledge import Knowledge, is_flip, values_of
@@ -135,7 +135,7 @@ def _drop_bystanders(group: _Group, totals: dict[Showing, Refusals], known: Know
     def is_bystander(showing: Showing) -> bool:
         if showing.reason.is_named or showing.reason.standing != "invalid":
             return False
-        accepted = is_tolerated(*showing, group.showings[showing], known)
+        accepted = accepted_alike(*showing, group.showings[showing], known)
         return bool(accepted and not is_flip(accepted.count, accepted.last, totals[showing].seen))
 
     telling = {

@@ -96,10 +96,8 @@ class Gatherer:
         method = method or "POST"
         if route := self._router and self._router.match(method, path):
             return route.operation.name, route.operation
-        return (
-            f"{method if method.isalpha() and len(method) < 12 else '?'} {generalised(path)}",
-            None,
-        )
+        shown = method if method.isalpha() and len(method) < 12 else "?"
+        return f"{shown} {generalised(path)}", None
 
     def _note(self, sort: _Sort, outcome: Outcome, exchanges: list[Exchange]) -> None:
         tally, name, operation, status = self._tally, sort.name, sort.operation, sort.status

@@ -82,11 +82,7 @@ class Knowledge:
 
 def is_flip(earlier_count: int, earlier_last: float, later: Seen) -> bool:
     """Whether one behaviour ended before the other began, too neatly for replicas to explain."""
-    if (
-        not earlier_count
-        or not later.count
-        or not -math.inf < earlier_last < later.first < math.inf
-    ):
+    if not (earlier_count and later.count and -math.inf < earlier_last < later.first < math.inf):
         return False
     return chance_of_parting(earlier_count, later.count) <= _FLIP_CHANCE
 

@@ -46,14 +46,14 @@ def stated_reasons(
     standing: Standing = (
         "valid" if is_logged and has_spec else _standing_by_limits(complaint, spot, keyword)
     )
+    # Formats are not judged, so where the spec has one the server's word is taken for it.
+    if (keyword == "format" and written) or keyword == "contentMediaType":
+        standing = "invalid"
     reason = Reason(
         spot.parent.site if kind == "extra" and spot.parent else spot.site,
         keyword,
         kind or "other",
-        # Formats are not judged, so where the spec has one the server's word is taken for it.
-        "invalid"
-        if (keyword == "format" and written) or keyword == "contentMediaType"
-        else standing,
+        standing,
         is_named=True,
         clause=written.clause if written else nearest.shape.clause if nearest else None,
         limit_json=_kept_limit(complaint, keyword),

@@ -66,7 +66,7 @@ class Storm:
     @property
     def detail(self) -> str:
         requests = counted(self.chains, "request")
-        attempts = f"{'at least ' * self.is_sampled}{self.seen.count:,} attempts"
+        attempts = f"{'at least ' if self.is_sampled else ''}{self.seen.count:,} attempts"
         return f"{requests} became {attempts}, {self.seen.count / self.chains:,.0f} times the load"
 
 

@@ -30,13 +30,10 @@ def stricter_server(charge: Charge) -> Iterator[Claim]:
         yield from _listed_values(charge, field)
     elif reason.is_conditional:
         yield _valid_request(charge)
+    elif not field and reason.kind == "absence":
+        yield charge.claim(Stance.USES_UNLISTED_FIELD, "its absence")
     elif not field:
-        is_needed = reason.kind == "absence"
-        yield (
-            charge.claim(Stance.USES_UNLISTED_FIELD, "its absence")
-            if is_needed
-            else _valid_request(charge)
-        )
+        yield _valid_request(charge)
     elif reason.kind in _PRESENCE:
         trait, stance, what = _PRESENCE[reason.kind]
         yield _unless_accepted(charge, charge.claim(stance, what), charge.accepted(trait))
@@ -53,11 +50,9 @@ def _stands(accepted: Trait, refused: Seen) -> bool:
 
 def _unless_accepted(charge: Charge, claim: Claim, accepted: Trait) -> Claim:
     seen = charge.cause.refused.seen
-    return (
-        claim
-        if _stands(accepted, seen)
-        else _valid_request(charge, is_over=has_ceased(seen, accepted.last))
-    )
+    if _stands(accepted, seen):
+        return claim
+    return _valid_request(charge, is_over=has_ceased(seen, accepted.last))
 
 
 def _listed_values(charge: Charge, field: Field) -> Iterator[Claim]:

@@ -78,12 +78,13 @@ def as_patch(revisions: Sequence[Revision]) -> str:
     """For `git apply` or `patch -p1`, in the working directory."""
     lines: list[str] = []
     for old, new in revisions:
-        name = Path(os.path.relpath(Path(old.name).resolve())).as_posix() + "\t" * (" " in old.name)
+        name = Path(os.path.relpath(Path(old.name).resolve())).as_posix()
+        name += "\t" if " " in old.name else ""  # which tells `patch` where the name ends
         lines += unified_diff(_lines(old), _lines(new), f"a/{name}", f"b/{name}")
     ending = "\n\\ No newline at end of file\n"
     return "".join(line if line.endswith("\n") else line + ending for line in lines)
 
 
 def _lines(document: Document) -> list[str]:
-    mark = "\ufeff" * (document.encoding == "utf-8-sig")
+    mark = "\ufeff" if document.encoding == "utf-8-sig" else ""
     return re.findall(r"[^\n]*\n|[^\n]+", mark + document.text)

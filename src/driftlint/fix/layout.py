@@ -56,7 +56,7 @@ class BlockLayout(Layout):
             raise ManualError("the list's entries do not stand beside their dashes")
         for position in removed:
             member = self.members[position]
-            is_first_on_line = self.before(member).strip() == "-" * is_list
+            is_first_on_line = self.before(member).strip() == ("-" if is_list else "")
             yield self.lines(member) if is_first_on_line else self._after_dash(position)
         for position, texts in added.items():
             member = self.members[position]
@@ -110,7 +110,7 @@ class FlowLayout(Layout):
         if is_spread and self.has_own_line(member) and (comma or 0) < self.line_end(member):
             if comma is None:
                 yield Edit(member.end, member.end, ",")
-            lines = ",".join(separator + text for text in texts) + "," * needs_comma
+            lines = ",".join(separator + text for text in texts) + ("," if needs_comma else "")
             yield Edit(self.line_end(member), self.line_end(member), lines)
             return
         if texts:

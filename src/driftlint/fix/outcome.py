@@ -57,9 +57,8 @@ class Repairs:
 def _by_finding(steps: Sequence[Step]) -> list[list[Step]]:
     groups: dict[object, list[Step]] = defaultdict(list)
     for step in steps:
-        groups[
-            step.finding.rule, step.claim.stance, step.claim.site, step.claim.clause.file
-        ].append(step)
+        claim = step.claim
+        groups[step.finding.rule, claim.stance, claim.site, claim.clause.file].append(step)
     return list(groups.values())
 
 

@@ -90,8 +90,10 @@ class Planner:
         is_entry = change.keyword == "required" and change.action != "set"
         for site in self._uses.of(change.holder):
             yield site.child(change.value) if is_entry and site != UNCOUNTED else site
-        for contract, uses in self._other_uses if change.holder.file != self.contract.file else ():
-            yield from [Site(contract.file, "body")] if uses.of(change.holder) else ()
+        if change.holder.file != self.contract.file:
+            for contract, uses in self._other_uses:
+                if uses.of(change.holder):
+                    yield Site(contract.file, "body")
 
     def _require_one_branch(self, finding: Finding, claim: Claim) -> None:
         """A model does not say which of several enums its new value belongs in."""

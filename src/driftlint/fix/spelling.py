@@ -34,7 +34,7 @@ def habits_of(document: Document) -> Habits:
     indented = re.search(r"\n([ \t]+)[^\s#]", text)
     indent = indented[1] if indented else ""
     if document.is_json:
-        space = " " * bool(re.match(r'\s*\{\s*"[^"]*"\s*: ', text))
+        space = " " if re.match(r'\s*\{\s*"[^"]*"\s*: ', text) else ""
         list_indent = None if not indented or re.search(r'": ?\[ ?"', text) else indent
         return Habits(True, newline, indent, f":{space}", f",{space}", '"', list_indent)
     quote = "'" if text.count(": '") > text.count(': "') else '"'

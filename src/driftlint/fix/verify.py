@@ -79,10 +79,12 @@ def failures(steps: Sequence[Step], before: Reading, after: Reading) -> dict[Ste
 def _breaches(tally: Tally) -> Counter[tuple[Site, str, str, str]]:
     counts: Counter[tuple[Site, str, str, str]] = Counter()
     for (site, kind), variants in tally.breaches.items():
-        for shown, seen in () if kind in REMARKS else variants.ranked():
+        if kind in REMARKS:
+            continue
+        for shown, seen in variants.ranked():
             for broken, kept in shown:
                 counts[site, kind, broken.keyword, kept] += seen.count
-        if variants.rest and kind not in REMARKS:
+        if variants.rest:
             counts[site, kind, "", ""] += variants.rest.count
     return counts
 

@@ -34,12 +34,9 @@ def headline(cause: Cause, known: Knowledge) -> str:
     """As in `model_version: "v3" not in enum`."""
     site, keyword = cause.key.site, cause.key.keyword
     if not (site.field or keyword):
-        is_one_of_several = (
-            len({name for name, outcome in known.tally.outcomes if outcome == "rejected"}) > 1
-        )
-        return "no cause found" + f" in {site.operation}" * (
-            is_one_of_several and bool(site.operation)
-        )
+        rejecting = {name for name, outcome in known.tally.outcomes if outcome == "rejected"}
+        is_one_of_several = site.operation and len(rejecting) > 1
+        return f"no cause found in {site.operation}" if is_one_of_several else "no cause found"
     name = site.field or "body"
     return f"{name if site.part == 'body' else f'{site.part} {name}'}: {_fault(cause, known)}"
 
@@ -72,13 +69,14 @@ def reasoning(cause: Cause, known: Knowledge, *, has_spec: bool) -> str:
 def next_step(cause: Cause, known: Knowledge, spec_at: str | None, *, has_model: bool) -> str:
     verdict, example = cause.verdict, cause.refused.seen.at
     if verdict.ground == "wrong content type":
-        return f"have {clients_of(cause) or 'the client'} send `Content-Type: application/json`"
+        return f"have {_clients_of(cause) or 'the client'} send `Content-Type: application/json`"
     if cause.key.keyword == "size":
         return (
             "raise the limit of the server or its proxy (nginx: client_max_body_size), or send less"
         )
     if verdict.blame == "client":
-        return f"fix {clients_of(cause) or 'the client'}" + "; leave the spec alone" * bool(spec_at)
+        step = f"fix {_clients_of(cause) or 'the client'}"
+        return f"{step}; leave the spec alone" if spec_at else step
     if verdict.ground == "model admits":
         return f"{_widening(cause, known)} the server's validator and the spec"
     if verdict.ground == "model refuses":
@@ -98,7 +96,7 @@ def next_step(cause: Cause, known: Knowledge, spec_at: str | None, *, has_model:
     return f"read the exchange at {example}, and the server's own log for it"
 
 
-def clients_of(cause: Cause) -> str:
+def _clients_of(cause: Cause) -> str:
     """Their names, if they are few and not private."""
     clients = sorted(cause.refused.clients)
     if 0 < len(clients) <= 3 and not any(map(is_stand_in, clients)):

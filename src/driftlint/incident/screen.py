@@ -75,7 +75,7 @@ def cells(incident: Incident, number: int, row: Row) -> tuple[str, ...]:
     """One for each of COLUMNS."""
     refused, share = row.cause.refused, row.requests / incident.rejected
     clients = sorted(refused.clients)
-    who = f"{len(clients):,}{'+' * (len(clients) >= MAX_DISTINCT)}" if clients else "-"
+    who = f"{len(clients):,}{'+' if len(clients) >= MAX_DISTINCT else ''}" if clients else "-"
     if len(clients) == 1 and len(clients[0]) <= 12 and not is_stand_in(clients[0]):
         who = clients[0]
     return (
@@ -99,7 +99,7 @@ def remarks(incident: Incident, verbose: bool) -> Iterator[str]:
             text = f"Latency of accepted {name}: p50 {p50}, p99 {p99}"
             if timings.validation:
                 p50, p99 = (duration(timings.validation.quantile(share)) for share in (0.5, 0.99))
-                text += f"; {'slow ' * timings.is_slow}validation p50 {p50}, p99 {p99}"
+                text += f"; {'slow ' if timings.is_slow else ''}validation p50 {p50}, p99 {p99}"
             yield f"{text}."
     if aside := incident.set_aside:
         kinds = listed(f"{count:,} {kind}" for kind, count in aside.items())

@@ -99,8 +99,7 @@ def _joined(checks: list[Check]) -> Check | None:
 
 def _null_check(field: Field) -> Check | None:
     if not field.shape.admits_null:
-        wrong = type_breach(field)
-        found = wrong._replace(kind="null")
+        found = type_breach(field)._replace(kind="null")
     elif field.shape.idle_nullable:
         found = breach(field.site, "idle-null", "nullable", field.shape.idle_nullable)
     else:

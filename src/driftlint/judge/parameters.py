@@ -13,8 +13,8 @@ from driftlint.judge.explain import explain
 from driftlint.spec import Field, Parameter
 
 Pairs = dict[str, list[str]]  # each name with its values, which are still percent-encoded
-Decode = Callable[[str], str]
 
+_DECODERS: dict[str, Callable[[str], str]] = {"path": unquote, "header": str.strip}
 _DELIMITERS = {
     "spaceDelimited": r"%20|\+| ",
     "pipeDelimited": r"%7[Cc]|\|",
@@ -43,7 +43,7 @@ def split_pairs(text: str, separator: str = "&") -> Pairs:
 def read_parameter(parameter: Parameter, pairs: Pairs) -> Json:
     """The parameter's value, or UNSTATED if it was not sent."""
     name, field, style = parameter.name, parameter.field, parameter.style
-    decode: Decode = {"path": unquote, "header": str.strip}.get(parameter.part, unquote_plus)  # type: ignore[assignment]
+    decode = _DECODERS.get(parameter.part, unquote_plus)
     mapping, array = _leaf(field, "object"), _leaf(field, "array")
     if mapping and style != "json" and parameter.part in ("query", "cookie") and name not in pairs:
         return _spread_object(parameter, mapping, pairs)
@@ -89,11 +89,8 @@ def read_form(field: Field, pairs: Pairs) -> Json:
 
 def _form_value(field: Field | None, encoded: str) -> Json:
     text = unquote_plus(encoded)
-    return (
-        _json_or_text(text)
-        if field and _leaf(field, "object") and text[:1] == "{"
-        else convert(field, text)
-    )
+    is_json = field and _leaf(field, "object") and text[:1] == "{"
+    return _json_or_text(text) if is_json else convert(field, text)
 
 
 def convert(field: Field | None, text: str) -> Json:

@@ -31,6 +31,8 @@ class Router:
         self.match = lru_cache(maxsize=8192)(self._match)
 
     def _match(self, method: str, path: str) -> Route | None:
+        if len(path) > LONGEST_PATH:
+            return None
         if method not in self._patterns:
             operations = [op for op in self._contract.operations.values() if op.method == method]
             if not operations:
@@ -39,7 +41,7 @@ class Router:
                 (re.compile(_pattern(self._contract, operation)), operation)
                 for operation in sorted(operations, key=_vagueness)
             ]
-        for pattern, operation in self._patterns[method] if len(path) <= LONGEST_PATH else ():
+        for pattern, operation in self._patterns[method]:
             if match := pattern.fullmatch(path):
                 names = TEMPLATE.findall(operation.path)
                 pairs = zip(names, match.groups(), strict=False)

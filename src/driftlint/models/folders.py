@@ -55,7 +55,8 @@ def _candidates(folder: Path) -> Iterator[Path]:
             if path.name.startswith(".") or path.name in _SKIPPED:
                 continue
             if not path.is_dir():
-                yield from [path] if path.is_file() and _looks_like_a_model(path) else []
+                if path.is_file() and _looks_like_a_model(path):
+                    yield path
             elif not _is_environment(path) and not _leads_back(path):
                 yield from _candidates(path)
 

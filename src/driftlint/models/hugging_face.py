@@ -125,7 +125,9 @@ def _image_sides(config: Settings, processor: Settings) -> Iterator[Variable]:
     """The size binds clients only if the model needs it and nothing fits images to it."""
     settings, size = processor.data, processor.data.get("size")
     is_fitted = settings.get("do_resize", True) or settings.get("do_center_crop")
-    for side in () if is_fitted or "image_size" not in config.data else ("height", "width"):
+    if is_fitted or "image_size" not in config.data:
+        return
+    for side in ("height", "width"):
         pixels = size.get(side) if type(size) is dict else size
         if type(pixels) is int:
             yield Variable(side, minimum=pixels, maximum=pixels, at=processor.at("size"))

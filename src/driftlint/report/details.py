@@ -104,4 +104,4 @@ def _around(line: str, start: int, width: int) -> tuple[str, str, str]:
         printable(part.replace("\t", " "))
         for part in (line[first:start], line[start:end], line[end:last])
     )
-    return "..." * (first > 0) + before, marked, after + "..." * (last < len(line))
+    return f"...{before}" if first else before, marked, f"{after}..." if last < len(line) else after

@@ -36,7 +36,8 @@ def _totals(report: Report, verbose: bool) -> str:
     loud = [finding for finding in report.findings if finding.severity != "note"]
     places = {(finding.rule, finding.location) for finding in loud}
     if len(places) < len({(f.rule, f.location, f.operation, f.part, f.field) for f in loud}):
-        phrases[-1 - bool(counts["note"])] += f" at {counted(len(places), 'place')} in the spec"
+        last_loud = -2 if counts["note"] else -1
+        phrases[last_loud] += f" at {counted(len(places), 'place')} in the spec"
     if counts["note"] and not verbose:
         phrases[-1] += " (see --verbose)"
     if not counts["error"] and not counts["warning"]:

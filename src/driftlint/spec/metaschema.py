@@ -75,11 +75,8 @@ def full_walk_flaws(contract: Contract, known: Sequence[Flaw]) -> list[Flaw]:
                 "UnresolvableParameterError",
             )
             if is_semantic and not (is_known and known):
-                flaws.append(
-                    Flaw(
-                        contract.bundle.origin(tuple(error.path) or ("paths",)), error.message[:200]
-                    )
-                )
+                clause = contract.bundle.origin(tuple(error.path) or ("paths",))
+                flaws.append(Flaw(clause, error.message[:200]))
     except Exception as error:  # it raises anything on a spec that is invalid enough
         message = f"openapi-spec-validator could not finish its walk ({type(error).__name__})"
         flaws.append(

@@ -100,9 +100,9 @@ def _as_iso(text: str) -> str:
     year, month, day = _date(f"{clock['date']} {clock['year'] or ''}")
     hour = int(clock["hour"])
     if clock["half"]:
-        hour = hour % 12 + 12 * (clock["half"].upper() == "PM")
+        hour = hour % 12 + (12 if clock["half"].upper() == "PM" else 0)
     time = f"{hour:02}:{clock['minute']}{clock['second'] or ''}{clock['offset'] or ''}"
-    return f"{year + 2000 * (year < 100):04}-{month:02}-{day:02}T{time}"
+    return f"{year + 2000 if year < 100 else year:04}-{month:02}-{day:02}T{time}"
 
 
 def _date(text: str) -> tuple[int, int, int]:

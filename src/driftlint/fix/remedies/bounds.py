@@ -35,15 +35,12 @@ def _bound_holder(dissent: Dissent, keyword: str) -> Clause:
     bounds = (leaf.shape.get(each) for leaf in leaves for each in BREAKS)
     if any(bound and bound.clause == dissent.claim.clause for bound in bounds):
         return dissent.claim.clause.parent
-    holders = {
-        part.clause
-        for leaf in leaves
-        for part in [
-            part
-            for part in leaf.shape.parts
-            if not (part.unions or is_ignored(dissent.contract, part.node.value))
-        ][:1]
-    }
+    holders = set()
+    for leaf in leaves:
+        for part in leaf.shape.parts:
+            if not (part.unions or is_ignored(dissent.contract, part.node.value)):
+                holders.add(part.clause)
+                break
     if len(holders) != 1:
         raise ManualError(AMBIGUOUS)
     return holders.pop()

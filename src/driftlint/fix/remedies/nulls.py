@@ -25,7 +25,8 @@ def allow_null(dissent: Dissent) -> Iterator[Change]:
     for part in leaf.shape.parts:
         types, mark = part.keywords.get("type"), part.keywords.get("nullable")
         if version < (3, 1):
-            yield from [change(part.clause, "set", flag, True)] if types and not mark else ()
+            if types and not mark:
+                yield change(part.clause, "set", flag, True)
             continue
         if types and "null" not in types.value:
             yield change(part.clause, "add", "type", "null")
@@ -42,6 +43,6 @@ def refuse_null(dissent: Dissent) -> Iterator[Change]:
                     yield change(part.clause, "unset", key)
             for key in ("type", "enum", "anyOf", "oneOf"):
                 entries = written[key] if type(written.get(key)) is list else []
-                nulls = [None, NULL_BRANCH, *["null"] * (key == "type")]
+                nulls = [None, NULL_BRANCH, "null"] if key == "type" else [None, NULL_BRANCH]
                 for null in (entry for entry in entries if entry in nulls and len(entries) > 1):
                     yield change(part.clause, "drop", key, null)

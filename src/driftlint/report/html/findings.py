@@ -21,7 +21,7 @@ def totals(report: Report) -> str:
     severities = [finding.severity for finding in report.findings]
     counts = [counted(severities.count(each), each) for each in SEVERITIES if each in severities]
     is_quiet = set(severities) <= {"note"}
-    return ", ".join(["No errors or warnings"] * is_quiet + counts)
+    return ", ".join(["No errors or warnings", *counts] if is_quiet else counts)
 
 
 def findings_page(report: Report, verbose: bool) -> Markup:

@@ -27,7 +27,7 @@ def prose(text: str) -> str:
 
 def code(text: str) -> str:
     text = printable(text)
-    ticks, space = _ticks_beyond(text, 1), " " * ("`" in text or not text)
+    ticks, space = _ticks_beyond(text, 1), " " if "`" in text or not text else ""
     return f"{ticks}{space}{text}{space}{ticks}"
 
 
