@@ -52,3 +52,10 @@ def test_a_refusal_shows_no_token(server, tmp_path, path, options, cause):
 def test_a_password_is_refused_and_never_shown(server, tmp_path):
     run = driftlint("check", server.replace("//", "//me:zqxsecret@"), cwd=tmp_path)
     assert (run.code, "user name" in run.err, "zqxsecret" in run.err) == (2, True, False)
+
+
+def test_a_list_of_the_configured_specs_shows_no_token(server, tmp_path):
+    tables = (f'[[api]]\nspec = "{server}/{name}{TOKEN}"\n' for name in "ab")
+    (tmp_path / "driftlint.toml").write_text("".join(tables))
+    run = driftlint("check", "--traffic", "log.jsonl", cwd=tmp_path)
+    assert (run.code, f"({server}/a, {server}/b)" in run.err) == (2, True)

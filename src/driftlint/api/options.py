@@ -12,6 +12,7 @@ from driftlint.config import Api, Config, load_config, suggestion
 from driftlint.core.errors import UnusableInput
 from driftlint.core.report import SEVERITIES, Finding
 from driftlint.core.wording import listed
+from driftlint.documents.sources import without_secrets
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Options:
                 "No spec to check. Name one, or run `driftlint init` to configure it."
             )
         if len(apis) > 1 and (models or traffic):
-            specs = listed(api.spec for api in apis)
+            specs = listed(without_secrets(api.spec) for api in apis)
             raise UnusableInput(
                 f"Several specs are configured ({specs}). Name the one that is meant."
             )
