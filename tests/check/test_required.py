@@ -87,3 +87,10 @@ def test_a_dependent_requirement(tmp_path):
     run = check(tmp_path, spec_for(schema), [record({"a": "x"})])
     assert run.findings == {("false-required", "body", "b")}
     assert run.finding("false-required")["fix"]["safety"] == "manual"
+
+
+def test_an_optional_field_in_a_map_is_not_called_undocumented(tmp_path):
+    spec = spec_for(fields(users={"additionalProperties": fields(weight={"type": "number"})}))
+    error = pydantic_error("missing", "users", "ann", "weight")
+    run = check(tmp_path, spec, [record({"users": {"ann": {}}}, 422, error)])
+    assert run.findings == {("rejects-valid", "body", "users.*.weight")}

@@ -30,7 +30,7 @@ def stricter_server(charge: Charge) -> Iterator[Claim]:
         yield from _listed_values(charge, field)
     elif reason.is_conditional:
         yield _valid_request(charge)
-    elif not field and reason.kind == "absence":
+    elif not field and reason.kind == "absence" and "*" not in reason.site.field:  # in no map
         yield charge.claim(Stance.USES_UNLISTED_FIELD, "its absence")
     elif not field:
         yield _valid_request(charge)
