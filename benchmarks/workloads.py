@@ -124,7 +124,9 @@ def large_spec(bench: Bench) -> Iterator[Figure]:
     work = f"A {spec.stat().st_size / 1e6:.0f} MB spec ({spec.name})"
     commands: dict[str, Command] = {
         OURS: (DRIFTLINT, "check", spec),
-        VALIDATOR: (SPEC_VALIDATOR, spec),
+        # By default it stops at the first fault, and so checks only the start of an invalid spec.
+        VALIDATOR: (SPEC_VALIDATOR, "--validation-errors", "all", spec),
+        f"{VALIDATOR}, to the first fault": (SPEC_VALIDATOR, spec),
     }
     if bench.has_peers and (redocly := peers.redocly()):
         commands["redocly lint"] = redocly, "lint", spec

@@ -17,6 +17,7 @@ from driftlint.baseline.upkeep import obsolete_entries, obsolete_waivers, rewrit
 from driftlint.config import Api, find_config
 from driftlint.core.report import Finding, Report
 from driftlint.core.wording import counted
+from driftlint.documents.sources import is_url, without_secrets
 from driftlint.spec import Contract
 
 DEFAULT_BASELINE = "driftlint-baseline.json"
@@ -62,7 +63,8 @@ class Exemptions:
         if not (waivers or path):
             return Sifted(run, list(findings))
         if path and api.spec and len(self.options.config.api) > 1:
-            name = api.spec if "://" in api.spec else os.path.relpath(api.spec, Path(path).parent)
+            name = without_secrets(api.spec)
+            name = name if is_url(name) else os.path.relpath(name, Path(path).parent)
             run = replace(run, spec=name.replace(os.sep, "/"))
         waivers_for, entries = partial(covering, waivers, contract), self.baseline(api).entries
         return sift(findings, run, waivers_for, entries, accepts_all=self.options.write_baseline)

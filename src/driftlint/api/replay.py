@@ -13,6 +13,7 @@ from driftlint.checks.live import witnessed
 from driftlint.checks.replayed import Replayed
 from driftlint.core.errors import UnusableInput
 from driftlint.core.exchange import Exchange
+from driftlint.core.places import operation_name
 from driftlint.core.report import Coverage, Report
 from driftlint.core.wording import counted, listed
 from driftlint.evidence.gather import Gatherer, Scope
@@ -23,7 +24,7 @@ from driftlint.live.likeness import TOLERANCE
 from driftlint.live.rerun import Ledger, Rerun
 from driftlint.live.rerun_overview import ReplayOverview
 from driftlint.live.resending import Resender
-from driftlint.live.safety import names_of, tidy
+from driftlint.live.safety import names_of
 from driftlint.spec import Contract
 from driftlint.traffic import Account, read_traffic
 
@@ -75,7 +76,9 @@ def _assumed(contract: Contract | None, name: str | None) -> str | None:
     """The operation of records that have no path."""
     operations = list(contract.operations.values()) if contract else []
     if name:
-        return next((each.name for each in operations if name in names_of(each)), tidy(name))
+        return next(
+            (each.name for each in operations if name in names_of(each)), operation_name(name)
+        )
     with_body = [each.name for each in operations if each.request_media]
     return with_body[0] if len(with_body) == 1 else None
 

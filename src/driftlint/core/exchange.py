@@ -33,6 +33,13 @@ class Event:
     data: Json
     name: str | None = None
 
+    @property
+    def is_error(self) -> bool:
+        data = self.data if type(self.data) is dict else {}
+        return "error" in (self.name, data.get("type"), data.get("object")) or bool(
+            data.get("error")
+        )
+
 
 @dataclass(frozen=True, slots=True)
 class Stream:

@@ -1,7 +1,7 @@
 """The error inside a stream, a body that was cut, or another error's message."""
 
 from driftlint.core.complaint import UNSTATED
-from driftlint.core.exchange import Body, Cut, Event, Stream, Text
+from driftlint.core.exchange import Body, Cut, Stream, Text
 from driftlint.core.values import Json
 from driftlint.dialects.literals import read_literal
 
@@ -13,13 +13,8 @@ def unwrap(body: Body) -> Json:
         case Cut(start):
             return _without_open_entry(start)
         case Stream(events):
-            return next((unwrap(event.data) for event in events if _is_error(event)), None)
+            return next((unwrap(event.data) for event in events if event.is_error), None)
     return body
-
-
-def _is_error(event: Event) -> bool:
-    data = event.data if type(event.data) is dict else {}
-    return "error" in (event.name, data.get("type"), data.get("object")) or bool(data.get("error"))
 
 
 def _without_open_entry(start: Json) -> Json:

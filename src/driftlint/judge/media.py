@@ -8,7 +8,6 @@ from driftlint.core.exchange import Event, Stream, Text
 from driftlint.core.values import Json
 from driftlint.judge.breach import violations
 from driftlint.judge.explain import explain
-from driftlint.judge.outcome import is_error
 from driftlint.spec import Field, Media
 
 FORM = "application/x-www-form-urlencoded"
@@ -56,7 +55,7 @@ def stream_values(offered: Sequence[Media], stream: Stream) -> list[tuple[Field,
     field = next(filter(None, map(_item_field, filter(wanted, offered))), None)
     if field is None:
         return None
-    events = [event for event in stream.events if not is_error(event)]
+    events = [event for event in stream.events if not event.is_error]
     if stream.is_sse and _is_envelope(field):
         return [pair for event in events for pair in _enveloped(field, event)]
     return [(field, event.data) for event in events if type(event.data) is not Text]

@@ -41,7 +41,7 @@ def outcome_of(exchange: Exchange) -> Outcome:
         return "unknown status"
     outcome = _BY_STATUS.get(status, "other status")
     if type(response) is Stream and outcome == "accepted":
-        if response.events and is_error(response.events[0]):
+        if response.events and response.events[0].is_error:
             return _stream_failure(response.events[0])
     # TorchServe answers 503 when its handler raises.
     elif (
@@ -49,11 +49,6 @@ def outcome_of(exchange: Exchange) -> Outcome:
     ):
         return "server error"
     return outcome
-
-
-def is_error(event: Event) -> bool:
-    data = event.data if type(event.data) is dict else {}
-    return "error" in (event.name, data.get("type"), data.get("object")) or bool(data.get("error"))
 
 
 def _stream_failure(event: Event) -> Outcome:

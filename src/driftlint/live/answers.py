@@ -7,7 +7,7 @@ from typing import Literal
 
 from driftlint.core.exchange import Body, Exchange, NoBody, Stream
 from driftlint.core.values import JSON_TYPES
-from driftlint.judge.outcome import is_error, outcome_of
+from driftlint.judge.outcome import outcome_of
 from driftlint.live.client import Answer, Wire
 from driftlint.traffic import decode_body
 
@@ -46,7 +46,7 @@ def result_of(exchange: Exchange, answer: Answer) -> tuple[Result, str]:
     if status >= 500 and status != 501:
         return "crashed", f"answers {status}"
     if status < 300 and outcome in ("accepted", "server error"):
-        if type(response) is Stream and any(map(is_error, response.events)):
+        if type(response) is Stream and any(event.is_error for event in response.events):
             return "crashed", "sends an error in its stream"
         if _NOT_A_NUMBER.search(answer.content) and not _is_json(response):
             return "crashed", f"answers {status} with NaN or infinity, which is not JSON"

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from driftlint.config import suggestion
 from driftlint.core.errors import UnusableInput
-from driftlint.live.safety import Selection, danger_in, names_of, tidy
+from driftlint.core.places import operation_name
+from driftlint.live.safety import Selection, danger_in, names_of
 from driftlint.live.wire import sendable_media
 from driftlint.spec import Contract, Operation
 
@@ -20,8 +21,8 @@ def plan_for(contract: Contract, selection: Selection) -> Plan:
     operations = contract.operations.values()
     known = {name: operation.name for operation in operations for name in names_of(operation)}
     # A slip in --exclude would call what the user meant to spare.
-    for name in map(tidy, (*selection.include, *selection.exclude)):
-        is_pattern = name not in map(tidy, selection.include) and any(
+    for name in map(operation_name, (*selection.include, *selection.exclude)):
+        is_pattern = name not in map(operation_name, selection.include) and any(
             Selection(exclude=[name]).verdict([each], None) for each in known
         )
         if name not in known and not is_pattern:
@@ -34,7 +35,7 @@ def plan_for(contract: Contract, selection: Selection) -> Plan:
     }
     return Plan(
         tuple(each for each in operations if not reasons[each.name]),
-        frozenset(known[tidy(name)] for name in selection.include),
+        frozenset(known[operation_name(name)] for name in selection.include),
         {name: reason for name, reason in reasons.items() if reason},
     )
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from driftlint.core.places import operation_name
 from driftlint.core.values import Json
 from driftlint.live.names import is_input, is_prose, stems, words
 from driftlint.live.verbs import (
@@ -44,14 +45,11 @@ class Selection:
 
     def verdict(self, names: Sequence[str], reason: str | None) -> str | None:
         """Why an operation with these names is skipped, given why it would be by default."""
-        if any(fnmatchcase(name, tidy(pattern)) for name in names for pattern in self.exclude):
+        if any(
+            fnmatchcase(name, operation_name(pattern)) for name in names for pattern in self.exclude
+        ):
             return "excluded"
-        return None if set(names) & set(map(tidy, self.include)) else reason
-
-
-def tidy(name: str) -> str:
-    method, _, path = name.strip().partition(" ")
-    return f"{method.upper()} {path.strip()}" if path else method
+        return None if set(names) & set(map(operation_name, self.include)) else reason
 
 
 def names_of(operation: Operation) -> list[str]:
