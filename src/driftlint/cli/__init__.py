@@ -44,7 +44,7 @@ def _root(
 
 def main() -> None:
     # Parsed specs and records are many small objects without cycles; collecting them is waste.
-    gc.set_threshold(200_000, 50, 50)
+    gc.set_threshold(2_000_000, 50, 50)
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     # Building a command's options takes milliseconds, so only the named one is built.
     for name in sys.argv[1:2] if set(sys.argv[1:2]) & set(names) else names:

@@ -33,7 +33,7 @@ def command(
     config: shared.ConfigFile = None,
     verbose: shared.Verbose = False,
 ) -> None:
-    """Find the changes between two specs, or two models, that would break clients.
+    """Find breaking changes between two specs or two models.
 
     \b
     Examples:

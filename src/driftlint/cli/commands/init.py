@@ -8,7 +8,7 @@ _NO_MODEL = (
 
 
 def command() -> None:
-    """Find specs, models and logs below this folder, and write driftlint.toml.
+    """Find specs, models and logs, and write driftlint.toml.
 
     \b
     Example:

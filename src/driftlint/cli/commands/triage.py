@@ -28,7 +28,7 @@ def command(
     config: shared.ConfigFile = None,
     verbose: shared.Verbose = False,
 ) -> None:
-    """Find why requests are rejected, since when, for whom, and what to do.
+    """Find why requests are rejected, since when, and what to do.
 
     \b
     Example:
