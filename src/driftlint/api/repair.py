@@ -20,6 +20,7 @@ from driftlint.fix.outcome import Repairs
 from driftlint.fix.step import Step
 from driftlint.fix.verify import DAMAGE, Reading, failures, patched_files
 from driftlint.spec import load_contract
+from driftlint.spec.files import memory_reader
 from driftlint.traffic.paths import STDIN, find_logs
 
 # One fix can make way for another: a value is added, and only then can the last old one go.
@@ -100,13 +101,9 @@ def _attempt(
     except ManualError as error:
         return review, _unwritable(review, steps) or dict.fromkeys(steps, str(error))
 
-    def read(name: str) -> bytes:
-        if name not in contents:
-            raise FileNotFoundError(name)
-        return contents[name]
-
     if _reads_stdin(reviewer.api):
         sys.stdin.buffer.seek(0)
+    read = memory_reader(contents)
     remote_refs = reviewer.options.remote_refs or reviewer.api.remote_refs
     trial = reviewer.review(load_contract(reviewer.api.spec, read=read, remote_refs=remote_refs))
     return trial, failures(steps, _reading(review), _reading(trial))

@@ -8,7 +8,7 @@ from driftlint.core.places import Clause
 from driftlint.documents import parse_document
 from driftlint.evidence.gather import Scope
 from driftlint.spec import Contract
-from driftlint.spec.files import SpecFiles
+from driftlint.spec.files import SpecFiles, memory_reader
 from driftlint.spec.node import Node
 
 # A contract fills its caches as it is used, so a worker's threads do not share one.
@@ -54,13 +54,8 @@ def contract_of(job: Job) -> Contract | None:
 
 
 def _load(contents: dict[str, bytes]) -> Contract:
-    def read(name: str) -> bytes:
-        if name not in contents:
-            raise FileNotFoundError(name)
-        return contents[name]
-
     root, *others = contents
-    files = SpecFiles(root, read, remote_refs=False)
+    files = SpecFiles(root, memory_reader(contents), remote_refs=False)
     # Opened ahead, as this machine cannot tell which files lie within the project.
     files.documents |= {name: parse_document(name, contents[name]) for name in others}
     return Contract(files)

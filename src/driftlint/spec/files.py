@@ -1,7 +1,7 @@
 """The files of one spec, and the `$ref`s between them."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from urllib.parse import unquote, urljoin
 
@@ -21,6 +21,15 @@ class UnresolvedError(Exception):
 
 class NotFetchedError(UnresolvedError):
     """A `$ref` leads to the network, which the user did not ask for."""
+
+
+def memory_reader(contents: Mapping[str, bytes]) -> Reader:
+    def read(name: str) -> bytes:
+        if name not in contents:
+            raise FileNotFoundError(name)
+        return contents[name]
+
+    return read
 
 
 class SpecFiles:
