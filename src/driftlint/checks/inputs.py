@@ -114,9 +114,12 @@ class Inputs:
     ) -> Finding:
         lead = dispute.lead
         is_hint = lead.confidence == "possible" and lead.stance is not Stance.DOUBTS_VALUE
+        severity = severity or catalog.rule(name).severity
+        if severity == "error" and all(claim.is_mild for claim in dispute.claims):
+            severity = "warning"
         return Finding(
             name,
-            "note" if is_hint else severity or catalog.rule(name).severity,
+            "note" if is_hint else severity,
             lead.confidence,
             message,
             lead.clause,

@@ -61,6 +61,7 @@ class Claim:
     limit: Json = UNSTATED
     default: Json = UNSTATED
     withheld: tuple[Json, ...] = ()  # what --no-values took out: for baselines, never shown
+    is_mild: bool = False  # the request still gets an answer, so the finding is a warning at most
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ class ValueSet:
     is_complete: bool = True  # the model knows no others
     fillers: tuple[Json, ...] = ()  # a spec may list these or not: an imputer's fill, "N/A"
     at: str = ""
+    refuses_others: bool = False  # the model raises on any other value
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,18 @@ class Offer:
 
 
 @dataclass(frozen=True)
+class Conflict:
+    """One fact that two descriptions of a model state differently."""
+
+    about: Literal["width", "inputs", "order", "categories", "labels", "class count"]
+    one: str  # the file that states `one_says`; in a chain of steps, the earlier one
+    one_says: Json  # a count, or a list of names or values
+    other: str
+    other_says: Json
+    input: str = ""  # whose categories differ
+
+
+@dataclass(frozen=True)
 class Model:
     name: str
     format: str  # such as "onnx", "triton" or "mlflow"
@@ -109,3 +122,28 @@ class Model:
     token_limit: Limit | None = None
     offers: tuple[Offer, ...] = ()  # all that a server offers, if this is its listing
     is_internal: bool = False  # a step of an ensemble, which clients do not call
+    conflicts: tuple[Conflict, ...] = ()  # among its own files, or with another export of it
+
+
+@dataclass(frozen=True)
+class OutputColumn:
+    """A column that a transformer gives."""
+
+    name: str  # as `get_feature_names_out` spells it; empty if unknown
+    sources: tuple[int, ...]  # the positions of the inputs that it is made from
+    keeps_values: bool = False  # it holds what its one source held, gaps aside
+    keeps_nulls: bool = False  # a null in its source is still a gap here
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One fitted object that an app can call: an estimator, a pipeline, a scaler, an encoder."""
+
+    model: Model
+    role: Literal["estimator", "transformer", "label encoder"]
+    # How it takes a table that has column names. A bare array always goes by position.
+    matching: Literal["name", "name and order", "position"] = "position"
+    # Of a bare array. It counts the columns that are dropped, which `model.inputs` leaves out.
+    width: int | None = None
+    positions: tuple[int, ...] = ()  # of each of `model.inputs` in a bare array
+    outputs: tuple[OutputColumn, ...] | None = None  # of a transformer; None if unknown
