@@ -39,7 +39,7 @@ class Trap:
 
 @pytest.mark.parametrize("name", ["model.pkl", "model.joblib", "model.pt", "model.bin", "m.onnx"])
 def test_a_pickle_is_never_loaded(name):
-    with pytest.raises(UnusableInput, match=f"{name}: a pickle.*Export the model to ONNX"):
+    with pytest.raises(UnusableInput, match=f"{name}: describes no model"):
         read_models([write(name, pickle.dumps(Trap()))])
     assert not Path("loaded").exists()
 
@@ -53,7 +53,7 @@ def test_a_pickle_is_never_loaded(name):
         ("model.onnx.dvc", DVC, "model.onnx.dvc", "dvc pull"),
         ("models.dvc", DVC, "models/a.onnx", "dvc pull"),
         ("models/a.onnx.dvc", DVC, "models", "dvc pull"),
-        ("models/model.pkl", "x", "models", "a pickle"),
+        ("models/model.pkl", "x", "models", "truncated, damaged or not a pickle"),
         ("models/notes.md", "x", "models", "holds no model"),
         ("other", "x", "model.onnx", "no such file"),
         ("model.onnx", "", "model.onnx", "is empty"),
@@ -71,8 +71,9 @@ def test_refusals_name_the_cause(name, content, given, message):
         read_models([given])
 
 
-def test_xgboosts_binary_format_is_not_json():
-    assert 'save_model("model.json")' in refusal(SAVED / "xgboost.model")
+def test_xgboosts_binary_format_states_what_its_json_does():
+    binary, text = read_models([str(SAVED / "xgboost.model"), str(SAVED / "xgboost-array.json")])
+    assert binary.inputs == text.inputs != ()
 
 
 @pytest.mark.parametrize("name", READABLE)

@@ -31,6 +31,7 @@ class ValueSet:
     fillers: tuple[Json, ...] = ()  # a spec may list these or not: an imputer's fill, "N/A"
     at: str = ""
     refuses_others: bool = False  # the model raises on any other value
+    is_advisory: bool = False  # the server, not the model, decides what becomes of another value
 
 
 @dataclass(frozen=True)
@@ -133,6 +134,7 @@ class OutputColumn:
     sources: tuple[int, ...]  # the positions of the inputs that it is made from
     keeps_values: bool = False  # it holds what its one source held, gaps aside
     keeps_nulls: bool = False  # a null in its source is still a gap here
+    fills: tuple[Json, ...] = ()  # the constants that an imputer writes in place of a gap
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,11 @@
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
+from typing import Literal
 
 from driftlint.core.declaration import Labels, Model, ValueSet, Variable
 from driftlint.core.errors import UnusableInput
@@ -19,7 +21,7 @@ _SCORES_CLASSES = ("binary", "multi")
 def read_xgboost(data: Json, source: str) -> Model:
     learner = data["learner"]
     sizes, booster = learner["learner_model_param"], learner["gradient_booster"]
-    width = _within_limit(int(sizes["num_feature"]), "features", source)
+    width = within_limit(int(sizes["num_feature"]), "features", source)
     names = learner.get("feature_names") or [""] * width
     kinds = learner.get("feature_types") or [""] * width
     encodings = booster.get("gbtree", booster)["model"].get("cats", {}).get("enc") or [{}] * width
@@ -32,9 +34,15 @@ def read_xgboost(data: Json, source: str) -> Model:
 
 
 def read_lightgbm(path: Path) -> Model:
-    header, categorical, last_line, is_whole = _scan(path)
+    with path.open(encoding="utf-8-sig") as file:
+        return parse_lightgbm(file, str(path))
+
+
+def parse_lightgbm(lines: Iterable[str], source: str) -> Model:
+    """Parse the lines of a LightGBM model."""
+    header, categorical, last_line, is_whole = _scan(lines)
     if not is_whole or "feature_names" not in header:
-        raise unreadable(path, "cut short, or not a LightGBM model")
+        raise unreadable(source, "cut short, or not a LightGBM model")
     names = [re.sub(r"^Column_\d+$", "", name) for name in header["feature_names"].split(" ")]
     infos = header["feature_infos"].split(" ")
     lists = json.loads(last_line or "null") or []
@@ -49,36 +57,43 @@ def read_lightgbm(path: Path) -> Model:
         for n, name in enumerate(names)
     ]
     classes = int(header.get("num_class", 1))
-    return _model("lightgbm", str(path), columns, header.get("objective", ""), classes)
+    return _model("lightgbm", source, columns, header.get("objective", ""), classes)
 
 
-def _scan(path: Path) -> tuple[dict[str, str], list[int], str, bool]:
+def matching_of(model: Model) -> Literal["name", "name and order", "position"]:
+    """Return how a booster takes a table that has column names."""
+    if not all(column.name for column in model.inputs) or model.format == "lightgbm":
+        return "position"
+    return "name and order" if model.is_positional else "name"
+
+
+def _scan(lines: Iterable[str]) -> tuple[dict[str, str], list[int], str, bool]:
     """The header, the category columns, their values, and whether the file reaches its end."""
     header: dict[str, str] = {}
     categorical: list[int] = []
     values, is_header, is_whole = "", True, False
-    with path.open(encoding="utf-8-sig") as file:
-        for line in map(str.strip, file):
-            is_header = is_header and not line.startswith("Tree=")
-            if line in ("end of trees", "parameters:", "end of parameters"):
-                is_whole = line.startswith("end")
-            if line.startswith("pandas_categorical:"):
-                values = line.partition(":")[2]
-            elif re.fullmatch(r"\[categorical_feature: [\d,]+\]", line):
-                categorical = sorted(map(int, re.findall(r"\d+", line)))
-            elif is_header:
-                key, _, header[key] = line.partition("=")
+    for line in map(str.strip, lines):
+        is_header = is_header and not line.startswith("Tree=")
+        if line in ("end of trees", "parameters:", "end of parameters"):
+            is_whole = line.startswith("end")
+        if line.startswith("pandas_categorical:"):
+            values = line.partition(":")[2]
+        elif re.fullmatch(r"\[categorical_feature: [\d,]+\]", line):
+            categorical = sorted(map(int, re.findall(r"\d+", line)))
+        elif is_header:
+            key, _, header[key] = line.partition("=")
     return header, categorical, values, is_whole
 
 
 def _model(kind: str, source: str, columns: list[Variable], objective: str, classes: int) -> Model:
-    numbers = ValueSet(tuple(range(max(_within_limit(classes, "classes", source), 2))))
+    numbers = ValueSet(tuple(range(max(within_limit(classes, "classes", source), 2))))
     labels = (Labels(numbers),) if objective.startswith(_SCORES_CLASSES) else ()
     model = Model(name_from(source), kind, source, tuple(columns), is_positional=True)
     return replace(model, labels=labels)
 
 
-def _within_limit(count: int, things: str, source: str) -> int:
+def within_limit(count: int, things: str, source: str) -> int:
+    """Return a count that a file declares, unless it is over the limit."""
     if count > MAX_COUNT:
         raise UnusableInput(
             f"{source}: declares more {things} than the limit of {MAX_COUNT:,}. Give the model "

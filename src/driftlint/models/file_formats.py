@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from driftlint.core.declaration import Model
-from driftlint.core.errors import UnusableInput
-from driftlint.models.boosters import read_lightgbm
+from driftlint.models import catboost, ubjson
+from driftlint.models.boosters import read_lightgbm, read_xgboost
 from driftlint.models.files import (
     decoded,
+    head_of,
     parse_json,
     read_json,
     read_text,
@@ -23,48 +24,55 @@ from driftlint.models.sentence_transformers import read_sentence_transformer
 from driftlint.models.tensorflow import read_saved_model
 from driftlint.models.triton import read_triton
 
-PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".bin", ".ckpt", ".skops")
+PICKLE_NAME = re.compile(
+    r"\.(pkl|pickle|joblib|jbl|sav|dill|cloudpickle|skops|pt|pth|ckpt)"
+    r"(\.(z|gz|bz2|xz|lzma|lz4|zip|tar))?$",
+    re.IGNORECASE,
+)
 LIGHTGBM_START = re.compile(r"tree\s+version=")
 
-_HEAD_BYTES = 4096
-_UBJSON_START = re.compile(r"\{[LUiIl][\x00-\x1f]")
+# A protocol's number, one of joblib's compressions, or torch's archive.
+_PICKLE_START = re.compile(
+    rb"\x80[\x02-\x05]|\x78[\x01\x5e\x9c\xda]|\x1f\x8b|BZh|\xfd7zXZ|\x5d\0\0|\x04\x22\x4d\x18"
+    rb"|PK\x03\x04.{26}[^\0]*/data\.pkl",
+    re.DOTALL,
+)
 _TRANSFORMERS_INPUTS = {"input_ids", "pixel_values", "input_values", "input_features"}
 
 
 def read_file(path: Path) -> tuple[Model, ...]:
-    """Empty for JSON that describes no model. Any other foreign file is refused."""
+    """Read a file that is no pickle. Foreign JSON or HDF5 gives no model; the rest is refused."""
     with refusing_damage(path):
         head = head_of(path)
-        if path.suffix.lower() in PICKLES or re.match(rb"\x80[\x02-\x05]", head):
-            raise pickle_refusal(path)
         refuse_pointer(path, head)
         if not head and path.name != "config.pbtxt":  # Triton fills that in from the weights
             raise unreadable(path, "is empty")
         start = text_start(head)
-        if _UBJSON_START.match(head.decode("latin-1")):
-            raise UnusableInput(
-                f"{path}: XGBoost's binary UBJSON, which is not read. "
-                'Save the model as JSON: `booster.save_model("model.json")`.'
-            )
+        if ubjson.START.match(head):
+            with path.open("rb") as file:
+                return well_typed([read_xgboost(ubjson.load(file), str(path))])
+        if head.startswith(catboost.MAGIC):
+            return well_typed([catboost.read_catboost(path)])
+        if head.startswith(b"\x89HDF"):
+            from driftlint.models.keras import read_hdf5
+
+            return well_typed([model] if (model := read_hdf5(path)) else [])
         if start.startswith(("{", "[")):
             return _read_json_file(path)
         return well_typed([_read_other(path, head, start)])
 
 
-def head_of(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(_HEAD_BYTES)
+def is_pickle(path: Path) -> bool:
+    """Whether a file is for `read_pickle`, by its first bytes or else by its name."""
+    with refusing_damage(path):
+        head = head_of(path)
+    if ubjson.START.match(head) or head.startswith((b"{", b"\x89HDF", catboost.MAGIC)):
+        return False
+    return bool(PICKLE_NAME.search(path.name)) or bool(_PICKLE_START.match(head))
 
 
 def text_start(head: bytes) -> str:
     return head.decode(json.detect_encoding(head), errors="ignore").lstrip()
-
-
-def pickle_refusal(path: Path) -> UnusableInput:
-    return UnusableInput(
-        f"{path}: a pickle, which is never loaded because that would run its code. Export the "
-        "model to ONNX, save it with an MLflow signature, or give the Hugging Face folder."
-    )
 
 
 def _read_json_file(path: Path) -> tuple[Model, ...]:
@@ -79,9 +87,7 @@ def _read_json_file(path: Path) -> tuple[Model, ...]:
 def _read_other(path: Path, head: bytes, start: str) -> Model:
     suffix = path.suffix.lower()
     if suffix == ".mar" or head.startswith(b"PK"):
-        from driftlint.models.torchserve import read_archive
-
-        return read_archive(path)
+        return _read_zip(path)
     if suffix == ".pb":
         return read_saved_model(path)
     if suffix == ".onnx" or head.startswith(b"\x08"):
@@ -95,6 +101,21 @@ def _read_other(path: Path, head: bytes, start: str) -> Model:
     if suffix == ".safetensors":
         raise unreadable(path, "holds weights alone. Give the folder that has its config.json")
     raise unreadable(path, "not a model")
+
+
+def _read_zip(path: Path) -> Model:
+    import zipfile
+    import zlib
+
+    from driftlint.models import keras, torchserve
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            names = archive.namelist()
+            is_keras = keras.CONFIG in names and torchserve.MANIFEST not in names
+            return (keras.read_keras if is_keras else torchserve.read_archive)(archive, path)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+        raise unreadable(path, "cut short, or not a Keras or TorchServe archive") from None
 
 
 def _read_protobuf_text(path: Path) -> Model:

@@ -4,19 +4,25 @@ import io
 import json
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from driftlint.core.errors import UnusableInput
 from driftlint.core.values import Json
 from driftlint.documents import read_bytes
 from driftlint.documents.document import MAX_BYTES
 
+if TYPE_CHECKING:
+    from zipfile import ZipFile
+
 FORMATS = (
     "ONNX, Triton (config.pbtxt, config JSON or a repository), Open Inference Protocol metadata, "
     "MLServer settings, MLflow (MLmodel), Hugging Face and sentence-transformers folders, "
     "TF Serving metadata, saved_model.pb, TFDV schemas, TorchServe .mar, /v1/models listings, "
-    "XGBoost JSON, LightGBM text, and snapshots from `driftlint inspect`"
+    "XGBoost, LightGBM, CatBoost, Keras, pickles (joblib, cloudpickle, skops, torch), "
+    "and snapshots from `driftlint inspect`"
 )
 
+_HEAD_BYTES = 4096
 _GENERIC_NAME = re.compile(r"models?|metadata|schema|config|saved_model|onnx|artifacts|v?\d+")
 
 
@@ -39,6 +45,12 @@ def dvc_pointer(source: str | Path) -> UnusableInput:
         f"{source}: a DVC pointer, not the model itself. Run `dvc pull` and give the model's path, "
         "or commit the output of `driftlint inspect MODEL --format json` and check against that."
     )
+
+
+def head_of(path: Path) -> bytes:
+    """Return the first bytes of a file, by which its format is told."""
+    with path.open("rb") as file:
+        return file.read(_HEAD_BYTES)
 
 
 def read_text(path: Path) -> str:
@@ -66,6 +78,18 @@ def parse_json(text: str, source: str | Path) -> Json:
 
 def read_json(path: Path) -> Json:
     return parse_json(read_text(path), path)
+
+
+def archived_json(archive: "ZipFile", name: str, path: Path) -> Json:
+    """Return a member of an archive, parsed, or None if there is none of that name."""
+    if name not in archive.namelist():
+        return None
+    where = f"{path}/{name}"
+    with archive.open(name) as member:
+        content = member.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise unreadable(where, f"over the limit of {MAX_BYTES >> 20} MiB")
+    return parse_json(decoded(content, where), where)
 
 
 def line_of(path: Path, text: str, pattern: str) -> str:

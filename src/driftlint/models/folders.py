@@ -1,27 +1,30 @@
 """Find the models below a folder."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from driftlint.core.declaration import Model
 from driftlint.core.errors import UnusableInput
+from driftlint.models import ubjson
+from driftlint.models.assembly import Part, parts_beside, parts_of
 from driftlint.models.file_formats import (
     LIGHTGBM_START,
-    PICKLES,
-    head_of,
-    pickle_refusal,
+    PICKLE_NAME,
+    is_pickle,
     read_file,
     text_start,
 )
-from driftlint.models.files import dvc_pointer, unreadable
+from driftlint.models.files import dvc_pointer, head_of, refuse_pointer, unreadable
 from driftlint.models.json_formats import refusing_damage, well_typed
 
 # A folder that has one of these files is one model, whatever else is in it.
 _MARKERS = ("config.pbtxt", "MLmodel", "saved_model.pb", "MAR-INF/MANIFEST.json")
-_BINARY = (".onnx", ".mar", ".ubj")
+_BINARY = (".onnx", ".mar", ".ubj", ".cbm", ".keras")
+# What an export was made from. Beside the export, these may be pointers or empty.
+_CHECKPOINTS = (".pt", ".pth", ".ckpt", ".h5", ".hdf5")
 _SKIPPED = ("node_modules", "site-packages", "__pycache__")
 _TRANSFORMERS_KEY = re.compile(r'"(model_type|architectures|id2label|sentence_transformers\.\S*)"')
 _JSON_KEY = re.compile(
@@ -37,13 +40,14 @@ def find_models(folder: Path) -> list[Path]:
     return [path for path in _candidates(folder) if _seems_a_model(path)]
 
 
-def read_folder(folder: Path) -> tuple[Model, ...]:
+def read_folder(folder: Path) -> list[Model | Part]:
+    """Return the models below a folder, and the parts that models are assembled from."""
     with refusing_damage(folder):
         paths = list(_candidates(folder))
-    models = [model for path in paths for model in _read_candidate(path)]
-    if not models:
+    found = [each for path in paths for each in _read_candidate(path)]
+    if not any(isinstance(each, Model) or each.is_model for each in found):
         raise _nothing_in(folder)
-    return tuple(models)
+    return [*found, *parts_beside(found)]
 
 
 def _candidates(folder: Path) -> Iterator[Path]:
@@ -84,33 +88,47 @@ def _marker(folder: Path) -> Path | None:
 def _looks_like_a_model(path: Path) -> bool:
     suffix = path.suffix.lower()
     if suffix == ".dvc":
-        return path.with_suffix("").suffix in _BINARY and not path.with_suffix("").exists()
-    if suffix not in (".json", ".pbtxt", ".txt", ".model", ".lgb"):
-        return suffix in _BINARY
-    start = text_start(head_of(path))
+        tracked = path.with_suffix("")
+        is_model = tracked.suffix in _BINARY or _is_always_read(tracked)
+        return is_model and not tracked.exists()
+    if suffix in _BINARY or _is_always_read(path):
+        return True
+    if suffix not in (".json", ".pbtxt", ".txt", ".model", ".lgb", ".xgb", ".bin", *_CHECKPOINTS):
+        return False
+    start = text_start(head := head_of(path))
     if start.startswith("version https://git-lfs."):
-        return "model" in path.name.lower()
+        return "model" in path.name.lower() and suffix not in (".bin", *_CHECKPOINTS)
+    if suffix in _CHECKPOINTS or ubjson.START.match(head) or re.match(rb"\x80[\x02-\x05]", head):
+        return bool(head)
     if suffix == ".json":
         return path.name == "model-settings.json" or bool(_JSON_KEY.search(start))
     return bool(_PROTOBUF_KEY.search(start) if suffix == ".pbtxt" else LIGHTGBM_START.match(start))
 
 
+def _is_always_read(path: Path) -> bool:
+    return bool(PICKLE_NAME.search(path.name)) and path.suffix.lower() not in _CHECKPOINTS
+
+
 def _seems_a_model(path: Path) -> bool:
-    """A spec or a sample request has the same keys as a model's metadata, so JSON is tried."""
-    if path.suffix.lower() != ".json" or path.is_dir():
+    """A spec or a sample request has the same keys as a model's metadata, so JSON is tried.
+
+    So is a pickle, which may hold anything. A damaged one is listed, so that it is not overlooked.
+    """
+    is_json = path.suffix.lower() == ".json"
+    if path.is_dir() or not (is_json or path.suffix.lower() in _CHECKPOINTS or is_pickle(path)):
         return True
-    if path.stat().st_size > _LARGEST_TRIED:
+    if is_json and path.stat().st_size > _LARGEST_TRIED:
         return '"learner"' in text_start(head_of(path))
     try:
-        return bool(read_file(path))
+        return any(isinstance(each, Model) or each.is_model for each in _read_candidate(path))
     except UnusableInput:
-        return False
+        return not is_json
 
 
-def _read_candidate(path: Path) -> tuple[Model, ...]:
+def _read_candidate(path: Path) -> Sequence[Model | Part]:
     marker = _marker(path) if path.is_dir() else None
     if marker is None:
-        return read_file(path)
+        return parts_of(path) if is_pickle(path) else read_file(path)
     if marker.name == "MANIFEST.json":
         from driftlint.models.torchserve import read_unpacked
 
@@ -138,6 +156,6 @@ def _nothing_in(folder: Path) -> UnusableInput:
     for path in sorted(folder.iterdir()):
         if path.suffix == ".dvc" and path.is_file():
             return dvc_pointer(path)
-        if path.suffix.lower() in PICKLES:
-            return pickle_refusal(path)
+        if path.suffix.lower() in _CHECKPOINTS and path.is_file():
+            refuse_pointer(path, head_of(path))
     return unreadable(folder, "holds no model")

@@ -9,6 +9,7 @@ from driftlint.core.values import Json
 from driftlint.documents import parse_document
 from driftlint.models.files import name_from, read_text, unreadable
 
+_MODEL_KEYS = ("pickled_model", "data")  # scikit-learn's flavor, and the others
 _COLUMN_TYPES = {
     "boolean": "BOOL",
     "integer": "INT32",
@@ -38,6 +39,16 @@ def read_mlflow(path: Path) -> Model:
         params=tuple(_param(entry, at) for entry, at in entries("params")),
         is_positional=len(inputs) > 1 and not any(column.name for column in inputs),
     )
+
+
+def saved_model_of(path: Path) -> Path | None:
+    """Return the file that an `MLmodel` names as the model itself, if it is in the same folder."""
+    flavors = parse_document(str(path), read_text(path).encode()).data.get("flavors")
+    settings = flavors.values() if type(flavors) is dict else ()
+    names = (each.get(key) for key in _MODEL_KEYS for each in settings if type(each) is dict)
+    files = (path.parent / name for name in names if type(name) is str)
+    folder = path.parent.resolve()
+    return next((f for f in files if f.is_file() and f.resolve().is_relative_to(folder)), None)
 
 
 def _input(entry: Json, at: str) -> Variable:

@@ -2,33 +2,46 @@
 
 import glob
 import sys
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from driftlint.core.declaration import Model
+from driftlint.core.declaration import Model, Stage
 from driftlint.core.errors import UnusableInput
 from driftlint.documents.document import MAX_BYTES
 from driftlint.documents.sources import fetch, is_url, without_secrets
-from driftlint.models.file_formats import read_file, text_start
+from driftlint.models.assembly import Part, assemble, parts_of, side_parts
+from driftlint.models.file_formats import is_pickle, read_file, text_start
 from driftlint.models.files import decoded, dvc_pointer, parse_json, unreadable
 from driftlint.models.folders import read_folder
 from driftlint.models.json_formats import models_from_json, refusing_damage
+from driftlint.models.stages import stage_from
 from driftlint.models.triton import mark_steps
 
 _ENDPOINTS = "/v2/models/NAME, /v2/models/NAME/config, /v1/models/NAME/metadata or /v1/models"
 
 
 def read_models(paths: Sequence[str]) -> tuple[Model, ...]:
-    """A model that two paths lead to is given once."""
-    found: dict[tuple[str, int], Model] = {}
+    """Return the models that are served. One that two paths lead to is given once."""
+    found: dict[tuple[str, int], Model | Part] = {}
     for written in paths:
         is_remote = is_url(written)
-        for models in [_read_url(written)] if is_remote else map(_read_path, _matches(written)):
-            for position, model in enumerate(models):
-                twins = sum(other.source == model.source for other in models[:position])
-                place = model.source if is_remote else str(Path(model.source).resolve())
-                found.setdefault((place, twins), model)
-    return mark_steps(tuple(found.values()))
+        for read in [_read_url(written)] if is_remote else map(_read_path, _matches(written)):
+            twins = Counter[str]()
+            for each in read:
+                place = each.source if is_remote else str(Path(each.source).resolve())
+                found.setdefault((place, twins[place]), each)
+                twins[place] += 1
+    return mark_steps(assemble(list(found.values())))
+
+
+def read_stage(path: Path) -> Stage:
+    """Return what a file that is no pickle, or a folder that is one model, states."""
+    found = (each for match in _matches(str(path)) for each in _read_path(match))
+    if model := next((each for each in found if isinstance(each, Model)), None):
+        return stage_from(model)
+    raise unreadable(path, "describes no model")
 
 
 def _matches(written: str) -> list[Path]:
@@ -44,14 +57,19 @@ def _matches(written: str) -> list[Path]:
     raise UnusableInput(f"{written}: no such file or folder. Check the model's path.")
 
 
-def _read_path(path: Path) -> tuple[Model, ...]:
+def _read_path(path: Path) -> Sequence[Model | Part]:
     if str(path) == "-":
         return _read_answer(sys.stdin.buffer.read(MAX_BYTES), "standard input")
     if path.is_dir():
         return read_folder(path)
-    if models := read_file(path):
-        return models
-    raise unreadable(path, "JSON that describes no model")
+    if is_pickle(path):
+        found: Sequence[Model | Part] = parts_of(path)
+    else:
+        found = side_parts(path) if path.suffix.lower() != ".json" else ()
+        found = found or read_file(path) or side_parts(path)
+    if not found:
+        raise unreadable(path, "describes no model")
+    return [replace(each, is_given=True) if isinstance(each, Part) else each for each in found]
 
 
 def _read_url(url: str) -> tuple[Model, ...]:

@@ -1,0 +1,131 @@
+"""What stands for the result of a call in a pickle: a plain value if we know it, or a record."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from driftlint.models.pickles import arrays
+from driftlint.models.pickles.records import Global, Record
+from driftlint.models.pickles.streams import Skipped, Source
+
+_PLAIN_KEYS = frozenset((str, bytes, float, bool, type(None), Record, Global, Skipped))
+_PYTHON_2 = {"__builtin__": "builtins", "copy_reg": "copyreg"}
+_LONGEST_NAME = 300
+
+# These keep their whole model in one long value, which is needed.
+_BOOSTER_PACKAGES = ("xgboost", "lightgbm", "catboost")
+
+
+def reference(module: str, name: str) -> Global:
+    """Return what stands for a class or function that a pickle names."""
+    if type(module) is not str or type(name) is not str:
+        raise TypeError("not a name")
+    return Global(f"{_PYTHON_2.get(module, module)}.{name}"[:_LONGEST_NAME])
+
+
+def key_of(value: Any) -> Any:
+    """Return a value as a dict's key. One that could be slow to hash is wrapped in a record."""
+    if type(value) in _PLAIN_KEYS:
+        return value
+    parts = value if type(value) is tuple and len(value) <= 16 else (value,)
+    if all(type(p) in _PLAIN_KEYS or (type(p) is int and abs(p) < 2**60) for p in parts):
+        return value
+    return Record("key", args=(value,))
+
+
+def call(source: Source, function: Record, args: tuple[Any, ...]) -> Any:
+    """Return what stands for `function(*args)`."""
+    if type(args) is not tuple:
+        raise TypeError("not arguments")
+    if type(function) is not Global:
+        return Record("call", args=(function, *args))
+    if convert := _CALLS.get((function.package, function.name)):
+        return convert(source, *args)
+    return Record(function.kind, args=args)
+
+
+def build(source: Source, record: Record, state: Any) -> Any:
+    """Give a record its state, and return what it then stands for."""
+    package = record.package
+    if convert := arrays.BUILDS.get((package, record.name)):
+        return convert(source, record, state)
+    # A class with slots has two dicts.
+    is_pair = type(state) is tuple and len(state) == 2 and type(state[1]) is dict
+    for part in state if is_pair else (state,):
+        if type(part) is dict:
+            source.budget.keep(48 * len(part))
+            record.attrs.update(part)
+        elif part is not None:
+            record.attrs["state"] = state
+    if package in _BOOSTER_PACKAGES:
+        source.budget.keep(48 * len(record.attrs))
+        record.attrs = {key: source.load(value) for key, value in record.attrs.items()}
+    return record
+
+
+def _items(source: Source, values: Any) -> Iterable[Any]:
+    if type(values) is dict:
+        values = values.items()
+    elif not isinstance(values, list | tuple | set):
+        return ()
+    source.budget.keep(64 * len(values))
+    return values  # type: ignore[no-any-return]
+
+
+def _dict(source: Source, pairs: Any = ()) -> dict[Any, Any]:
+    return {key_of(key): value for key, value in _items(source, pairs)}
+
+
+def _set(source: Source, values: Any = ()) -> set[Any]:
+    return set(map(key_of, _items(source, values)))
+
+
+def _bytes(source: Source, content: Any = b"", *_: Any) -> Any:
+    """Protocols before 3 write bytes as a call that encodes text."""
+    if type(content) is Skipped:
+        return Skipped("builtins.bytes", content.attrs, content.args)
+    if type(content) is str:
+        source.budget.keep(len(content))
+        return content.encode("latin-1")
+    return content
+
+
+def _instance(source: Source, kind: Record, *args: Any) -> Any:
+    return call(source, kind, args)
+
+
+def _reconstructed(source: Source, kind: Record, base: Record, content: Any) -> Any:
+    made = call(source, kind, ())
+    return _dict(source, content) if type(made) is dict else made
+
+
+def _own_class(source: Source, metaclass: Any, name: str, *_: Any) -> Global:
+    return reference("__main__", name)
+
+
+def _subclassed_array(source: Source, function: Record, args: Any, state: Any, *_: Any) -> Any:
+    return build(source, call(source, function, args), state)
+
+
+_CALLS: dict[tuple[str, str], Callable[..., Any]] = {
+    **arrays.CALLS,
+    ("builtins", "dict"): _dict,
+    ("builtins", "set"): _set,
+    ("builtins", "frozenset"): _set,
+    ("builtins", "list"): lambda source, values=(): list(_items(source, values)),
+    ("builtins", "tuple"): lambda source, values=(): tuple(_items(source, values)),
+    ("builtins", "bytes"): _bytes,
+    ("builtins", "bytearray"): _bytes,
+    ("_codecs", "encode"): _bytes,
+    ("collections", "OrderedDict"): _dict,
+    ("collections", "Counter"): _dict,
+    ("collections", "defaultdict"): lambda *_: {},
+    ("sklearn", "Bunch"): _dict,
+    ("copyreg", "__newobj__"): _instance,
+    ("copyreg", "_reconstructor"): _reconstructed,
+    ("cloudpickle", "_make_skeleton_class"): _own_class,
+    ("dill", "_create_type"): _own_class,
+    ("dill", "_load_type"): lambda _, name: reference(
+        "builtins", name.replace("SliceType", "slice")
+    ),
+    ("dill", "_create_array"): _subclassed_array,
+}
