@@ -11,6 +11,7 @@ import driftlint
 
 SAVED = FIXTURES / "models"
 TEXT, NUMBER, INTEGER = {"type": "string"}, {"type": "number"}, {"type": "integer"}
+WORD = {"type": "string", "pattern": "^[a-z]+$"}  # has no enum, and does not take any text
 
 
 def obj(optional=(), **properties):

@@ -5,6 +5,7 @@ from models.kit import (
     INTEGER,
     NUMBER,
     TEXT,
+    WORD,
     api,
     apis,
     array,
@@ -43,7 +44,7 @@ def test_a_path_that_names_the_model_comes_first(churn):
 
 def test_then_the_operation_that_covers_most_inputs():
     model = encoder(plan=AB, region=XY, size=["s", "m"])
-    paths = {"/a": post(STALE), "/b": post(obj(plan=enum("a"), region=TEXT, size=TEXT))}
+    paths = {"/a": post(STALE), "/b": post(obj(plan=enum("a"), region=WORD, size=WORD))}
     assert check(apis(paths), model) == {"stale-enum /b plan": ["b"]}
 
 
@@ -62,14 +63,14 @@ def test_two_models_categories_are_never_pooled(churn):
     other = encoder("fraud.onnx", card=["debit"], region=["z"])
     paths = {
         "/a": post(obj(plan=enum(*AB), region=enum(*XY, "z"))),
-        "/b": post(obj(card=TEXT, region=enum("z"))),
+        "/b": post(obj(card=WORD, region=enum("z"))),
     }
     assert check(apis(paths), churn, other) == {"dead-enum /a region": ["z"]}
 
 
 def test_two_models_that_both_get_the_request_are_each_held_to_it(churn):
     other = encoder("fraud.onnx", card=["debit"], region=[*XY, "z"])
-    spec = api(obj(plan=enum(*AB), card=TEXT, region=enum(*XY, "z")))
+    spec = api(obj(plan=enum(*AB), card=WORD, region=enum(*XY, "z")))
     assert check(spec, churn, other) == {"dead-enum region": ["z"]}
 
 
@@ -77,9 +78,9 @@ def test_two_models_that_both_get_the_request_are_each_held_to_it(churn):
 def test_two_versions_do_not_kill_each_others_values(names):
     encoder(f"models/{names[0]}.onnx", "v1", plan=["a", "old"], region=XY)
     encoder(f"models/{names[1]}.onnx", "v2", plan=["a", "new"], region=XY)
-    body = obj(plan=enum("a", "old", "new"), region=TEXT)
+    body = obj(plan=enum("a", "old", "new"), region=WORD)
     assert check(api(body), "models") == {}
-    body = obj(plan=enum("a", "old", "gone"), region=TEXT, model_version=enum("v0", "v1"))
+    body = obj(plan=enum("a", "old", "gone"), region=WORD, model_version=enum("v0", "v1"))
     assert check(api(body), "models") == {
         "stale-enum plan": ["new"],
         "dead-enum plan": ["gone"],
@@ -90,12 +91,12 @@ def test_two_versions_do_not_kill_each_others_values(names):
 def test_an_input_that_one_version_needs_may_be_optional():
     encoder("m/churn-1.onnx", plan=AB, region=XY)
     encoder("m/churn-2.onnx", plan=AB, region=XY, size=["s"])
-    assert check(api(obj(("size",), plan=TEXT, region=TEXT, size=TEXT)), "m") == {}
+    assert check(api(obj(("size",), plan=WORD, region=WORD, size=WORD)), "m") == {}
 
 
 def test_a_model_that_matches_nothing_does_not_lend_its_version(churn):
     other = graph("(float[N,3,8,8] image) => (float[N,1] y)", name="photo.onnx", model_version="9")
-    spec = api(obj(plan=TEXT, region=TEXT, version=enum("1")))
+    spec = api(obj(plan=WORD, region=WORD, version=enum("1")))
     assert check(spec, churn, other) == {}
     assert "model photo.onnx matches no field" in report(spec, churn, other).coverage.not_checked
 
@@ -119,7 +120,7 @@ def test_one_schema_in_front_of_another_models_labels():
 
 @pytest.mark.parametrize("paths", [("/v1/predict", "/v2/predict"), ("/v1/churn", "/v2/churn")])
 def test_operations_that_tie_bind_nothing(churn, paths):
-    spec = apis(dict(zip(paths, [post(STALE), post(obj(plan=TEXT, region=TEXT))], strict=True)))
+    spec = apis(dict(zip(paths, [post(STALE), post(obj(plan=WORD, region=WORD))], strict=True)))
     assert f'operation = "POST {paths[0]}"' in unbound(spec, churn)
 
 
@@ -129,9 +130,9 @@ def test_operations_that_tie_bind_nothing(churn, paths):
         (obj(features=STALE, client=obj(plan=enum("q"))), "features.plan"),
         (obj(instances=array(STALE)), "instances[].plan"),
         (array(STALE), "[].plan"),
-        (obj(plan=array(enum("a")), region=array(TEXT)), "plan[]"),
-        (obj(region=TEXT, account=obj(plan=enum("a"))), "account.plan"),
-        ({"allOf": [obj(plan=enum("a")), obj(region=TEXT)]}, "plan"),
+        (obj(plan=array(enum("a")), region=array(WORD)), "plan[]"),
+        (obj(region=WORD, account=obj(plan=enum("a"))), "account.plan"),
+        ({"allOf": [obj(plan=enum("a")), obj(region=WORD)]}, "plan"),
     ],
 )
 def test_containers(churn, body, field):
@@ -170,13 +171,13 @@ def test_names_match_without_case_or_separators(name):
 
 def test_an_exact_name_comes_first_and_a_title_last():
     model = encoder(home_type=AB, region=XY)
-    assert check(api(obj(homeType=enum("a"), home_type=TEXT, region=TEXT)), model) == {}
-    spec = api(obj(ht={**enum("a"), "title": "Home Type"}, region=TEXT))
+    assert check(api(obj(homeType=enum("a"), home_type=WORD, region=WORD)), model) == {}
+    spec = api(obj(ht={**enum("a"), "title": "Home Type"}, region=WORD))
     assert check(spec, model) == {"stale-enum ht": ["b"]}
 
 
 def test_names_that_are_only_alike_do_not_match(churn):
-    spec = api(obj(plans=enum("a", "c"), region=TEXT))
+    spec = api(obj(plans=enum("a", "c"), region=WORD))
     assert notes(spec, churn) == {"stale-enum plans", "dead-enum plans"}
     assert "model input `plan` matches no field" in report(spec, churn).coverage.not_checked
 

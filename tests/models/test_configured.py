@@ -33,7 +33,8 @@ def test_one_binding_settles_a_tie_for_the_inputs_beside_it():
     configure("bind", 'name = "plan"', 'field = "after.plan"', 'operation = "post /b"')
     body = obj(before=row, after=row)
     assert check(apis({"/a": post(body), "/b": post(body)}), model) == {
-        "stale-enum /b after.region": ["y"]
+        "missing-enum /b after.plan": ["a", "b"],
+        "stale-enum /b after.region": ["y"],
     }
 
 
@@ -124,7 +125,7 @@ def test_a_vocabulary_is_given_even_where_the_spec_has_no_enum():
     comparison = hold_against(load_contract(spec), read_models([model]), Api(spec))
     [known] = comparison.vocabularies
     assert (known.site.field, known.values, known.is_complete) == ("plan", ("a", "b"), True)
-    assert (comparison.bound, comparison.claims) == (1, ())
+    assert (comparison.bound, [c.stance.name for c in comparison.claims]) == (1, ["LACKS_ENUM"])
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,9 @@ def test_a_spec_may_list_the_fill():
 
 
 def test_an_open_enum_is_never_stale():
-    assert check(api(account(plan={"anyOf": [enum("basic"), TEXT]})), PIPELINE) == {}
+    assert check(api(account(plan={"anyOf": [enum("basic"), TEXT]})), PIPELINE) == {
+        "missing-enum plan": ["basic", "pro", "team"]
+    }
 
 
 def test_a_union_of_constants_is_an_enum():
@@ -183,7 +185,7 @@ def test_metadata_is_never_run():
 
 def test_one_file_proves_its_version_and_no_other():
     model = encoder(version="v2.1.3", plan=["a", "b"])
-    spec = api(obj(plan=TEXT, model_version=enum("v2.1.1", "v2.1.2")))
+    spec = api(obj(plan=enum("a", "b"), model_version=enum("v2.1.1", "v2.1.2")))
     assert check(spec, model) == {"stale-enum model_version": ["v2.1.3"]}
 
 

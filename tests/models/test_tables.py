@@ -208,7 +208,9 @@ def test_named_fields_have_no_order_and_the_training_range_is_no_bound(booster):
 
 
 def test_xgboost_corrupts_categories_that_are_not_ascii():
-    spec = api(obj(age=NUMBER, plan=TEXT, city=enum("Bern", "Lyon", "Oslo")))
+    spec = api(
+        obj(age=NUMBER, plan=enum("basic", "pro", "team"), city=enum("Bern", "Lyon", "Oslo"))
+    )
     assert check(spec, SAVED / "xgboost.json") == {}
     assert check(spec, SAVED / "lightgbm.txt") == {"stale-enum city": ["Zürich"]}
 

@@ -42,7 +42,15 @@ def coverage_of(
             not_checked.append(f"traffic of {counted(len(idle), 'operation')}, as the log has none")
             details.append(f"No traffic for: {listed(idle, 20)}.")
     skipped = dict(heard.account.skipped) if heard.account else {}
-    return Coverage(tuple(checked), tuple(not_checked), tuple(details), tally.records, skipped)
+    bindings = tuple(dict.fromkeys(link.binding for link in links if link.basis != "guess"))
+    return Coverage(
+        tuple(checked),
+        tuple(not_checked),
+        tuple(details),
+        tally.records,
+        skipped,
+        bindings=bindings,
+    )
 
 
 def joined(coverages: Sequence[tuple[str, Coverage]]) -> Coverage:
@@ -57,6 +65,7 @@ def joined(coverages: Sequence[tuple[str, Coverage]]) -> Coverage:
         details=tuple(detail for _, each in coverages for detail in each.details),
         records=sum(each.records for _, each in coverages),
         skipped=sum((Counter(each.skipped) for _, each in coverages), Counter()),
+        bindings=tuple(binding for _, each in coverages for binding in each.bindings),
     )
 
 

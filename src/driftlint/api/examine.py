@@ -60,6 +60,7 @@ def hear_witnesses(
     vocabularies = comparison.vocabularies if comparison else ()
     tally, account = Tally(), None
     if api.traffic:
+        from driftlint.evidence.categories import categories_of
         from driftlint.evidence.gather import Scope
         from driftlint.scale import tally_logs
 
@@ -67,7 +68,10 @@ def hear_witnesses(
             since=read_time(options.since, "--since"),
             until=read_time(options.until, "--until"),
             operation=operation_named(options.operation or api.operation, contract),
-            known_values=frozenset(value_key(v) for each in vocabularies for v in each.values),
+            known_values=frozenset(
+                value_key(v) for each in vocabularies for v in (*each.values, *each.exempt)
+            ),
+            categories=categories_of(vocabularies),
             keeps_timeline=keeps_timeline,
         )
         with reading_progress() if options.shows_progress else nullcontext() as progress:

@@ -27,7 +27,7 @@ class Inspection:
         """A snapshot, which can be given wherever a model can."""
         snapshot = snapshot_of(self.models)
         if self.comparison:
-            snapshot["bindings"] = list(map(_binding, self.comparison.links))
+            snapshot["bindings"] = [link.binding.as_json() for link in self.comparison.links]
         return snapshot
 
     def as_lines(self, verbose: bool) -> list[str]:
@@ -54,12 +54,6 @@ def inspect(
     gaps = (comparison.not_checked, comparison.details) if comparison else ((), ())
     coverage = Coverage((counted(len(models), "model"),), *gaps)
     return Report((), coverage, Inspection(models, comparison))
-
-
-def _binding(link: Link) -> Json:
-    operation, part, field = link.site
-    place = {"operation": operation, "in": part, "field": field}
-    return {"model": link.model, "kind": link.kind, "name": link.name, **place, "by": link.basis}
 
 
 def _binding_blocks(links: Sequence[Link]) -> list[list[str]]:

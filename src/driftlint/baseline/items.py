@@ -8,14 +8,19 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from driftlint.core.claim import Claim, Stance
+from driftlint.core.claim import Claim, Stance, evidence_of
 from driftlint.core.complaint import UNSTATED
 from driftlint.core.report import Finding
 from driftlint.core.values import Json, distinct
 from driftlint.core.wording import listed_values
 from driftlint.spec import Contract
 
-_BY_VALUE = (Stance.ADMITS_VALUE, Stance.REFUSES_VALUE, Stance.DOUBTS_VALUE)
+_BY_VALUE = (
+    Stance.ADMITS_VALUE,
+    Stance.REFUSES_VALUE,
+    Stance.DOUBTS_VALUE,
+    Stance.SENDS_UNKNOWN_VALUE,
+)
 _BY_KEYWORD = (Stance.ADMITS_BEYOND, Stance.REFUSES_WITHIN)
 _BY_ORDER = (Stance.HAS_OTHER_LABEL_ORDER, Stance.HAS_OTHER_FEATURE_ORDER)
 
@@ -53,7 +58,7 @@ def narrowed(finding: Finding, items: list[Item], is_new: Callable[[Item], bool]
         claims=claims,
         confidence=claims[0].confidence,
         count=sum(claim.count for claim in claims),
-        evidence=tuple(dict.fromkeys(claim.evidence for claim in claims)),
+        evidence=evidence_of(claims),
     )
 
 

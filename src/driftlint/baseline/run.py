@@ -9,13 +9,15 @@ from driftlint.spec import Contract
 _RAISED_BY = {
     "spec": "invalid-spec invalid-default invalid-example impossible-schema undefined-required "
     "ineffective-nullable",
-    "model": "label-order feature-order unbounded-input",
+    "model": "label-order feature-order unbounded-input missing-enum",
     "traffic": "suspect-enum undocumented-operation undocumented-status rejects-valid "
     "misleading-error opaque-error retry-storm slow-validation",
     "fuzz": "server-error batch-mismatch accepts-invalid",
     "replay": "prediction-changed",
     "diff": "breaking-change risky-change safe-change unversioned-change",
 }
+# These take a model and traffic together.
+_RAISED_BY_BOTH = ("unknown-category",)
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,9 @@ class Run:
         if witness in ("spec", "strict"):
             return witness == "spec" or self.is_strict
         is_known = self.contract is not None and operation in self.contract.operations
-        spoken_of = self.heard.get(witness, ())
-        return operation in spoken_of if is_known else bool(spoken_of)
+        needed = ("model", "traffic") if rule in _RAISED_BY_BOTH else (witness,)
+        spoken_of = (self.heard.get(each, ()) for each in needed)
+        return all(operation in each if is_known else each for each in spoken_of)
 
     def asked_all(self, rule: str, operation: str | None) -> bool:
         """For an ignore, which does not say who raised its finding."""

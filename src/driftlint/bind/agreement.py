@@ -8,6 +8,7 @@ from driftlint.bind.outcome import Link, Outcome
 from driftlint.bind.slots import Scope
 from driftlint.core.claim import Claim, Stance, Vocabulary
 from driftlint.core.declaration import Model
+from driftlint.core.places import Site
 from driftlint.core.values import without
 
 _SELECTORS = ("model", "modelname", "modelid", "version", "modelversion")
@@ -56,8 +57,13 @@ def agreed_by_models(
 ) -> Iterator[Outcome]:
     """One model's outcomes, given those of the other models behind its operation."""
     for outcome in own:
-        if not isinstance(outcome, Claim):
+        if isinstance(outcome, Vocabulary) and outcome.is_input:
+            yield replace(outcome, is_input=_all_list_their_values(versions, outcome.site))
+        elif not isinstance(outcome, Claim):
             yield outcome
+        elif outcome.stance is Stance.LACKS_ENUM:
+            if _all_list_their_values(versions, outcome.site):
+                yield _with_values_of(versions, outcome)
         elif outcome.stance is Stance.REFUSES_VALUE:
             # An answer may come from any of the models.
             peers = [*versions, *strangers] if outcome.site.part == "response" else versions
@@ -67,15 +73,35 @@ def agreed_by_models(
                 yield replace(outcome, values=unknown)
         elif outcome.stance in _NEED_ALL_VERSIONS:
             is_release = outcome.stance is Stance.ADMITS_ABSENCE
-            peers = [p for p in strangers if is_release and _binds(p, outcome)]
-            peers += (p for p in versions if _binds(p, outcome) or not is_release)
+            peers = [p for p in strangers if is_release and _binds(p, outcome.site)]
+            peers += (p for p in versions if _binds(p, outcome.site) or not is_release)
             yield from filter(None, [_agreed(outcome, peers)])
         else:
             yield outcome
 
 
-def _binds(outcomes: Sequence[Outcome], claim: Claim) -> bool:
-    return any(isinstance(link, Link) and link.site == claim.site for link in outcomes)
+def _binds(outcomes: Sequence[Outcome], site: Site) -> bool:
+    return any(isinstance(link, Link) and link.site == site for link in outcomes)
+
+
+def _all_list_their_values(versions: Sequence[Sequence[Outcome]], site: Site) -> bool:
+    """Whether every version that reads the field has complete categories for it."""
+    return all(
+        any(isinstance(o, Vocabulary) and o.site == site and o.is_complete for o in version)
+        for version in versions
+        if _binds(version, site)
+    )
+
+
+def _with_values_of(versions: Sequence[Sequence[Outcome]], claim: Claim) -> Claim:
+    """One enum must list what any version knows, and each version must ask for the same one."""
+    lists = {
+        other.values
+        for other in (claim, *(outcome for version in versions for outcome in version))
+        if isinstance(other, Claim)
+        and (other.stance, other.site, other.clause) == (claim.stance, claim.site, claim.clause)
+    }
+    return replace(claim, values=tuple(sorted(set().union(*lists)))) if len(lists) > 1 else claim
 
 
 def _agreed(claim: Claim, others: Sequence[Sequence[Outcome]]) -> Claim | None:

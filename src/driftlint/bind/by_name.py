@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
+from driftlint.bind.choices import choices_of
+from driftlint.bind.dummies import find_dummy_fields, has_listed_column
 from driftlint.bind.facts import Fact, Pair
 from driftlint.bind.outcome import Basis
 from driftlint.bind.slots import Container, Scope, Side, Slot
@@ -22,6 +24,10 @@ def pair_inputs(inputs: list[Fact], scope: Scope, pins: Sequence[Pair]) -> Itera
     found = {
         fact: [(c, slot) for c in containers for slot in _slots_for(fact, c)] for fact in inputs
     }
+    taken = {slot for places in found.values() for _, slot in places} | {pin.slot for pin in pins}
+    dummies = _dummies([fact for fact in inputs if not found[fact]], containers, taken, scope)
+    for fact, container, slot in dummies:
+        found[fact].append((container, slot))
     scores = Counter(c for places in found.values() for c in {c for c, _ in places})
     scores.update(c for c in containers for pin in pins if pin.slot in c.slots for _ in inputs)
     most = max(scores.values(), default=0)
@@ -33,7 +39,8 @@ def pair_inputs(inputs: list[Fact], scope: Scope, pins: Sequence[Pair]) -> Itera
         is_tied = not _are_alternatives([slot for _, slot in rivals])
         for container, slot in rivals:
             is_stray = top == 1 and container not in best and "." in slot.site.field
-            yield Pair(fact, slot, "guess" if is_tied or is_stray else "name")
+            basis: Basis = "guess" if is_tied or is_stray else "name"
+            yield Pair(fact, slot, basis, dummies.get((fact, container, slot)))
 
 
 def pair_anywhere(facts: list[Fact], side: Side, free: list[Slot]) -> Iterator[Pair]:
@@ -61,6 +68,24 @@ def is_convincing(pairs: list[Pair], inputs: list[Fact], is_only_operation: bool
 def _slots_for(fact: Fact, container: Container) -> list[Slot]:
     slots = container.find(fact.variable.name) if fact.variable.name else []
     return [slot for slot in slots if not _is_packed(fact, slot)]
+
+
+def _dummies(
+    inputs: list[Fact], containers: list[Container], taken: set[Slot], scope: Scope
+) -> dict[tuple[Fact, Container, Slot], str]:
+    """The value that each input is a dummy column for, at a field that is no input itself."""
+    found = {
+        (fact, container, slot): value
+        for fact in inputs
+        for container in containers
+        for slot, value in find_dummy_fields(fact.variable, container)
+        if slot not in taken
+    }
+    if not scope.is_direct:
+        return found
+    # A model server encodes nothing, so it takes a listed value to show that other code does.
+    shown = {key[2] for key, value in found.items() if has_listed_column(value, choices_of(key[2]))}
+    return {key: value for key, value in found.items() if key[2] in shown}
 
 
 def _is_packed(fact: Fact, slot: Slot) -> bool:

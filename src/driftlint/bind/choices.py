@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 from driftlint.bind.layout import NUMBERS, solid_leaves, types_of
 from driftlint.bind.outcome import Outcome, Witness
@@ -41,6 +42,34 @@ class Choices:
     def is_open(self) -> bool:
         plain = (types_of(leaf) for leaf in self.leaves if not leaf.shape.enum)
         return not self.enums or any(not types or types & self.types for types in plain)
+
+    @property
+    def free_text(self) -> list[Field]:
+        """The alternatives that take any text."""
+        return [
+            leaf
+            for leaf in self.leaves
+            if "string" in types_of(leaf)
+            and leaf.shape.types
+            and not (leaf.shape.is_unknown or leaf.properties)
+            and leaf.shape.keywords.keys().isdisjoint(("enum", "pattern", "format"))
+        ]
+
+    @property
+    def branch(self) -> tuple[int, ...]:
+        """The union branch that all the alternatives are in."""
+        steps = zip(*(leaf.branch for leaf in self.leaves), strict=False)
+        return tuple(step[0] for step in takewhile(lambda step: len(set(step)) == 1, steps))
+
+    @property
+    def position(self) -> int | None:
+        """The field's position in the nearest tuple around it."""
+        field = next(iter(self.leaves), None)
+        while field and field.parent:
+            if field in field.parent.prefix:
+                return field.parent.prefix.index(field)
+            field = field.parent
+        return None
 
     @property
     def clause(self) -> Clause:

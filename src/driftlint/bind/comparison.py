@@ -74,5 +74,5 @@ def _distinct(claims: list[Claim]) -> tuple[Claim, ...]:
     found: dict[object, Claim] = {}
     for claim in claims:
         about = claim.stance, claim.site, claim.clause, claim.keyword, claim.confidence
-        found.setdefault((about, repr((claim.values, claim.limit))), claim)
+        found.setdefault((about, claim.is_mild, repr((claim.values, claim.limit))), claim)
     return tuple(found.values())

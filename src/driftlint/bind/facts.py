@@ -31,6 +31,7 @@ class Pair:
     fact: Fact
     slot: Slot
     basis: Basis
+    dummy: str | None = None  # the value of the field that the input is a dummy column for
 
     @property
     def witness(self) -> Witness:

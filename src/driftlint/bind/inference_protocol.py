@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from driftlint.bind.categories import compare_categories
 from driftlint.bind.choices import Choices, choices_of, compare_values
 from driftlint.bind.facts import Fact, Pair, of_kind
 from driftlint.bind.layout import layouts_of, size_of, solid_leaves
@@ -81,7 +82,10 @@ def compare_tensor(pair: Pair, limits: Sequence[Fact]) -> Iterator[Outcome]:
         data = Slot("data", parts["data"])
         yield from _compare_data(variable, data, witness, says)
         if variable.categories and not variable.is_encoded:
-            yield from compare_values(variable.categories, choices_of(data), witness)
+            # A schema that several tensors share cannot list the categories of one.
+            is_own = len(pair.slot.field.shape.listed_values) == 1 or pair.basis == "elimination"
+            compare = compare_categories if is_own and not pair.fact.is_answered else compare_values
+            yield from compare(variable.categories, choices_of(data), witness)
 
 
 def _is_classification(pair: Pair) -> bool:

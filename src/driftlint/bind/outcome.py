@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from driftlint.core.claim import CONFIDENCES, Claim, Confidence, Evidence, Stance, Vocabulary
 from driftlint.core.places import Clause, Site
+from driftlint.core.report import Binding
 
 # Why a field is taken to carry a fact. A guess binds nothing, and what follows from it is a note.
 Basis = Literal["configuration", "name", "values", "elimination", "guess"]
@@ -28,6 +29,11 @@ class Link:
     site: Site
     clause: Clause
     basis: Basis
+
+    @property
+    def binding(self) -> Binding:
+        """The link as a report shows it."""
+        return Binding(self.model, self.kind, self.name, self.site, self.basis)
 
 
 Outcome = Claim | Vocabulary | Link

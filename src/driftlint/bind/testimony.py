@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from driftlint.bind.agreement import agreed_by_branches
+from driftlint.bind.choices import choices_of
+from driftlint.bind.dummies import compare_dummies
 from driftlint.bind.facts import Pair, of_kind
 from driftlint.bind.inference_protocol import compare_tensor, compare_tensor_names, speaks_protocol
 from driftlint.bind.labels import compare_labels
@@ -10,10 +12,12 @@ from driftlint.bind.limits import claim_unbounded_text, compare_batches, compare
 from driftlint.bind.order import compare_feature_order
 from driftlint.bind.outcome import Outcome, Witness
 from driftlint.bind.presence import claim_unlisted
+from driftlint.bind.slots import Slot
 from driftlint.bind.variables import compare_variable
 from driftlint.bind.versions import compare_version
 from driftlint.bind.wiring import Wiring
 from driftlint.core.claim import Claim
+from driftlint.core.places import Site
 
 _ROWS = ("instances[]", "dataframe_records[]", "inputs", "inputs[]")
 
@@ -22,10 +26,12 @@ def testify(wiring: Wiring) -> Iterator[Outcome]:
     model, scope, pairs = wiring.model, wiring.scope, wiring.pairs
     branches: dict[object, list[Pair]] = {}
     for pair in pairs:
-        branches.setdefault((pair.fact, pair.slot.site, pair.slot.position), []).append(pair)
+        if pair.dummy is None:
+            branches.setdefault((pair.fact, pair.slot.site, pair.slot.position), []).append(pair)
         yield pair.link
     for alike in branches.values():
         yield from agreed_by_branches([list(_compare(pair, wiring)) for pair in alike])
+    yield from _compare_dummy_columns(pairs)
     if speaks_protocol(scope):
         yield from compare_tensor_names(wiring.facts, scope, wiring.is_guess)
         return
@@ -50,6 +56,19 @@ def _compare(pair: Pair, wiring: Wiring) -> Iterator[Outcome]:
         yield from compare_tensor(pair, of_kind(wiring.facts, "batch size"))
     elif kind != "batch size":
         yield from compare_variable(pair, wiring.scope)
+
+
+def _compare_dummy_columns(pairs: list[Pair]) -> Iterator[Outcome]:
+    columns: dict[Slot, list[Pair]] = {}
+    for pair in pairs:
+        if pair.dummy is not None:
+            columns.setdefault(pair.slot, []).append(pair)
+    branches: dict[Site, list[list[Outcome]]] = {}
+    for slot, own in columns.items():
+        outcomes = compare_dummies([p.dummy or "" for p in own], choices_of(slot), own[0].witness)
+        branches.setdefault(slot.site, []).append(list(outcomes))
+    for alike in branches.values():
+        yield from agreed_by_branches(alike)
 
 
 def _claim_absent_inputs(wiring: Wiring) -> Iterator[Claim]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from driftlint.bind.categories import compare_categories
 from driftlint.bind.choices import choices_of, compare_values
 from driftlint.bind.facts import Pair
 from driftlint.bind.layout import NUMBERS, solid_leaves, types_of
@@ -63,6 +64,9 @@ def _compare_categories(pair: Pair) -> Iterator[Outcome]:
         return
     if pair.fact.variable.is_encoded and not choices.could_hold(known.values):
         yield from compare_numbered(known, choices, pair.witness.at_most("likely"))
+        return
+    if pair.fact.kind in ("input", "column"):
+        yield from compare_categories(known, choices, pair.witness)
         return
     # Whisper takes "english" as well as the "en" that it lists.
     is_translated = pair.fact.kind == "param" and not choices.shared_with(known.values)

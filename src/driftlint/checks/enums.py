@@ -1,4 +1,4 @@
-"""Enums that lack a value, or list one too many."""
+"""Enums that lack a value, list one too many, or are missing."""
 
 from collections.abc import Iterator
 
@@ -38,3 +38,24 @@ def dead_enum(inputs: Inputs) -> Iterator[Finding]:
         message = f"{dispute.subject} lists {values}, which the {who}"
         severity: Severity | None = "warning" if dispute.is_response else None
         yield inputs.disputed("dead-enum", dispute, message, f"remove {values}", severity)
+
+
+@rule("missing-enum")
+def missing_enum(inputs: Inputs) -> Iterator[Finding]:
+    """Reports a field that takes any text, where the model knows only some values."""
+    for dispute in inputs.disputes(Stance.LACKS_ENUM):
+        values = listed_values(dispute.values)
+        message = f"{dispute.subject} takes any text, but the model knows only {values}"
+        if dispute.lead.is_partial:
+            message = f"{dispute.subject} takes any text, but the model has columns for {values}"
+        yield inputs.disputed("missing-enum", dispute, message, "list the values in an enum")
+
+
+@rule("unknown-category")
+def unknown_category(inputs: Inputs) -> Iterator[Finding]:
+    """Reports the values in accepted requests that the model does not know."""
+    for dispute in inputs.disputes(Stance.SENDS_UNKNOWN_VALUE):
+        values = listed_values(dispute.values) or "a value"
+        message = f"{dispute.subject} was accepted with {values}, which the model does not know"
+        advice = f"retrain with {values}, or have the server refuse what the model does not know"
+        yield inputs.disputed("unknown-category", dispute, message, advice)

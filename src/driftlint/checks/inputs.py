@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from driftlint import catalog
-from driftlint.core.claim import CONFIDENCES, Claim, Confidence, Evidence, Stance
+from driftlint.core.claim import CONFIDENCES, Claim, Confidence, Evidence, Stance, evidence_of
 from driftlint.core.places import Clause, Site
 from driftlint.core.report import Finding, Severity
 from driftlint.core.values import Json, distinct
@@ -117,6 +117,8 @@ class Inputs:
         severity = severity or catalog.rule(name).severity
         if severity == "error" and all(claim.is_mild for claim in dispute.claims):
             severity = "warning"
+        if all(claim.is_minor for claim in dispute.claims):
+            severity = "note"
         return Finding(
             name,
             "note" if is_hint else severity,
@@ -127,7 +129,7 @@ class Inputs:
             *lead.site,
             values=dispute.values,
             count=sum(claim.count for claim in dispute.claims),
-            evidence=tuple(dict.fromkeys(claim.evidence for claim in dispute.claims)),
+            evidence=evidence_of(dispute.claims),
             help=advice,
             claims=tuple(dispute.claims),
         )

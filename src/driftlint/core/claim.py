@@ -1,5 +1,6 @@
 """A witness's disagreement with the spec."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal
@@ -13,6 +14,9 @@ Witness = Literal["model", "traffic", "server", "spec"]
 
 CONFIDENCES: tuple[Confidence, ...] = ("proven", "likely", "possible")
 
+# A model that takes other values and knows more than this many is expected to meet new ones.
+MANY_CATEGORIES = 50
+
 
 class Stance(Enum):
     """How the witness differs from the spec. To send a thing in a response is to admit it."""
@@ -20,6 +24,8 @@ class Stance(Enum):
     ADMITS_VALUE = auto()  # values: those that the enum lacks
     REFUSES_VALUE = auto()  # values: the listed ones
     DOUBTS_VALUE = auto()  # values: those that spec and server refuse, yet clients insist on
+    LACKS_ENUM = auto()  # the field takes any text; values: those that the model knows
+    SENDS_UNKNOWN_VALUE = auto()  # values: those in accepted requests that the model does not know
     ADMITS_ABSENCE = auto()  # default: what stands in, if known
     REFUSES_ABSENCE = auto()
     ADMITS_NULL = auto()
@@ -62,6 +68,15 @@ class Claim:
     default: Json = UNSTATED
     withheld: tuple[Json, ...] = ()  # what --no-values took out: for baselines, never shown
     is_mild: bool = False  # the request still gets an answer, so the finding is a warning at most
+    is_minor: bool = False  # it is to be expected of such a model, so the finding is a note
+    is_partial: bool = False  # `values` may lack a valid one, so they are never written as an enum
+    context: tuple[Evidence, ...] = ()  # what another witness says, which the claim also rests on
+
+
+def evidence_of(claims: Sequence[Claim]) -> tuple[Evidence, ...]:
+    """Returns the claims' own evidence and then their context, each piece once."""
+    context = (evidence for claim in claims for evidence in claim.context)
+    return tuple(dict.fromkeys((*(claim.evidence for claim in claims), *context)))
 
 
 @dataclass(frozen=True)
@@ -73,3 +88,10 @@ class Vocabulary:
     is_complete: bool  # the model knows no others
     confidence: Confidence
     evidence: Evidence
+    # The rest is for the categories of a model input, which logged requests are checked with.
+    is_input: bool = False
+    refuses_others: bool = False
+    exempt: tuple[Json, ...] = ()  # never an unknown category: fillers, and what the enum lists
+    is_from_dummies: bool = False  # column names gave the values, and the first may be missing
+    branch: tuple[int, ...] = ()  # of the unions around the field
+    position: int | None = None  # in a tuple, whose cells share one site

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from driftlint.core.claim import Claim, Confidence, Evidence
-from driftlint.core.places import Clause, Location, Part
+from driftlint.core.places import Clause, Location, Part, Site
 from driftlint.core.values import Json
 
 Severity = Literal["error", "warning", "note"]
@@ -45,6 +45,22 @@ class Finding:
     claims: tuple[Claim, ...] = ()  # what it rests on; fixes are planned from them
 
 
+class Binding(NamedTuple):
+    """An input, output or other fact of a model, and the field that it was compared with."""
+
+    model: str
+    kind: str
+    name: str
+    site: Site
+    basis: str
+
+    def as_json(self) -> dict[str, Json]:
+        """Returns it as the JSON reports spell it."""
+        place = {"operation": self.site.operation, "in": self.site.part, "field": self.site.field}
+        fact = {"model": self.model, "kind": self.kind, "name": self.name}
+        return {**fact, **place, "by": self.basis}
+
+
 @dataclass(frozen=True)
 class Coverage:
     """What was and was not checked. The phrases end every text report."""
@@ -55,6 +71,7 @@ class Coverage:
     records: int = 0
     skipped: Mapping[str, int] = field(default_factory=dict)
     requests: int = 0
+    bindings: tuple[Binding, ...] = ()
 
 
 class Supplement(Protocol):

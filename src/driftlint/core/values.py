@@ -1,6 +1,7 @@
 """JSON values: their types, and an identity that Python's `==` does not give them."""
 
 import json
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -40,6 +41,11 @@ def distinct(values: Iterable[Json]) -> tuple[Json, ...]:
 def without(values: Iterable[Json], others: Iterable[Json]) -> tuple[Json, ...]:
     unwanted = set(map(value_key, others))
     return tuple(value for value in values if value_key(value) not in unwanted)
+
+
+def column_spelling(value: Json) -> str:
+    """Returns a value as in a column's name, where exporters turn other characters into `_`."""
+    return re.sub(r"\W", "_", str(value))
 
 
 def _whole_floats_as_integers(value: Json) -> Json:

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from driftlint.core.exchange import Exchange
 from driftlint.core.places import Site
 from driftlint.core.values import Json
+from driftlint.evidence.categories import Categories, note_unknown
 from driftlint.evidence.keeping import kept_values, likeness, sizes
 from driftlint.evidence.tally import Tally
 from driftlint.evidence.timings import SLOW_SHARE
@@ -14,7 +15,11 @@ from driftlint.judge.breach import Breach, Fault, Kind
 
 
 def note_accepted(
-    tally: Tally, lane: Lane, exchanges: Sequence[Exchange], known_values: frozenset[str]
+    tally: Tally,
+    lane: Lane,
+    exchanges: Sequence[Exchange],
+    known_values: frozenset[str],
+    categories: Sequence[Categories],
 ) -> None:
     alike: dict[Hashable, tuple[list[Fault], list[Exchange]]] = {}
     requests = list(loud_requests(lane, exchanges))
@@ -28,9 +33,10 @@ def note_accepted(
     for faults, showing in alike.values():
         _note_breaches(tally, faults, showing, known_values)
     tally.accepted.add_lane(lane, exchanges)
-    tally.accepted.add_bodies(
-        [pair for pair in requests if pair[1].field is not lane.request_field]
-    )
+    others = [pair for pair in requests if pair[1].field is not lane.request_field]
+    tally.accepted.add_bodies(others)
+    if categories:
+        note_unknown(tally, lane, exchanges, others, categories, known_values)
 
 
 def _is_absent_at_top(broken: Breach) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from driftlint.core.exchange import Exchange, Stream
 from driftlint.evidence.accepted import note_accepted, note_timings
 from driftlint.evidence.batches import batches
+from driftlint.evidence.categories import Categories
 from driftlint.evidence.tally import Tally
 from driftlint.judge.batch import Lane
 from driftlint.judge.outcome import Outcome, outcome_of
@@ -27,6 +28,7 @@ class Scope:
     until: float | None = None
     operation: str | None = None  # for records that have no method or path
     known_values: frozenset[str] = frozenset()  # a model lists them, so they are not private
+    categories: tuple[Categories, ...] = ()  # other values in accepted requests are tallied
     keeps_timeline: bool = False
 
 
@@ -116,7 +118,8 @@ class Gatherer:
         if outcome == "accepted":
             note_timings(tally, name, exchanges, of_all=self._scope.keeps_timeline)
             if lane:
-                note_accepted(tally, lane, exchanges, self._scope.known_values)
+                scope = self._scope
+                note_accepted(tally, lane, exchanges, scope.known_values, scope.categories)
         elif outcome in ("rejected", "not found"):
             rejected = self._note_refused(name, lane, outcome, exchanges)
         if others := len(exchanges) - rejected:

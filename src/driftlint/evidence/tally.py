@@ -58,6 +58,14 @@ class Signature(NamedTuple):
     is_complete: bool  # the request was judged in full
 
 
+class CategoryPlace(NamedTuple):
+    """Where a request carries a model input that has categories."""
+
+    site: Site
+    branch: tuple[int, ...]
+    position: int | None  # in a tuple
+
+
 # Which values showed together in one record, so that each record is counted once.
 BreachVariants = Bounded[tuple[tuple[Breach, Kept], ...], Seen]
 RefusalVariants = Bounded[tuple[tuple[Kept, ...], ...], Refusals]  # the values for each reason
@@ -80,6 +88,10 @@ class Tally:
     )
     # In accepted requests and their responses.
     breaches: dict[tuple[Site, Kind], BreachVariants] = field(
+        default_factory=partial(defaultdict, partial(Bounded, Seen, MAX_VARIANTS))
+    )
+    # In accepted requests: the values that no model lists for the input there.
+    unknown_categories: dict[CategoryPlace, Bounded[tuple[Kept, ...], Seen]] = field(
         default_factory=partial(defaultdict, partial(Bounded, Seen, MAX_VARIANTS))
     )
     accepted: Profile = field(default_factory=Profile)
@@ -110,6 +122,8 @@ class Tally:
             self.unlisted_statuses[status].merge(seen)
         for key, variants in other.breaches.items():
             self.breaches[key].merge(variants)
+        for place, values in other.unknown_categories.items():
+            self.unknown_categories[place].merge(values)
         for operation, timings in other.timings.items():
             self.timings[operation].merge(timings)
 

@@ -8,6 +8,7 @@ from driftlint.evidence.admissions import admissions
 from driftlint.evidence.causes import Cause, find_causes
 from driftlint.evidence.knowledge import Knowledge
 from driftlint.evidence.refusals import refusals
+from driftlint.evidence.unknown import unknown_categories
 from driftlint.spec import Contract
 
 
@@ -21,7 +22,11 @@ def weigh(contract: Contract | None, known: Knowledge, witness: Witness = "traff
     causes = find_causes(known)
     if contract is None:
         return Weighed((), causes)
-    logged = (*admissions(known, causes, witness), *refusals(contract, known, causes, witness))
+    logged = (
+        *admissions(known, causes, witness),
+        *refusals(contract, known, causes, witness),
+        *unknown_categories(contract, known),
+    )
     if not known.shows_values:
         logged = tuple(replace(claim, values=(), withheld=claim.values) for claim in logged)
     return Weighed((*known.model_claims, *logged), causes)

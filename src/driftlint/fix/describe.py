@@ -10,10 +10,11 @@ from driftlint.core.wording import listed, listed_values, quoted
 from driftlint.fix.effect import effect_of
 from driftlint.fix.plan import Planner
 from driftlint.fix.preview import changed_lines
-from driftlint.fix.step import Step
+from driftlint.fix.step import BY_VALUE, Step
 from driftlint.spec import Contract
 
 _TITLES = {
+    Stance.LACKS_ENUM: "list the values in an enum",
     Stance.ADMITS_ABSENCE: "make it optional",
     Stance.REFUSES_ABSENCE: "require it",
     Stance.ADMITS_NULL: "allow null",
@@ -67,7 +68,7 @@ def with_fix(
 
 def title_of(steps: Sequence[Step]) -> str:
     lead = steps[0]
-    if lead.kind == "value":
+    if lead.claim.stance in BY_VALUE:
         values = dict.fromkeys(quoted(step.value) for step in steps)
         return f"{'remove' if lead.narrows else 'add'} {listed(values)}"
     if lead.kind == "bound":

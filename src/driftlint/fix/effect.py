@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from driftlint.core.claim import Stance
 from driftlint.core.values import value_key
 from driftlint.core.wording import counted
 from driftlint.evidence.counters import Seen
@@ -25,6 +26,8 @@ def effect_of(steps: Sequence[Step], tally: Tally) -> str | None:
 def accepted_against(step: Step, tally: Tally) -> bool:
     """Whether an accepted request is known to break what a narrowing step writes."""
     keyword = step.claim.keyword or ""
+    if step.claim.stance is Stance.LACKS_ENUM:
+        return any(place.site in step.sites for place in tally.unknown_categories)
     if step.kind == "bound":
         traits = (tally.accepted.trait(site, (), BOUNDED_TYPES[keyword]) for site in step.sites)
         extremes = (
@@ -51,6 +54,8 @@ def _narrowing(steps: Sequence[Step], tally: Tally) -> str | None:
     refused = sum(claim.count for claim in claims if claim.evidence.witness != "model")
     if refused:
         return f"the spec then refuses {counted(refused, 'request')} that the server rejected"
+    if any(accepted_against(step, tally) for step in steps):
+        return None
     site = steps[0].claim.site
     accepted = tally.accepted.presence(site).count
     return "no accepted request in the log breaks it" if accepted else None

@@ -19,7 +19,7 @@ from driftlint.fix.effect import accepted_against
 from driftlint.fix.remedies import REMEDIES
 from driftlint.fix.remedies.dissent import AMBIGUOUS, Dissent
 from driftlint.fix.splice import splice
-from driftlint.fix.step import KINDS, Step
+from driftlint.fix.step import BY_VALUE, KINDS, Step
 from driftlint.fix.uses import UNCOUNTED, Uses
 from driftlint.spec import Contract
 from driftlint.spec.sites import first_turn
@@ -68,6 +68,7 @@ class Planner:
         try:
             changes = self._changes(claim, value)
             self._require_one_branch(finding, claim)
+            self._require_one_enum(finding, claim)
             self._rehearse(changes)
             uses = [(each, site) for each in changes for site in self._sites(each)]
             sites = tuple(dict.fromkeys((claim.site, *(site for _, site in uses))))
@@ -102,6 +103,11 @@ class Planner:
             fields = Dissent(self.contract, claim).fields
             if any(field.branch for field in fields):
                 raise ManualError(AMBIGUOUS)
+
+    def _require_one_enum(self, finding: Finding, claim: Claim) -> None:
+        lists = (each.values for each in finding.claims if each.clause == claim.clause)
+        if claim.stance is Stance.LACKS_ENUM and any(each != claim.values for each in lists):
+            raise ManualError("the models that read the field list different values")
 
     def _require_evidence(self, uses: Sequence[tuple[Change, Site]]) -> None:
         unbacked = list(dict.fromkeys(s for each, s in uses if s not in self._backing[each]))
@@ -144,7 +150,7 @@ class Planner:
 def _demands(finding: Finding) -> Iterator[tuple[Claim, Json]]:
     for claim in finding.claims:
         if claim.stance in REMEDIES and claim.confidence != "possible":
-            values = claim.values if KINDS[claim.stance] == "value" else ()
+            values = claim.values if claim.stance in BY_VALUE else ()
             yield from ((claim, value) for value in values or (UNSTATED,))
 
 

@@ -10,10 +10,17 @@ from driftlint.fix.change import Change
 from driftlint.judge.breach import Kind
 
 NARROWING = frozenset(
-    (Stance.REFUSES_VALUE, Stance.REFUSES_ABSENCE, Stance.REFUSES_NULL, Stance.REFUSES_WITHIN)
+    (
+        Stance.REFUSES_VALUE,
+        Stance.REFUSES_ABSENCE,
+        Stance.REFUSES_NULL,
+        Stance.REFUSES_WITHIN,
+        Stance.LACKS_ENUM,
+    )
 )
+BY_VALUE = (Stance.ADMITS_VALUE, Stance.REFUSES_VALUE)
 KINDS: dict[Stance, Kind] = {
-    **dict.fromkeys((Stance.ADMITS_VALUE, Stance.REFUSES_VALUE), "value"),
+    **dict.fromkeys((*BY_VALUE, Stance.LACKS_ENUM), "value"),
     **dict.fromkeys((Stance.ADMITS_ABSENCE, Stance.REFUSES_ABSENCE), "absence"),
     **dict.fromkeys((Stance.ADMITS_NULL, Stance.REFUSES_NULL), "null"),
     **dict.fromkeys((Stance.ADMITS_BEYOND, Stance.REFUSES_WITHIN), "bound"),

@@ -16,7 +16,7 @@ from driftlint.evidence.tally import Tally
 from driftlint.fix.change import Change, ManualError, by_holder, revised_tree
 from driftlint.fix.layout import edited
 from driftlint.fix.splice import splice
-from driftlint.fix.step import Step
+from driftlint.fix.step import BY_VALUE, Step
 from driftlint.judge.breach import REMARKS
 from driftlint.spec import Contract
 
@@ -113,7 +113,7 @@ def _persists(step: Step, claim: Claim) -> bool:
     own = step.claim
     if (claim.stance, claim.site) != (own.stance, own.site) or claim.confidence == "possible":
         return False
-    if step.kind == "value":
+    if own.stance in BY_VALUE:
         is_same_enum = claim.clause.parent == own.clause.parent
         return is_same_enum and not without([step.value], claim.values)
     if step.kind == "bound":

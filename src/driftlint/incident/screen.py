@@ -90,6 +90,8 @@ def cells(incident: Incident, number: int, row: Row) -> tuple[str, ...]:
 
 
 def remarks(incident: Incident, verbose: bool) -> Iterator[str]:
+    for finding in incident.unknown_categories:
+        yield f"In {counted(finding.count, 'request')} to {finding.operation}, {finding.message}."
     for storm in incident.storms:
         yield f"Retry storm on {storm.operation}: {storm.message}; {storm.detail}."
     busiest = sorted(incident.timings.items(), key=lambda entry: -entry[1].total.total())

@@ -52,6 +52,7 @@ class Incident:
     timings: Mapping[str, Timings]
     set_aside: Mapping[str, int]
     failed_otherwise: int  # by auth, rate limits or the server's own failures
+    unknown_categories: tuple[Finding, ...] = ()  # accepted, so no row has them
 
 
 def summarise(
@@ -63,7 +64,8 @@ def summarise(
     tally = known.tally
     bins = bins_for(tally.span) if tally.span.is_timed else None
     rejections = merged((cause.leading.timeline for cause in causes), Timeline())
-    writer = _RowWriter(contract, known, causes, findings, bins)
+    unknown = [finding for finding in findings if finding.rule == "unknown-category"]
+    writer = _RowWriter(contract, known, causes, [f for f in findings if f not in unknown], bins)
     aside: Counter[str] = Counter()
     for (_, outcome), count in sorted(tally.outcomes.items()):
         if outcome not in ("accepted", "rejected"):
@@ -81,6 +83,7 @@ def summarise(
         timings={name: each for name, each in sorted(tally.timings.items()) if each.total},
         failed_otherwise=sum(map(tally.count, _FAILURES)),
         set_aside=dict(aside.most_common()),
+        unknown_categories=tuple(f for f in unknown if f.severity != "note"),
     )
 
 

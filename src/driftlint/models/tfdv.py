@@ -70,12 +70,13 @@ def _input(feature: Message, schema: Message) -> Variable:
     is_closed = not constraints.HasField("min_domain_mass") or constraints.min_domain_mass >= 1
     fewest, most = (_bound(feature.value_count, end) for end in ("min", "max"))
     is_list = feature.HasField("value_count") and most != 1
+    values = tuple(strings.value) if strings else ()
     return Variable(
         feature.name,
         None if feature.HasField("bool_domain") else list(_TYPES.values())[feature.type],
         shape=_shape(feature),
         is_required=feature.presence.min_fraction >= 1,
-        categories=ValueSet(tuple(strings.value), is_closed) if strings and strings.value else None,
+        categories=ValueSet(values, is_closed, is_advisory=True) if values else None,
         minimum=_bound(numbers, "min"),
         maximum=_bound(numbers, "max"),
         min_items=int(fewest) if is_list and fewest else None,

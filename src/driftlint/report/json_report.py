@@ -29,6 +29,7 @@ def render(report: Report, verbose: bool) -> str:
             "checked": coverage.checked,
             "not_checked": coverage.not_checked,
             "details": coverage.details,
+            "bindings": [binding.as_json() for binding in coverage.bindings],
         },
     }
     return json.dumps(_portable(document), indent=2) + "\n"

@@ -57,6 +57,34 @@ def drop_value(dissent: Dissent) -> Iterator[Change]:
         yield change(enum.clause.parent, "drop", "enum", dissent.value)
 
 
+def set_enum(dissent: Dissent) -> Iterator[Change]:
+    """Yields the enum for a schema that takes any text."""
+    claim, leaves = dissent.claim, dissent.leaves
+    if claim.is_partial:
+        raise ManualError("training may have dropped the column of one more value")
+    if any((leaf.shape.types or set()) - {"string", "null"} for leaf in leaves):
+        raise ManualError("an enum would also refuse the field's other types")
+    for default in (value for leaf in leaves for value in _defaults(leaf)):
+        if without([default], (*claim.values, None)):
+            raise ManualError(f"the default {quoted(default)} is not among them")
+    # In every version of OpenAPI, an enum refuses a null that it does not list.
+    null = [None] if any(leaf.shape.admits_null for leaf in leaves) else []
+    yield change(claim.clause, "set", "enum", [*claim.values, *null])
+
+
+def _defaults(leaf: Field) -> Iterator[Json]:
+    """The field's default, and the items in the defaults of the arrays around it."""
+    field: Field | None = leaf
+    while field and field.site.field.rstrip("[]") == leaf.site.field.rstrip("[]"):
+        pending = [default.value] if (default := field.shape.get("default")) else []
+        while pending:
+            if type(value := pending.pop()) is list:
+                pending += value
+            else:
+                yield value
+        field = field.parent
+
+
 def _is_tag(dissent: Dissent) -> bool:
     """Whether the field's value is what tells the branches of its object apart."""
     objects = (field.parent for field in dissent.fields if field.parent)

@@ -23,12 +23,14 @@ class Usage:
     values: list[Json] = field(default_factory=list)
     fillers: list[Json] = field(default_factory=list)
     is_imputed: bool = False
+    refuses_others: bool = False
 
     @property
     def categories(self) -> ValueSet | None:
         values = distinct(filter(_is_json, self.values))
         fillers = (*filter(_is_json, self.fillers), *(gap for gap in _GAPS if gap in values))
-        return ValueSet(values, fillers=distinct(fillers)) if values else None
+        known = ValueSet(values, fillers=distinct(fillers), refuses_others=self.refuses_others)
+        return known if values else None
 
 
 # A tensor's last axis. None: a column that no longer holds what the client sent.
@@ -46,6 +48,8 @@ def trace_inputs(graph: Graph) -> dict[bytes, list[Usage]]:
         if node.op_type in _ENCODERS and node.output[0] not in markers:
             for usage in filter(None, tensors.get(node.input[0], ())):
                 usage.values += attribute(node, _ENCODERS[node.op_type])
+                # The other encoders, and this one by default, give an unknown value a default.
+                usage.refuses_others |= attribute(node, "zeros") == (0,)
         if columns := _result(graph, node, tensors):
             tensors[node.output[0]] = columns
     return usages

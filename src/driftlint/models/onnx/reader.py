@@ -78,7 +78,7 @@ def _as_encoded(variable: Variable, values: list[Json]) -> Variable:
     if type(index) is list and index.count(1) == 1:
         index = index.index(1)
     default = values[index] if type(index) is int and 0 <= index < len(values) else None
-    categories = ValueSet(tuple(values))
+    categories = ValueSet(tuple(values), is_advisory=True)
     return replace(variable, categories=categories, is_encoded=True, columns=(), default=default)
 
 

@@ -1,0 +1,141 @@
+"""Tallies the values in accepted requests that a model input has no category for."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from driftlint.core.claim import Vocabulary
+from driftlint.core.exchange import Exchange
+from driftlint.core.places import Site
+from driftlint.core.values import JSON_TYPES, Json
+from driftlint.evidence.keeping import kept_values
+from driftlint.evidence.tally import CategoryPlace, Kept, Tally
+from driftlint.judge.batch import Lane
+from driftlint.judge.branches import choose_each
+from driftlint.judge.operation import Judgement
+from driftlint.spec import Field
+
+# A value of another kind than the categories is converted by the server, as "3" is to 3.
+_KINDS: dict[type, type] = {str: str, bool: bool, int: float, float: float}
+
+_Sent = tuple[Exchange, Json]
+
+
+class Categories(NamedTuple):
+    """The values that the models know at one place in a request."""
+
+    place: CategoryPlace
+    values: frozenset[Json]
+    kinds: frozenset[type]
+
+
+def by_place(vocabularies: Iterable[Vocabulary]) -> dict[CategoryPlace, list[Vocabulary]]:
+    """Groups the vocabularies of model inputs, where every model there lists all that it knows."""
+    groups: dict[CategoryPlace, list[Vocabulary]] = defaultdict(list)
+    for each in vocabularies:
+        if each.is_input:
+            groups[CategoryPlace(each.site, each.branch, each.position)].append(each)
+    return {place: group for place, group in groups.items() if all(v.is_complete for v in group)}
+
+
+def categories_of(vocabularies: Iterable[Vocabulary]) -> tuple[Categories, ...]:
+    """Returns what `note_unknown` looks for."""
+    found = []
+    for place, group in by_place(vocabularies).items():
+        values = [value for each in group for value in each.values if type(value) in _KINDS]
+        kinds = frozenset(_KINDS[type(value)] for value in values)
+        found.append(Categories(place, frozenset(values), kinds))
+    return tuple(found)
+
+
+def note_unknown(
+    tally: Tally,
+    lane: Lane,
+    exchanges: Sequence[Exchange],
+    judged: Sequence[tuple[Exchange, Judgement]],
+    categories: Sequence[Categories],
+    known_values: frozenset[str],
+) -> None:
+    """Tallies the other values. `judged` has the bodies that are not the lane's JSON."""
+    own = [each for each in categories if each.place.site.operation == lane.operation.name]
+    for root, sent in _sent(lane, exchanges, judged).items() if own else ():
+        values = [value for _, value in sent]
+        for known in own:
+            # Most batches have no other value, and are passed in one look at the whole column.
+            if root.site.part != known.place.site.part or not _unknown(root, values, known):
+                continue
+            alike: dict[tuple[Kept, ...], list[Exchange]] = defaultdict(list)
+            for exchange, value in sent:
+                if unknown := _unknown(root, [value], known):
+                    alike[kept_values("value", unknown, known_values)].append(exchange)
+            for kept, showing in alike.items():
+                tally.unknown_categories[known.place][kept].add(showing)
+
+
+def _sent(
+    lane: Lane, exchanges: Sequence[Exchange], judged: Sequence[tuple[Exchange, Judgement]]
+) -> dict[Field, list[_Sent]]:
+    """The bodies and parameters, by their schema."""
+    sent: dict[Field, list[_Sent]] = defaultdict(list)
+    if lane.request_field:
+        sent[lane.request_field] = [(each, each.request) for each in exchanges]
+    for exchange, judgement in judged:
+        if judgement.field:
+            sent[judgement.field].append((exchange, judgement.body))
+    for exchange in exchanges if lane.operation.parameters else ():
+        for parameter, value in (lane.judge_parameters(exchange).parameters or {}).items():
+            sent[parameter.field].append((exchange, value))
+    return sent
+
+
+def _unknown(root: Field, values: list[Json], known: Categories) -> list[Json]:
+    column = chain.from_iterable(_columns(root, values, known.place))
+    return [v for v in column if _KINDS.get(type(v)) in known.kinds and v not in known.values]
+
+
+def _columns(at: Field, values: list[Json], place: CategoryPlace) -> Iterator[list[Json]]:
+    """The values at the place, from those at a field on the way there."""
+    if not values or not _leads_to(at.site, place.site):
+        return
+    if at.alternatives:
+        for branch, chosen in _by_branch(at, values).items():
+            yield from _columns(branch, chosen, place)
+    elif at.site == place.site:
+        if at.branch[: len(place.branch)] == place.branch:
+            yield values
+    else:
+        for member, inner in _children(at, values, place):
+            # A recursive schema leads back to an outer field at last.
+            if len(member.site.field) > len(at.site.field):
+                yield from _columns(member, inner, place)
+
+
+def _children(
+    at: Field, values: list[Json], place: CategoryPlace
+) -> Iterator[tuple[Field, list[Json]]]:
+    for name, member in at.properties.items():
+        if _leads_to(member.site, place.site):
+            yield member, [each[name] for each in values if type(each) is dict and name in each]
+    arrays = [each for each in values if type(each) is list] if at.items or at.prefix else []
+    for position, cell in enumerate(at.prefix):
+        if position == place.position:
+            yield cell, [each[position] for each in arrays if position < len(each)]
+    if at.items and not at.prefix:
+        yield at.items, list(chain.from_iterable(arrays))
+
+
+def _by_branch(union: Field, values: list[Json]) -> dict[Field, list[Json]]:
+    groups: dict[Field, list[Json]] = defaultdict(list)
+    for kind in dict.fromkeys(map(type, values)):
+        alike = [value for value in values if type(value) is kind] if kind in JSON_TYPES else []
+        branches = choose_each(union, kind, alike) if alike else []
+        for branch, value in zip(branches, alike, strict=True):
+            if branch:
+                groups[branch].append(value)
+    return groups
+
+
+def _leads_to(site: Site, goal: Site) -> bool:
+    path = site.field
+    return not path or goal.field == path or goal.field.startswith((f"{path}.", f"{path}["))
