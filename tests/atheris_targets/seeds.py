@@ -1,12 +1,17 @@
 """Inputs to start from, found in any folder. An input is a dict of files' contents by name."""
 
+import gzip
 import json
 import re
 import zipfile
 from contextlib import suppress
+from itertools import pairwise
 
 from driftlint.core.errors import UnusableInput
 from driftlint.documents import read_document
+from driftlint.models.file_formats import PICKLE_NAME
+from driftlint.models.pickles import read_pickle
+from tests.models.pickle_kit import to_json
 
 LOG_LINES = 12
 
@@ -100,6 +105,24 @@ def models_twice(folder):
     for files in models(folder):
         del files["openapi.json"]
         yield {**files, **{f"old/{name}": content for name, content in files.items()}}
+
+
+def pickles(folder):
+    """Each small file as it is, and each model or pair of parts in a large one as a tree."""
+    for path in _files(
+        folder, ".pkl", ".joblib", ".gz", ".skops", ".pt", ".pth", ".cbm", ".keras", ".h5"
+    ):
+        content = path.read_bytes()
+        if path.suffix != ".gz":
+            yield {path.name: content}
+        elif PICKLE_NAME.search(path.name):
+            yield {"model.pkl": gzip.decompress(content)}
+        with suppress(UnusableInput):
+            tree = read_pickle(path)
+            for pair in pairwise(tree.items() if type(tree) is dict else ()):
+                for bundle in (pair[:1], pair):
+                    with suppress(RecursionError):
+                        yield {"tree.json": json.dumps(to_json(dict(bundle))).encode()}
 
 
 def settings(folder):

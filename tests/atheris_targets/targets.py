@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import cycle
+from pathlib import Path
 from typing import get_args
 
 import driftlint
@@ -14,6 +15,7 @@ from driftlint.core.errors import UnusableInput
 from driftlint.documents import parse_document
 from driftlint.report import Format
 from tests.atheris_targets import seeds
+from tests.models.pickle_kit import dumps, from_json
 
 _FORMATS = cycle(get_args(Format))  # one a report, as all of them would take most of the time
 
@@ -90,6 +92,19 @@ def model_files(files):
     _try(driftlint.diff, "old/model", "model")
 
 
+def pickles(files):
+    """A tree in JSON is made a pickle first, so that changes to its values reach the steps."""
+    [(name, content)] = files.items()
+    if name == "tree.json":
+        try:
+            content = dumps(from_json(json.loads(content)))
+        except (ValueError, RecursionError):
+            return
+    Path("model").mkdir()
+    Path("model", "model.pkl" if name == "tree.json" else name).write_bytes(content)
+    _render(driftlint.inspect("model"))
+
+
 def binding(files):
     if _stays_in(files):
         _render(driftlint.inspect("model", "openapi.json"))
@@ -121,6 +136,7 @@ TARGETS = {
     "logs": Target(logs, seeds.logs, byte_share=0.4),
     "error-bodies": Target(error_bodies, seeds.error_bodies, byte_share=0.3),
     "models": Target(model_files, seeds.models_twice, "^model/", byte_share=0.5),
+    "pickles": Target(pickles, seeds.pickles, byte_share=0.4),
     "binding": Target(binding, seeds.models),
     "settings": Target(settings, seeds.settings, r"\.(toml|json|txt)$", byte_share=0.3),
 }

@@ -21,7 +21,7 @@ _FEATURES = {
     4: (Variable("", shape=COLUMN, refuses_null=True), 1, 2),
     5: (Variable("", "number", shape=COLUMN), 2, 4),
     12: (Variable("", "string", shape=COLUMN, refuses_null=True), 1, 2),
-    16: (Variable("", "array", shape=COLUMN), 1, 2),
+    18: (Variable("", "array", shape=COLUMN), 1, 2),
 }
 
 

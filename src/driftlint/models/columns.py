@@ -49,6 +49,10 @@ def constrained(own: Variable, column: OutputColumn, wanted: Variable) -> Variab
     if not column.keeps_values:
         return own
     if categories := wanted.categories:
+        # A fill that no training row needed is as unknown as any other value.
+        takes_fill = not without(column.fills, categories.values) or None in categories.fillers
+        if own.is_imputed and categories.refuses_others and not takes_fill:
+            own = replace(own, refuses_null=True, is_imputed=False)
         categories = replace(categories, fillers=distinct((*categories.fillers, *column.fills)))
         own = replace(
             own, categories=_both(own.categories, categories), is_encoded=wanted.is_encoded

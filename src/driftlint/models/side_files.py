@@ -119,13 +119,18 @@ def _numbered(data: dict[Any, Any]) -> tuple[str, ...]:
     if len(data) < 2:
         return ()
     for pairs in (data.items(), ((number, name) for name, number in data.items())):
-        by_number = {
-            str(n): name for n, name in pairs if type(n) in (int, str) and type(name) is str
-        }
-        names = [by_number.get(str(number)) for number in range(len(data))]
+        by_number = {_number(n): name for n, name in pairs if type(name) is str}
+        names = [by_number.get(number) for number in range(len(data))]
         if None not in names:
             return scalars(names)
     return ()
+
+
+def _number(value: object) -> object:
+    """JSON has a map's keys as text."""
+    if type(value) is str:
+        return int(value) if re.fullmatch(r"[0-9]{1,9}", value) else None
+    return value if type(value) in (int, float) else None
 
 
 def _value_lists(data: dict[Any, Any]) -> dict[str, tuple[Json, ...]]:
@@ -134,7 +139,9 @@ def _value_lists(data: dict[Any, Any]) -> dict[str, tuple[Json, ...]]:
     for key, value in data.items():
         listed = value if isinstance(value, list | tuple) else _coded(value)
         values = scalars([item for item in listed if not is_gap(item)])
-        if type(key) is not str or not values or len(set(values)) < len(values):
+        if type(key) is not str or words_of(key) & _COLUMNS:
+            return {}
+        if not values or len(set(values)) < len(values):
             return {}
         found[key] = values
     has_text = any(type(values[0]) is str for values in found.values())

@@ -41,7 +41,10 @@ def chained(
     if len(left) == 1 and is_sole and (joined := _forced(left[0], stage)):
         return joined, []
     named = [each for each in left if names_of(each)]
-    if names_of(stage) or not any(map(has_categories, named)):
+    # With a sole estimator, some columns may also go in as they are.
+    spare = (stage.width or 0) - sum(len(each.outputs or ()) for each in named)
+    is_covered = spare >= 0 if is_sole else spare == 0
+    if names_of(stage) or not (is_covered and any(map(has_categories, named))):
         return stage, left
     # Each takes some of the columns, and the app joins what they give.
     inputs = {c.name: c for each in sorted(named, key=has_categories) for c in each.model.inputs}

@@ -90,7 +90,7 @@ def with_categories(stage: Stage, parts: Sequence[Part]) -> tuple[Stage, set[Par
 def with_classes(stage: Stage, parts: Sequence[Part], is_sole: bool) -> tuple[Stage, set[Part]]:
     """Return a stage whose numbered classes have the names of its label encoder or list."""
     count = _class_count(stage)
-    offers = [(part, names) for part in parts if (names := _classes(part))]
+    offers = [(part, names) for part in parts if (names := _classes(part, stage))]
     plain = [(part, names) for part, names in offers if _names_the_target(part)]
     offers = plain or offers
     fitting = {names: part for part, names in offers if len(names) == count}
@@ -107,17 +107,17 @@ def with_classes(stage: Stage, parts: Sequence[Part], is_sole: bool) -> tuple[St
     return with_conflict(stage, conflict), {part}
 
 
-def _classes(part: Part) -> tuple[Json, ...]:
-    if part.stage:
-        labels = part.stage.model.labels if part.role == "label encoder" else ()
-        # An encoder with another name is more likely that of a column.
-        is_target = _names_the_target(part) or words_of(part.name) <= _ENCODER_WORDS
-        return (
-            labels[0].classes.values
-            if labels and (is_target or len(labels[0].classes.values) > 2)
-            else ()
-        )
-    return part.facts.classes if part.facts else ()
+def _classes(part: Part, stage: Stage) -> tuple[Json, ...]:
+    """Return the names that a part offers, unless they may be the model's columns or categories."""
+    if part.facts:
+        return () if {*part.facts.classes} & {*names_of(stage)} else part.facts.classes
+    labels = part.stage.model.labels if part.stage and part.role == "label encoder" else ()
+    if not labels:
+        return ()
+    names = labels[0].classes.values
+    is_target = _names_the_target(part) or words_of(part.name) <= _ENCODER_WORDS
+    # One with another name was matched with no column. Two classes agree too often by chance.
+    return names if is_target or (names_of(stage) and len(names) > 2) else ()
 
 
 def _names_the_target(part: Part) -> bool:

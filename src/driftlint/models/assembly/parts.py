@@ -111,8 +111,11 @@ def _members(name: str, value: Any, depth: int, seen: set[int]) -> Iterator[tupl
 
 
 def _listed(stem: str, source: str, data: object, facts: SideFacts) -> list[Part]:
-    """A bare list holds what its file's name says."""
-    if not isinstance(data, dict):
+    """A bare list, or a map between names and numbers, holds what its file's name says."""
+    is_keyed = isinstance(data, dict) and not all(
+        type(v) in (str, int, float) for v in data.values()
+    )
+    if not is_keyed:
         words = stem.replace("-", "_").split("_")
         tails = ["_".join(words[n:]) for n in range(len(words))]
         columns = facts.columns if any(map(means_columns, tails)) else ()

@@ -5,6 +5,7 @@ import re
 import struct
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -44,23 +45,19 @@ def dtype_from_text(text: str) -> Dtype:
     return Dtype(letter, size, ">" if order == ">" else "<", letter == "O")
 
 
+@lru_cache(maxsize=64)
 def dtype_of(record: Record) -> Dtype:
     """Return the type that a pickled `numpy.dtype` describes."""
-    if (known := record.attrs.get("parsed")) is None:
-        if record.name != "dtype":  # numpy 2's text of any length, which is pickled as objects
-            return Dtype("O", 8, has_objects=True)
-        plain, state = dtype_from_text(record.args[0]), record.attrs["state"]
-        size = state[5] if state[5] >= 0 else plain.size
-        order = ">" if state[1] == ">" else "<"
-        known = record.attrs["parsed"] = Dtype(plain.letter, size, order, bool(state[7] & 1))
-    if type(known) is not Dtype or type(known.size) is not int:
-        raise TypeError("not a dtype")
-    return known
+    if record.name != "dtype":  # numpy 2's text of any length, which is pickled as objects
+        return Dtype("O", 8, has_objects=True)
+    plain, state = dtype_from_text(record.args[0]), record.attrs["state"]
+    size = plain.size if state[5] == -1 else item_count((state[5],))
+    return Dtype(plain.letter, size, ">" if state[1] == ">" else "<", bool(state[7] & 1))
 
 
 def item_count(shape: Any) -> int:
     """Return the number of items in an array of this shape."""
-    if len(shape) > 64 or not all(type(size) is int and size >= 0 for size in shape):
+    if len(shape) > 64 or not all(type(size) is int and 0 <= size < 2**63 for size in shape):
         raise ValueError("not a shape")
     return int(math.prod(shape))
 

@@ -8,7 +8,7 @@ from driftlint.core.declaration import OutputColumn
 from driftlint.models.columns import scalars
 from driftlint.models.pickles.numeric import prediction
 from driftlint.models.pickles.records import Record
-from driftlint.models.pickles.trace import Table, Trace, exact, names_of, width_of
+from driftlint.models.pickles.trace import Table, Trace, exact, names_of, short, width_of
 
 Follow = Callable[[Trace, Record, Table], Table]
 
@@ -76,11 +76,12 @@ def ensemble(key: str) -> Follow:
     return follow
 
 
-def bagging(trace: Trace, record: Record, table: Table) -> Table:
-    """Follow an ensemble whose members each see some of the columns."""
+def resampled(trace: Trace, record: Record, table: Table) -> Table:
+    """Follow bagging or AdaBoost, whose members see an array of some or all of the columns."""
     table, attrs = trace.take(record, table), record.attrs
-    pairs = zip(attrs["estimators_"][:_MOST_MEMBERS], attrs["estimators_features_"], strict=False)
-    for member, positions in pairs:
+    everything = [list(range(len(table.columns)))] * _MOST_MEMBERS
+    selections = attrs.get("estimators_features_", everything)[:_MOST_MEMBERS]
+    for member, positions in zip(attrs["estimators_"], selections, strict=False):
         if table.is_exact and type(positions) is list:
             trace.apply(member, exact(table.columns[n] for n in positions))
     return prediction(record)
@@ -168,9 +169,8 @@ def _joined(trace: Trace, record: Record, parts: Sequence[tuple[str, Table]]) ->
         trace.use(part, "position")
         trace.spend(len(part.columns))
         for column in part.columns:
-            name = column.name and (
-                f"{member}__{column.name}" if style is True else "" if style else column.name
-            )
+            name = short(f"{member}__{column.name}") if style is True else column.name
+            name = name if column.name and type(style) is bool else ""
             keeps_values = column.keeps_values and member not in weights
             columns.append(replace(column, name=name, keeps_values=keeps_values))
     return Table(tuple(columns), all(part.is_exact for _, part in parts))

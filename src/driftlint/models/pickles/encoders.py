@@ -8,7 +8,7 @@ from driftlint.core.declaration import OutputColumn, Variable
 from driftlint.models.columns import categorical, is_gap
 from driftlint.models.pickles.numeric import NUMBER
 from driftlint.models.pickles.records import Record, Series, shape_of
-from driftlint.models.pickles.trace import Table, Trace, exact, names_of, width_of
+from driftlint.models.pickles.trace import Table, Trace, derived, exact, names_of, width_of
 
 _UNKNOWN = OutputColumn("", ())
 
@@ -28,19 +28,12 @@ def one_hot(trace: Trace, record: Record, table: Table) -> Table:
         columns, attrs["categories_"], dropped, rare, strict=True
     ):
         trace.spend(count := shape_of(values)[0])
-        names = list(map(str, values)) if isinstance(values, list) else [""] * count
-        if pooled := set(pooled or ()):
-            names = [
-                *(name for n, name in enumerate(names) if n not in pooled),
-                "infrequent_sklearn",
-            ]
-        outputs += [
-            OutputColumn(
-                f"{column.name}_{name}" if column.name and is_named else "", column.sources
-            )
-            for n, name in enumerate(names)
-            if n != drop
-        ]
+        names = values if isinstance(values, list) else [_UNKNOWN] * count
+        if pooled:
+            gone = set(pooled)
+            names = [*(name for n, name in enumerate(names) if n not in gone), "infrequent_sklearn"]
+        stem = column if is_named else replace(column, name="")
+        outputs += [derived(stem, name) for n, name in enumerate(names) if n != drop]
     return exact(outputs)
 
 
@@ -55,9 +48,7 @@ def ordinal(trace: Trace, record: Record, table: Table) -> Table:
     if record.attrs.get("target_type_") != "multiclass":
         return exact(OutputColumn(column.name, column.sources) for column in columns)
     trace.spend(len(columns) * len(classes := record.attrs["classes_"]))
-    return exact(
-        OutputColumn(c.name and f"{c.name}_{k}", c.sources) for c in columns for k in classes
-    )
+    return exact(derived(column, label) for column in columns for label in classes)
 
 
 def _encoded(trace: Trace, record: Record, table: Table) -> tuple[OutputColumn, ...]:

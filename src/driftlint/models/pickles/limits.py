@@ -8,7 +8,7 @@ from driftlint.models.pickles.records import Global, Record, Series
 
 MAX_OPCODES = 10_000_000
 MAX_KEPT = 256 * 2**20
-MAX_VALUES = 10_000_000  # of lists and dicts, with a shared one counted each time it occurs
+MAX_VALUES = 10_000_000  # a shared one counts each time it occurs, and so do 16 characters
 MAX_COLUMNS = 2_000_000  # and categories, summed over all steps of a file's models
 MIN_EXPANDED, MAX_EXPANDED, MAX_RATIO = 256 * 2**20, 8 * 2**30, 200
 
@@ -61,6 +61,7 @@ def check_tree(root: object) -> None:
         size, height = len(items), 0
         for item in items:
             if (kind := type(item)) not in _NESTING:
+                size += len(item) // 16 if kind is str else 0
                 continue
             if kind in _RECORDS:
                 if item not in seen:

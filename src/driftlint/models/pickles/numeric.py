@@ -8,7 +8,7 @@ from typing import Any
 from driftlint.core.declaration import OutputColumn, Variable
 from driftlint.models.columns import is_gap, scalars
 from driftlint.models.pickles.records import Record, shape_of
-from driftlint.models.pickles.trace import Table, Trace, exact, names_of, width_of
+from driftlint.models.pickles.trace import Table, Trace, derived, exact, names_of, width_of
 
 NUMBER = Variable("", "number")
 FINITE = Variable("", "number", refuses_null=True)
@@ -45,9 +45,8 @@ def _refuses_nan(record: Record) -> bool:
 
 def histogram_boosting(trace: Trace, record: Record, table: Table) -> Table:
     """Follow an estimator that takes NaN, and may encode categories by itself."""
-    table = trace.take(record, table)
-    if encoder := record.attrs.get("_preprocessor"):
-        table = trace.apply(encoder, replace(table, is_given=False))
+    encoder = record.attrs.get("_preprocessor")
+    table = trace.apply(encoder, table) if encoder else trace.take(record, table)
     trace.demand(table.columns, NUMBER)
     return prediction(record)
 
@@ -90,16 +89,12 @@ def discretizer(trace: Trace, record: Record, table: Table) -> Table:
         return table
     trace.spend(sum(map(abs, bins := record.attrs["n_bins_"])))
     pairs = zip(table.columns, bins, strict=True)
-    return exact(
-        replace(c, name=c.name and f"{c.name}_{n}.0") for c, count in pairs for n in range(count)
-    )
+    return exact(derived(column, float(n)) for column, count in pairs for n in range(count))
 
 
 def selector(trace: Trace, record: Record, table: Table) -> Table:
     """Follow a step that needs every column and passes some on."""
     table = trace.take(record, table)
-    if "score_func" in record.attrs:
-        trace.demand(table.columns, FINITE)
     kept = _selected(record.attrs) if table.is_exact else None
     return Table() if kept is None else exact(table.columns[n] for n in kept)
 

@@ -7,9 +7,10 @@ from driftlint.models.pickles import arrays
 from driftlint.models.pickles.records import Global, Record
 from driftlint.models.pickles.streams import Skipped, Source
 
-_PLAIN_KEYS = frozenset((str, bytes, float, bool, type(None), Record, Global, Skipped))
+_PLAIN_KEYS = frozenset((float, bool, type(None), Record, Global, Skipped))
+_CONTAINERS = (list, tuple, dict)
 _PYTHON_2 = {"__builtin__": "builtins", "copy_reg": "copyreg"}
-_LONGEST_NAME = 300
+_LONGEST_NAME, _LONGEST_KEY = 200, 4096
 
 # These keep their whole model in one long value, which is needed.
 _BOOSTER_PACKAGES = ("xgboost", "lightgbm", "catboost")
@@ -19,17 +20,20 @@ def reference(module: str, name: str) -> Global:
     """Return what stands for a class or function that a pickle names."""
     if type(module) is not str or type(name) is not str:
         raise TypeError("not a name")
-    return Global(f"{_PYTHON_2.get(module, module)}.{name}"[:_LONGEST_NAME])
+    return Global(f"{_PYTHON_2.get(module, module)[:_LONGEST_NAME]}.{name[:_LONGEST_NAME]}")
 
 
 def key_of(value: Any) -> Any:
     """Return a value as a dict's key. One that could be slow to hash is wrapped in a record."""
-    if type(value) in _PLAIN_KEYS:
-        return value
-    parts = value if type(value) is tuple and len(value) <= 16 else (value,)
-    if all(type(p) in _PLAIN_KEYS or (type(p) is int and abs(p) < 2**60) for p in parts):
-        return value
-    return Record("key", args=(value,))
+    is_short = type(value) is tuple and len(value) <= 16
+    is_quick = all(map(_is_quick_key, value)) if is_short else _is_quick_key(value)
+    return value if is_quick else Record("key", args=(value,))
+
+
+def _is_quick_key(value: Any) -> bool:
+    if type(value) in (str, bytes):
+        return len(value) <= _LONGEST_KEY
+    return abs(value) < 2**60 if type(value) is int else type(value) in _PLAIN_KEYS
 
 
 def call(source: Source, function: Record, args: tuple[Any, ...]) -> Any:
@@ -39,6 +43,7 @@ def call(source: Source, function: Record, args: tuple[Any, ...]) -> Any:
     if type(function) is not Global:
         return Record("call", args=(function, *args))
     if convert := _CALLS.get((function.package, function.name)):
+        source.budget.keep(8 * sum(len(arg) for arg in args if type(arg) in _CONTAINERS))
         return convert(source, *args)
     return Record(function.kind, args=args)
 
@@ -46,6 +51,7 @@ def call(source: Source, function: Record, args: tuple[Any, ...]) -> Any:
 def build(source: Source, record: Record, state: Any) -> Any:
     """Give a record its state, and return what it then stands for."""
     package = record.package
+    source.budget.keep(8 * len(state) if type(state) in _CONTAINERS else 0)
     if convert := arrays.BUILDS.get((package, record.name)):
         return convert(source, record, state)
     # A class with slots has two dicts.
@@ -125,7 +131,7 @@ _CALLS: dict[tuple[str, str], Callable[..., Any]] = {
     ("cloudpickle", "_make_skeleton_class"): _own_class,
     ("dill", "_create_type"): _own_class,
     ("dill", "_load_type"): lambda _, name: reference(
-        "builtins", name.replace("SliceType", "slice")
+        "builtins", "slice" if name == "SliceType" else name
     ),
     ("dill", "_create_array"): _subclassed_array,
 }

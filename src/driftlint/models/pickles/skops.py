@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any
+from typing import IO, Any
 from zipfile import ZipFile
 
 from driftlint.models.pickles import arrays, objects
@@ -11,6 +11,7 @@ from driftlint.models.pickles.streams import Source
 
 SCHEMA = "schema.json"
 
+_MEMBER_COST = 100  # in opcodes
 _SEQUENCES = {"ListNode": list, "TupleNode": tuple}
 _KEY_TYPES = {"int": int, "int32": int, "int64": int, "float": float, "float64": float}
 
@@ -53,11 +54,16 @@ class _Reader:
         if loader == "NdArrayNode":
             return self._array(node)
         if loader in ("BytesNode", "BytearrayNode"):
-            self._source.budget.keep(self._archive.getinfo(node["file"]).file_size)
-            return self._archive.read(node["file"])
+            self._source.budget.keep(size := self._archive.getinfo(node["file"]).file_size)
+            with self._open(node) as file:
+                return file.read(size)
         if loader == "SliceNode":
             return Record(kind.kind, args=(content["start"], content["stop"], content["step"]))
         return kind if loader in ("TypeNode", "FunctionNode") else self._object(kind, content)
+
+    def _open(self, node: Any) -> IO[bytes]:
+        self._source.budget.run(_MEMBER_COST)
+        return self._archive.open(node["file"])
 
     def _object(self, kind: Record, content: Any) -> Any:
         if type(content) is not dict or "__loader__" not in content:
@@ -70,7 +76,7 @@ class _Reader:
             return (
                 list(map(self.value, node["content"])) if len(shape) == 1 else array_record(shape)
             )
-        with self._archive.open(node["file"]) as file:
+        with self._open(node) as file:
             version = file.read(8)[6]
             size = int.from_bytes(file.read(2 if version == 1 else 4), "little")
             self._source.budget.keep(size)

@@ -14,6 +14,7 @@ Matching = Literal["name", "name and order", "position"]
 
 _STEP_COST = 50  # in columns
 _WIDEST = 2**14  # a wider row without names is one vector, such as counts of words
+_LONGEST_NAME = 256
 _STRICTEST_FIRST: tuple[Matching, ...] = ("name and order", "position", "name")
 _NAME_KEYS = ("feature_names_in_", "_feature_names_in", "_df_columns")
 _WIDTH_KEYS = ("n_features_in_", "n_features_", "_n_features", "n_input_features_", "_dim")
@@ -40,6 +41,17 @@ class Table:
 def exact(columns: Iterable[OutputColumn]) -> Table:
     """Return a table of these columns and no others."""
     return Table(tuple(columns), is_exact=True)
+
+
+def derived(column: OutputColumn, suffix: object) -> OutputColumn:
+    """Return one of several columns that are made from a column, named after it."""
+    is_named = column.name and type(suffix) in (str, int, float, bool, type(None))
+    return OutputColumn(short(f"{column.name}_{suffix}") if is_named else "", column.sources)
+
+
+def short(name: str) -> str:
+    """Return a name that a step makes up, or none if a file has made it grow without bound."""
+    return name if len(name) <= _LONGEST_NAME else ""
 
 
 def names_of(record: Record) -> tuple[str, ...]:
@@ -80,7 +92,9 @@ class Trace:
 
     def apply(self, step: Any, table: Table) -> Table:
         """Return what a step makes of a table."""
-        self.spend(_STEP_COST + len(table.columns))
+        state = step.attrs.values() if type(step) is Record else ()
+        listed = sum(len(value) for value in state if type(value) in (list, tuple, dict))
+        self.spend(_STEP_COST + len(table.columns) + len(state) + listed // 16)
         return self._apply(self, step, table)
 
     def receive(self, table: Table, names: Sequence[str], width: int | None) -> Table:
@@ -119,9 +133,8 @@ class Trace:
             if column.keeps_values or column.keeps_nulls:
                 self._matchings.add(matching)
                 [n] = column.sources
-                self._inputs[n] = replace(
-                    self._inputs[n], is_required=is_required or self._inputs[n].is_required or None
-                )
+                if is_required:
+                    self._inputs[n] = replace(self._inputs[n], is_required=True)
 
     def demand(self, columns: Iterable[OutputColumn], wanted: Variable) -> None:
         """Note what a step demands of each of these columns."""
