@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from driftlint.api.connection import Connection as Connection
     from driftlint.api.diff import diff as diff
     from driftlint.api.explain import explain as explain
+    from driftlint.api.export import export as export
     from driftlint.api.fuzz import fuzz as fuzz
     from driftlint.api.init import init as init
     from driftlint.api.inspect import inspect as inspect
@@ -22,7 +23,17 @@ if TYPE_CHECKING:
 _HOMES = {
     **{
         name: f"api.{name}"
-        for name in ("check", "triage", "fuzz", "replay", "diff", "inspect", "init", "explain")
+        for name in (
+            "check",
+            "triage",
+            "fuzz",
+            "replay",
+            "diff",
+            "inspect",
+            "init",
+            "explain",
+            "export",
+        )
     },
     "Connection": "api.connection",
     "Options": "api.options",

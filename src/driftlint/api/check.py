@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from driftlint.api.contracts import discover, open_contract
 from driftlint.api.coverage import coverage_of, joined
-from driftlint.api.examine import open_contract
 from driftlint.api.exemptions import Exemptions
 from driftlint.api.options import Options
 from driftlint.api.review import Review, Reviewer
@@ -29,16 +29,24 @@ def check(
     diff: bool = False,
     options: Options | None = None,
 ) -> Report:
-    """Hold a spec against itself, its models and its logs. Without one, each configured API.
+    """Check a contract against itself, its models and its logs.
+
+    With a folder or no contract, each API that is configured or else found there is checked.
 
     With `fix` or `diff`, the report's `overview` is a `Repairs`. `diff` writes nothing.
     """
-    options = options or Options()
+    options = (options or Options()).within(spec)
+    spec = None if options.folder else spec
     if options.write_baseline and (fix or diff):
         raise UnusableInput("--write-baseline would accept what is to be fixed. Run it afterwards.")
     exemptions, repairs = Exemptions(options), Repairs()
-    reports = []
-    for api in options.apis(spec, models, traffic):
+    reports, reviews = [], []
+    found = (
+        discover(options, needs_model=not (models or traffic))
+        if spec is None and not options.config.api
+        else None
+    )
+    for api in options.apis(spec, models, traffic, found.apis if found else ()):
         exemptions.baseline(api)  # a bad one is refused before a long log is read
         reviewer = Reviewer(api, options, exemptions, strict)
         if fix or diff:
@@ -48,15 +56,22 @@ def check(
             review = reviewer.review(open_contract(api, options))
             _require_substance(api, review)
         exemptions.record(api, review.sifted)
+        reviews.append((api, review))
         findings = tuple(
             with_fix(finding, review.planner, api.generated, unsafe_fixes, repairs.refused)
             for finding in review.sifted.left
         )
         reports.append((without_secrets(api.spec), Report(findings, _coverage(api, review))))
+    _require_a_model(reviews, is_found=found is not None)
+    coverage = joined(
+        [(name, report.coverage) for name, report in reports], is_found=found is not None
+    )
     report = exemptions.close(
         Report(
             tuple(finding for _, report in reports for finding in report.findings),
-            joined([(name, report.coverage) for name, report in reports]),
+            replace(
+                coverage, not_checked=(*coverage.not_checked, *(found.passed_over if found else ()))
+            ),
             overview=repairs if fix or diff else None,
             command="check",
         )
@@ -77,6 +92,7 @@ def _fixed(reviewer: Reviewer, unsafe: bool, only_shows: bool) -> tuple[Review, 
     if only_shows:
         return first, replace(repairs, patch=as_patch(revisions(first, last)))
     write_revisions(revisions(first, last))
+    reviewer.options.forget_project()
     return last, repairs
 
 
@@ -90,12 +106,36 @@ def _coverage(api: Api, review: Review) -> Coverage:
     return coverage
 
 
+def _require_a_model(reviews: Sequence[tuple[Api, Review]], *, is_found: bool) -> None:
+    """A run that found its own inputs, or read an app, is there to check a model."""
+    if not (is_found or any(review.contract.is_lowered for _, review in reviews)):
+        return
+    for api, review in reviews:
+        comparison = review.heard.comparison
+        has_error = any(finding.severity == "error" for finding in review.sifted.left)
+        if has_error or api.traffic or (comparison and comparison.bound):
+            return
+    raise UnusableInput("\n".join(_why_unchecked(api, review) for api, review in reviews))
+
+
+def _why_unchecked(api: Api, review: Review) -> str:
+    source = review.contract.source
+    loaded = listed(load.path for load in source.serving.loads if load.path) if source else ""
+    if not loaded:
+        return f"{api.spec}: no model was found for it, so nothing was checked. Name one with --model, or a log with --traffic."
+    gaps = "".join(f"\n  {gap}" for gap in source.gaps) if source else ""
+    return (
+        f"{api.spec}: loads {loaded}, but states no field that could be compared with it, so nothing was checked. "
+        f"Declare the request's or the response's fields in a schema.{gaps}"
+    )
+
+
 def _require_substance(api: Api, review: Review) -> None:
     """An input that was given and told nothing must not pass for one that agreed."""
     if any(finding.severity == "error" for finding in review.sifted.left):
         return
     heard, tally = review.heard, review.heard.known.tally
-    if heard.comparison and not heard.comparison.bound:
+    if heard.comparison and not heard.comparison.bound and (api.models or api.values):
         source = listed(map(without_secrets, api.models or [each.file for each in api.values]), 3)
         spec = without_secrets(api.spec)
         cause = f"{source}: nothing in it binds to {spec}, so it was not checked."

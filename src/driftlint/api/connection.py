@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from driftlint.api.examine import open_contract
+from driftlint.api.contracts import open_contract
 from driftlint.api.options import Options
 from driftlint.config import Api
 from driftlint.core.errors import UnusableInput

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from driftlint.api.examine import Witnesses
 from driftlint.core.report import Coverage
@@ -15,7 +16,9 @@ def coverage_of(
 ) -> Coverage:
     tally, comparison = heard.known.tally, heard.comparison
     checked = [counted(len(contract.operations), "operation")] if contract else []
-    checked += [counted(heard.models, "model")] if heard.models else []
+    served = comparison.checked if comparison else ()
+    others = [model for model in heard.models if not any(model.source in each for each in served)]
+    checked += [*served, *([counted(len(others), "model")] if others else [])]
     links = comparison.links if comparison else ()
     if declared := {link.model for link in links if link.kind == "values"}:
         checked.append(counted(len(declared), "file of values", "files of values"))
@@ -26,6 +29,15 @@ def coverage_of(
         *(comparison.not_checked if comparison else ()),
     ]
     details = [*(comparison.details if comparison else ()), *_unmatched(tally)]
+    if contract and contract.source and (gaps := contract.source.gaps):
+        not_checked += (
+            gaps
+            if len(gaps) <= 2
+            else [
+                f"{counted(len(gaps), 'place')} in the code that cannot be worked out, such as {gaps[0]}"
+            ]
+        )
+        details += (f"{gap}." for gap in gaps if len(gaps) > 2)
     not_checked += contract.bundle.not_checked if contract else ()
     if contract and (simplified := contract.shapes.simplified):
         not_checked.append(f"some branches of {counted(len(simplified), 'union')} with too many")
@@ -53,10 +65,11 @@ def coverage_of(
     )
 
 
-def joined(coverages: Sequence[tuple[str, Coverage]]) -> Coverage:
-    """Of several specs, each under its name."""
+def joined(coverages: Sequence[tuple[str, Coverage]], *, is_found: bool = False) -> Coverage:
+    """Of several specs, each under its name. One that the user did not name is named too."""
     if len(coverages) == 1:
-        return coverages[0][1]
+        [(name, only)] = coverages
+        return replace(only, checked=(f"{name} ({', '.join(only.checked)})",)) if is_found else only
     return Coverage(
         checked=tuple(f"{name} ({', '.join(each.checked)})" for name, each in coverages),
         not_checked=tuple(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from driftlint.api.contracts import discover
 from driftlint.api.diff_specs import diff_specs
 from driftlint.api.exemptions import Exemptions
 from driftlint.api.git import Revision, open_revision
@@ -31,7 +32,7 @@ def diff(
 ) -> Report:
     """Compare two specs or two models. Either may be `GITREF:PATH`.
 
-    One path, or else all that is configured, is compared with itself at `against` or HEAD.
+    One path, or else all that is configured or found, is compared with itself at `against` or HEAD.
     """
     options = options or Options()
     logs, exemptions = tuple(map(str, traffic)), Exemptions(options)
@@ -53,7 +54,7 @@ def _both(named: list[Version], against: str | None) -> tuple[Version, Version]:
     if len(named) > 1:
         return first, named[1]
     revision = first.revision or open_revision(against or "HEAD")
-    return Version(first.path, revision), Version(first.path)
+    return replace(first, revision=revision), replace(first, revision=None)
 
 
 def _named(old: Version, new: Version, traffic: tuple[str, ...], exemptions: Exemptions) -> Report:
@@ -81,7 +82,7 @@ def _specs(
     if old.revision and not old.exists:
         if (former := old.revision.former_name(old.path)) is None:
             return _skipped(f"{new}, which is new since {old.revision.name}")
-        old = Version(former, old.revision)
+        old = replace(old, path=former)
     try:
         before = old.contract(remote_refs)
     except UnusableInput as error:
@@ -118,10 +119,12 @@ def _models(old: Version, new: Version, traffic: tuple[str, ...]) -> Report:
 def _configured(against: str, traffic: tuple[str, ...], exemptions: Exemptions) -> Iterator[Report]:
     """A commit that mends an unreadable file must not be stopped by that file's old version."""
     options = exemptions.options
-    if not options.config.api:
-        raise UnusableInput("Nothing to compare. Name OLD and NEW, or run `driftlint init`.")
-    apis, revision = options.apis(None, (), traffic), open_revision(against)
-    is_local = {api: _is_in_git(api.spec, revision) for api in apis}
+    try:
+        found = () if options.config.api else discover(options, needs_model=False).apis
+    except UnusableInput as error:
+        raise UnusableInput(f"Nothing to compare. Name OLD and NEW.\n{error}") from None
+    apis, revision = options.apis(None, (), traffic, found), open_revision(against)
+    is_local = {api: _is_in_git(Version.of(api.spec).path, revision) for api in apis}
     if not any(is_local.values()):
         raise UnusableInput(
             "No configured spec is kept in this repository, so none has an old version. "
@@ -129,7 +132,7 @@ def _configured(against: str, traffic: tuple[str, ...], exemptions: Exemptions) 
         )
     for api in apis:
         if is_local[api]:
-            sides = Version(api.spec, revision), Version(api.spec)
+            sides = Version.of(api.spec, revision), Version.of(api.spec)
             yield _specs(
                 *sides, structs.replace(api, traffic=traffic), exemptions, may_be_broken=True
             )

@@ -60,3 +60,4 @@ def _unseen(contract: Contract) -> Iterator[str]:
     if dangling := contract.bundle.dangling:
         yield f"what is behind {counted(len(dangling), 'broken `$ref`')}"
     yield from contract.bundle.not_checked
+    yield from contract.source.gaps if contract.source else ()

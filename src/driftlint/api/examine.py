@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from driftlint.api.contracts import given_models
 from driftlint.api.options import Options
 from driftlint.api.progress import reading_progress
 from driftlint.api.window import read_time
@@ -17,7 +18,7 @@ from driftlint.core.values import value_key
 from driftlint.core.wording import counted, listed
 from driftlint.evidence.knowledge import Knowledge
 from driftlint.evidence.tally import Tally
-from driftlint.spec import Contract, load_contract
+from driftlint.spec import Contract
 
 # Start-up is most of a hook's time, so the readers are imported only for inputs that are given.
 if TYPE_CHECKING:
@@ -31,19 +32,9 @@ class Witnesses:
     """What the models and the logs have to say."""
 
     known: Knowledge
-    models: int
+    models: Sequence[Model]  # that were given or configured
     comparison: Comparison | None
     account: Account | None
-
-
-def open_contract(api: Api, options: Options) -> Contract:
-    contract = load_contract(api.spec, remote_refs=options.remote_refs or api.remote_refs)
-    if not contract.operations:
-        remedy = "Give the file that has the `paths`, or --remote-refs if they are remote."
-        raise UnusableInput(
-            f"{contract.file}: has no operations, so nothing can be checked. {remedy}"
-        )
-    return contract
 
 
 def hear_witnesses(
@@ -51,11 +42,12 @@ def hear_witnesses(
 ) -> Witnesses:
     comparison = None
     models: Sequence[Model] = ()
-    if contract and (api.models or api.values):
+    if contract and (
+        api.models or api.values or (contract.source and contract.source.serving.loads)
+    ):
         from driftlint.bind import hold_against
-        from driftlint.models import read_models
 
-        models = read_models(api.models)
+        models = given_models(api, options)
         comparison = hold_against(contract, models, api)
     vocabularies = comparison.vocabularies if comparison else ()
     tally, account = Tally(), None
@@ -87,7 +79,7 @@ def hear_witnesses(
         _require_matches(tally, api, contract)
     claims = comparison.claims if comparison else ()
     known = Knowledge(tally, vocabularies, claims, shows_values=not options.no_values)
-    return Witnesses(known, len(models), comparison, account)
+    return Witnesses(known, models, comparison, account)
 
 
 def operation_named(name: str | None, contract: Contract | None) -> str | None:

@@ -14,7 +14,7 @@ from driftlint.baseline.ignores import Waiver, configured_waivers, marked_waiver
 from driftlint.baseline.run import Run
 from driftlint.baseline.sift import Sifted, sift
 from driftlint.baseline.upkeep import obsolete_entries, obsolete_waivers, rewritten
-from driftlint.config import Api, find_config
+from driftlint.config import Api
 from driftlint.core.report import Finding, Report
 from driftlint.core.wording import counted
 from driftlint.documents.sources import is_url, without_secrets
@@ -45,7 +45,7 @@ class Exemptions:
         self._results: list[tuple[Api, Sifted]] = []
         self._configured: list[Waiver] = []
         if ignores := options.config.ignore:
-            file = str(options.config_file or find_config(Path.cwd()))
+            file = str(options.config_path)
             self._configured = list(configured_waivers(ignores, file))
 
     def baseline(self, api: Api) -> Baseline:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from driftlint.api.connection import Connection, contract_for
+from driftlint.api.contracts import given_models
 from driftlint.api.exemptions import exempt
 from driftlint.api.options import Options
 from driftlint.bind import Comparison, hold_against
@@ -26,7 +27,6 @@ from driftlint.live.overview import Effort, FuzzOverview
 from driftlint.live.plan import plan_for
 from driftlint.live.recording import open_record, write_records
 from driftlint.live.reproduction import reproduction
-from driftlint.models import read_models
 from driftlint.spec import Contract
 from driftlint.traffic import Account, read_traffic
 
@@ -96,8 +96,9 @@ def _hear_hints(
             raise UnusableInput(
                 f"{contract.file} has no parameter `{name}`. {suggestion(name, names)}"
             )
-    models = read_models(api.models)
-    comparison = hold_against(contract, models, api) if models or api.values else Comparison()
+    models = given_models(api, options)
+    has_facts = models or api.values or contract.source
+    comparison = hold_against(contract, models, api) if has_facts else Comparison()
     hints = Hints(list(models), comparison.vocabularies, params)
     if api.traffic:
         hints.read_log(read_traffic(api.traffic, options.config.log_fields, Account()), contract)

@@ -143,6 +143,18 @@ def open_revision(name: str) -> Revision:
     )
 
 
+def is_left_out(path: str) -> bool:
+    """Whether the repository has a file that this checkout, a sparse or a partial one, lacks."""
+    folder = next(each for each in Path(path).resolve().parents if each.is_dir())
+    try:
+        listing = _run("ls-files", "-t", "--stage", "--", str(Path(path).resolve()), cwd=folder)
+    except UnusableInput:
+        return False
+    if len(entry := listing.stdout.split()) < 3 or Path(path).exists():
+        return False
+    return entry[0] == "S" or bool(_run("cat-file", "-e", entry[2], cwd=folder).returncode)
+
+
 def _run(
     *arguments: str, cwd: Path | None = None, text: str = ""
 ) -> subprocess.CompletedProcess[str]:

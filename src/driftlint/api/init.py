@@ -3,79 +3,62 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from driftlint.config import LogFields, find_config
+from driftlint.api.projects import Workspace, nearest_to
+from driftlint.config import Api, LogFields, find_config
 from driftlint.core.errors import UnusableInput
-from driftlint.documents import read_document
-from driftlint.models import find_models
+from driftlint.core.names import stem_of
+from driftlint.core.wording import printable
+from driftlint.source.project import Project
 from driftlint.traffic import Account, read_traffic
 
-_FOREIGN_FOLDERS = frozenset(("node_modules", "site-packages", "__pycache__", "build", "dist"))
-_TEST_FOLDERS = frozenset(("test", "tests", "testdata", "test_data", "fixtures"))
-_SPEC_SUFFIXES = (".yaml", ".yml", ".json")
 _LOG_NAME = re.compile(r"\.(jsonl|ndjson|har|log)(\.\d+)?(\.(gz|zst|bz2|xz))?$")
+_FOUND_EACH_RUN = """\
+# Each run finds the apps and the models that they load, so none is listed here.
+fail-on = "error"
+
+# With an [[api]] table, only the listed APIs are checked. It can add logs or a baseline:
+"""
 
 
 def init(folder: str | Path = ".") -> str:
-    """Write `driftlint.toml` for the specs, models and logs below a folder, and return its text."""
+    """Write `driftlint.toml` for the project in a folder, and return its text.
+
+    It names nothing that a run finds by itself, and names folders and patterns rather than files.
+    """
     root = Path(folder)
-    existing = find_config(root.resolve())
-    if existing and existing.resolve().parent == root.resolve():
+    if existing := find_config(root.resolve(), looks_above=False):
         raise UnusableInput(f"{existing}: driftlint is configured already. Edit that file.")
-    files = list(_files(root))
-    specs = [path for path in files if path.suffix.lower() in _SPEC_SUFFIXES and _is_spec(path)]
-    specs = _outside_tests(root, specs) or specs
-    if not specs:
-        remedy = "Save one first; FastAPI serves its own at /openapi.json."
-        raise UnusableInput(f"{root}: no OpenAPI spec found. {remedy}")
-    models = _outside_tests(root, find_models(root))
-    logs = [
-        path
-        for path in _outside_tests(root, files)
-        if _LOG_NAME.search(path.name) and _is_log(path)
-    ]
-    text = "\n".join(
-        _table(root, spec, _nearest_to(spec, specs, models), _nearest_to(spec, specs, logs))
-        for spec in specs
+    workspace = Workspace(Project(root))
+    apis = workspace.discover().apis
+    if not apis:
+        remedy = "It needs an app that loads a model, or an OpenAPI file."
+        raise UnusableInput(f"{root}: no API was found. {remedy}")
+    named = (
+        workspace.project.local(path)
+        for path in workspace.project.own_files
+        if _LOG_NAME.search(path)
     )
+    logs, files = list(filter(_is_log, named)), [Path(api.spec.partition(":")[0]) for api in apis]
+    tables = [
+        _table(root, api, files, nearest_to(file, files, logs))
+        for api, file in zip(apis, files, strict=True)
+    ]
+    text = "\n".join(tables)
+    if any(app.serving.loads for app in workspace.apps):
+        kept = (line for line in text.splitlines() if line and "models = " not in line)
+        text = _FOUND_EACH_RUN + "".join(
+            f"# {printable(line.removeprefix('# '))}\n" for line in kept
+        )
     target = root / "driftlint.toml"
     try:
         target.write_text(text, encoding="utf-8")
     except OSError as error:
         raise UnusableInput(f"{target}: {error.strerror}. Run it where you may write.") from None
     return text
-
-
-def _files(root: Path) -> Iterator[Path]:
-    for folder, folders, names in os.walk(root):
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not (
-                name.startswith(".")
-                or name in _FOREIGN_FOLDERS
-                or Path(folder, name, "pyvenv.cfg").exists()
-            )
-        )
-        yield from (Path(folder, name) for name in sorted(names))
-
-
-def _outside_tests(root: Path, paths: Sequence[Path]) -> list[Path]:
-    """A test's tiny model and made-up requests are no witnesses."""
-    return [
-        path for path in paths if _TEST_FOLDERS.isdisjoint(Path(os.path.relpath(path, root)).parts)
-    ]
-
-
-def _is_spec(path: Path) -> bool:
-    try:
-        data = read_document(path).data
-    except UnusableInput:
-        return False
-    return type(data) is dict and "paths" in data and ("openapi" in data or "swagger" in data)
 
 
 def _is_log(path: Path) -> bool:
@@ -85,21 +68,36 @@ def _is_log(path: Path) -> bool:
         return False
 
 
-def _nearest_to(spec: Path, specs: Sequence[Path], paths: Sequence[Path]) -> list[Path]:
-    """Those that share more of their folders with this spec than with any other."""
+def _table(root: Path, api: Api, specs: Sequence[Path], logs: Sequence[Path]) -> str:
+    def inside(paths: Iterable[str | Path]) -> list[PurePosixPath]:
+        return [PurePosixPath(Path(os.path.relpath(path, root)).as_posix()) for path in paths]
 
-    def shared(path: Path, other: Path) -> int:
-        return len(set(path.resolve().parents) & set(other.resolve().parents))
-
-    return [path for path in paths if max(specs, key=lambda each: shared(path, each)) == spec]
-
-
-def _table(root: Path, spec: Path, models: Sequence[Path], logs: Sequence[Path]) -> str:
-    def written(path: Path) -> str:
-        return json.dumps(Path(os.path.relpath(path, root)).as_posix(), ensure_ascii=False)
-
-    lines = ["[[api]]", f"spec = {written(spec)}"]
-    for key, paths, example in (("models", models, "models/"), ("traffic", logs, "logs/*.jsonl")):
-        found = f"{key} = [{', '.join(map(written, paths))}]"
+    shared = {folder for spec in inside(specs) for folder in spec.parents}
+    lists = (
+        ("models", [_lasting(path, shared) for path in inside(api.models)], "models/"),
+        ("traffic", [_alike(path) for path in inside(logs)], "logs/*.jsonl"),
+    )
+    lines = ["[[api]]", f"spec = {_quoted(inside([api.spec])[0])}"]
+    for key, paths, example in lists:
+        found = f"{key} = [{', '.join(map(_quoted, dict.fromkeys(paths)))}]"
         lines.append(found if paths else f'# {key} = ["{example}"]')
     return "\n".join(lines) + "\n"
+
+
+def _lasting(model: PurePosixPath, shared: set[PurePosixPath]) -> PurePosixPath:
+    """What also covers a model's next version: the folder above its versions, or a pattern."""
+    folders = (folder for folder in model.parents if folder not in shared)
+    return next((folder for folder in folders if stem_of(folder.name)), None) or _alike(model)
+
+
+def _alike(file: PurePosixPath) -> PurePosixPath:
+    """The files of its kind in its folder. JSON and text are too common to be taken whole."""
+    is_common = (
+        file.suffix.lower() in ("", ".json", ".txt", ".gz", ".zst", ".bz2", ".xz")
+        or file.suffix[1:].isdecimal()
+    )
+    return file if is_common else file.with_name(f"*{file.suffix}")
+
+
+def _quoted(path: PurePosixPath) -> str:
+    return json.dumps(str(path), ensure_ascii=False)

@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from driftlint.api.examine import open_contract
+from driftlint.api.contracts import given_models, open_contract
 from driftlint.api.options import Options
 from driftlint.bind import Comparison, Link, hold_against
+from driftlint.config import Api
 from driftlint.core.declaration import Model
 from driftlint.core.report import Coverage, Report
 from driftlint.core.values import Json
 from driftlint.core.wording import counted, printable
-from driftlint.models import describe, read_models, snapshot_of
+from driftlint.models import describe, snapshot_of
 
 _BASES = {"guess": "only a guess, so not bound", "elimination": "the only field that fits"}
 
@@ -46,11 +47,11 @@ def inspect(
 ) -> Report:
     """A report without findings, whose `supplement` is an `Inspection`."""
     paths = [str(model)] if isinstance(model, str | Path) else list(map(str, model))
-    models, comparison = read_models(paths), None
+    options, comparison = options or Options(), None
+    models = given_models(Api("", tuple(paths)), options)
     if spec is not None:
-        options = options or Options()
         [api] = options.apis(spec, paths, ())
-        comparison = hold_against(open_contract(api, options), models, api)
+        comparison = hold_against(open_contract(api, options), given_models(api, options), api)
     gaps = (comparison.not_checked, comparison.details) if comparison else ((), ())
     coverage = Coverage((counted(len(models), "model"),), *gaps)
     return Report((), coverage, Inspection(models, comparison))

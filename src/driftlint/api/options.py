@@ -4,15 +4,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from msgspec import structs
 
 from driftlint import catalog
-from driftlint.config import Api, Config, load_config, suggestion
+from driftlint.config import Api, Config, find_config, load_config, suggestion
 from driftlint.core.errors import UnusableInput
 from driftlint.core.report import SEVERITIES, Finding
 from driftlint.core.wording import listed
 from driftlint.documents.sources import without_secrets
+from driftlint.source.names import python_name
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Options:
     jobs: int | None = None  # the most processes that read logs; by default one for each core
     cluster: str | None = None  # a Dask scheduler, whose workers read the logs instead
     shows_progress: bool = False
+    folder: str | None = None  # the whole project; nothing above it is looked at
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
@@ -39,28 +42,51 @@ class Options:
         if self.jobs is not None and self.cluster is not None:
             raise UnusableInput("--jobs is for this machine, and --cluster for others. Give one.")
 
+    def within(self, contract: str | Path | None) -> "Options":
+        """These options for a folder that is given in place of a contract."""
+        is_folder = contract is not None and not self.folder and Path(contract).is_dir()
+        return replace(self, folder=str(contract)) if is_folder else self
+
+    @cached_property
+    def config_path(self) -> Path | None:
+        """The file that holds the configuration, if there is one."""
+        if self.config_file:
+            return Path(self.config_file)
+        return find_config(Path(self.folder or ".").resolve(), looks_above=not self.folder)
+
+    @cached_property
+    def cache(self) -> dict[object, Any]:
+        """What a run has read, and may need again: its models and its project."""
+        return {}
+
+    def forget_project(self) -> None:
+        """Have the project's files read again, as a fix has changed them."""
+        self.cache.pop("project", None)
+
     @cached_property
     def config(self) -> Config:
-        config = load_config(self.config_file)
+        config = load_config(self.config_path)
         _known_rules([*config.severity, *(ignore.rule for ignore in config.ignore)])
         return config
 
     def apis(
-        self, spec: str | Path | None, models: Sequence[str | Path], traffic: Sequence[str | Path]
+        self,
+        spec: str | Path | None,
+        models: Sequence[str | Path],
+        traffic: Sequence[str | Path],
+        found: Sequence[Api] = (),
     ) -> list[Api]:
-        """The named spec or else all configured ones. Given models or logs replace theirs."""
-        apis = list(self.config.api)
+        """The named contract, or else the configured or found ones. Given models or logs replace theirs."""
+        apis = list(self.config.api or found)
         if spec is not None:
-            same = [api for api in apis if Path(api.spec).resolve() == Path(spec).resolve()]
+            same = [api for api in apis if _identity(api.spec) == _identity(str(spec))]
             apis = [structs.replace(same[0], spec=str(spec)) if same else Api(str(spec))]
         if not apis:
-            raise UnusableInput(
-                "No spec to check. Name one, or run `driftlint init` to configure it."
-            )
+            raise UnusableInput("No contract to check. Name an OpenAPI file or a Python app.")
         if len(apis) > 1 and (models or traffic):
             specs = listed(without_secrets(api.spec) for api in apis)
             raise UnusableInput(
-                f"Several specs are configured ({specs}). Name the one that is meant."
+                f"There are several contracts ({specs}). Name the one that is meant."
             )
         return [
             structs.replace(
@@ -92,6 +118,11 @@ class Options:
         # Raising a rule's severity does not turn its hints into alarms.
         is_hint = finding.confidence == "possible" and finding.severity == "note"
         return finding if severity == "off" or is_hint else replace(finding, severity=severity)
+
+
+def _identity(spec: str) -> tuple[Path, str]:
+    file, attribute = python_name(spec) or (spec, "")
+    return Path(file).resolve(), attribute
 
 
 def _known_rules(names: Iterable[str]) -> set[str]:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from tempfile import TemporaryFile
 
+from driftlint.api.contracts import open_contract
 from driftlint.api.review import Review, Reviewer
 from driftlint.checks import run_checks
 from driftlint.config import Api
@@ -18,9 +19,8 @@ from driftlint.fix.effect import admitted_rejections
 from driftlint.fix.files import Revision
 from driftlint.fix.outcome import Repairs
 from driftlint.fix.step import Step
-from driftlint.fix.verify import DAMAGE, Reading, failures, patched_files
-from driftlint.spec import load_contract
-from driftlint.spec.files import memory_reader
+from driftlint.fix.verify import DAMAGE, Reading, failures, patched_files, require_intended
+from driftlint.spec import Contract
 from driftlint.traffic.paths import STDIN, find_logs
 
 # One fix can make way for another: a value is added, and only then can the last old one go.
@@ -59,7 +59,7 @@ def repair(reviewer: Reviewer, first: Review, *, unsafe: bool) -> tuple[Review, 
 
 
 def revisions(first: Review, last: Review) -> list[Revision]:
-    old, new = first.contract.files.documents, last.contract.files.documents
+    old, new = first.contract.texts, last.contract.texts
     changed = (name for name in sorted(old) if name in new and old[name].text != new[name].text)
     return [Revision(old[name], new[name]) for name in changed]
 
@@ -97,25 +97,35 @@ def _attempt(
     reviewer: Reviewer, review: Review, steps: Sequence[Step]
 ) -> tuple[Review, Mapping[Step, str]]:
     try:
-        contents = patched_files(review.contract, steps)
+        contract = _edited(reviewer, review, steps)
     except ManualError as error:
-        return review, _unwritable(review, steps) or dict.fromkeys(steps, str(error))
+        return review, _unwritable(reviewer, review, steps) or dict.fromkeys(steps, str(error))
 
     if _reads_stdin(reviewer.api):
         sys.stdin.buffer.seek(0)
-    read = memory_reader(contents)
-    remote_refs = reviewer.options.remote_refs or reviewer.api.remote_refs
-    trial = reviewer.review(load_contract(reviewer.api.spec, read=read, remote_refs=remote_refs))
+    trial = reviewer.review(contract)
     return trial, failures(steps, _reading(review), _reading(trial))
 
 
-def _unwritable(review: Review, steps: Sequence[Step]) -> dict[Step, str]:
+def _edited(reviewer: Reviewer, review: Review, steps: Sequence[Step]) -> Contract:
+    """The contract that the edited files state. Raises ManualError if it is not the intended one."""
+    try:
+        contract = open_contract(
+            reviewer.api, reviewer.options, patched_files(review.contract, steps)
+        )
+        require_intended(review.contract, steps, contract)
+    except UnusableInput:
+        raise ManualError("the edited text would not parse") from None
+    return contract
+
+
+def _unwritable(reviewer: Reviewer, review: Review, steps: Sequence[Step]) -> dict[Step, str]:
     """Those that spoil the text, alone or beside the ones before them."""
     good: list[Step] = []
     failed = {}
     for step in steps:
         try:
-            patched_files(review.contract, [*good, step])
+            _edited(reviewer, review, [*good, step])
             good.append(step)
         except ManualError as error:
             failed[step] = str(error)

@@ -1,20 +1,19 @@
 """One spec held against its witnesses, once."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
-from driftlint.api.examine import Witnesses, hear_witnesses, open_contract
+from driftlint.api.contracts import committed_pairs, other_contracts
+from driftlint.api.examine import Witnesses, hear_witnesses
 from driftlint.api.exemptions import Exemptions
 from driftlint.api.options import Options
 from driftlint.baseline.run import Run
 from driftlint.baseline.sift import Sifted
 from driftlint.checks import Inputs, run_checks
 from driftlint.config import Api
-from driftlint.core.errors import UnusableInput
 from driftlint.core.report import Finding
+from driftlint.core.serving import Unguarded
 from driftlint.evidence.weigh import weigh
 from driftlint.fix.plan import Planner
 from driftlint.spec import Contract
@@ -44,13 +43,52 @@ class Reviewer:
         options = self.options
         heard = hear_witnesses(contract, self.api, options)
         weighed = weigh(contract, heard.known)
-        inputs = Inputs(contract, weighed.claims, weighed.causes, heard.known.tally, self.strict)
-        findings = options.settle(run_checks(inputs, options.wants))
+        conflicts = [(each, None) for model in heard.models for each in model.conflicts]
+        inputs = Inputs(
+            contract,
+            weighed.claims,
+            weighed.causes,
+            heard.known.tally,
+            self.strict,
+            (*conflicts, *(contract.source.serving.conflicts if contract.source else ())),
+            tuple(self._unguarded(contract, heard)),
+        )
+        findings = options.settle([*run_checks(inputs, options.wants), *self._stale(contract)])
         run = Run("check", options.wants, contract, self._spoken_of(heard), self.strict)
-        planner = Planner(contract, heard.known, findings, partial(other_specs, self.api, options))
+        planner = Planner(
+            contract, heard.known, findings, partial(other_contracts, self.api, options)
+        )
         return Review(
             heard, inputs, findings, self.exemptions.sift(findings, self.api, run), planner
         )
+
+    def _unguarded(self, contract: Contract, heard: Witnesses) -> Iterator[Unguarded]:
+        api, configured = self.api, self.options.config.api
+        is_configured = any(each.models == api.models for each in configured)
+        if contract.source and contract.source.serving.loads:
+            from driftlint.api.guard import unguarded_loads
+
+            is_bound = bool(heard.comparison and heard.comparison.bound)
+            serving = contract.source.serving
+            yield from unguarded_loads(
+                serving, api.models, heard.models, is_configured=is_configured, is_bound=is_bound
+            )
+        elif api.models and is_configured:
+            from driftlint.api.guard import unchecked_siblings
+
+            others = [path for each in configured for path in each.models]
+            yield from unchecked_siblings(api.models, others, heard.models)
+
+    def _stale(self, contract: Contract) -> Iterator[Finding]:
+        pairs = (
+            committed_pairs(contract, self.api, self.options)
+            if self.options.wants("stale-spec")
+            else ()
+        )
+        for committed, code in pairs:
+            from driftlint.changes.stale_spec import stale_spec
+
+            yield from stale_spec(committed, code)
 
     def _spoken_of(self, heard: Witnesses) -> dict[str, set[str]]:
         """A stretch of a log does not speak for the whole."""
@@ -60,13 +98,3 @@ class Reviewer:
             "model": {link.site.operation for link in links if link.basis != "guess"},
             "traffic": {name for name, outcome in outcomes if outcome in ("accepted", "rejected")},
         }
-
-
-def other_specs(api: Api, options: Options) -> list[Contract]:
-    """They may share a file with this one. If one is unusable, its own check says so."""
-    contracts = []
-    for other in options.config.api:
-        if "://" not in other.spec and Path(other.spec).resolve() != Path(api.spec).resolve():
-            with suppress(UnusableInput):
-                contracts.append(open_contract(other, options))
-    return contracts

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from driftlint.api.contracts import open_contract, other_contracts
 from driftlint.api.coverage import coverage_of
-from driftlint.api.examine import hear_witnesses, open_contract
+from driftlint.api.examine import hear_witnesses
 from driftlint.api.options import Options
-from driftlint.api.review import other_specs
 from driftlint.checks import Inputs, run_checks
 from driftlint.config import Api
 from driftlint.core.errors import UnusableInput
@@ -54,7 +54,7 @@ def triage(
         found = run_checks(
             inputs, lambda rule: options.wants(rule) and not rule.startswith(_SPEC_ONLY)
         )
-        planner = Planner(contract, heard.known, found, partial(other_specs, api, options))
+        planner = Planner(contract, heard.known, found, partial(other_contracts, api, options))
         logged = (with_fix(finding, planner, api.generated) for finding in found if finding.count)
         findings = options.settle(logged)
     incident = summarise(contract, heard.known, weighed.causes, findings)

@@ -4,11 +4,13 @@ import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from driftlint.api.git import Revision, open_revision
 from driftlint.core.errors import UnusableInput
 from driftlint.documents import read_bytes
 from driftlint.documents.sources import is_url, read_source, without_secrets
+from driftlint.source.names import PythonName, python_name
 from driftlint.spec import Contract, load_contract
 
 _SPEC_KEY = re.compile(
@@ -22,6 +24,13 @@ _DRIVE = re.compile(r"[A-Za-z]:[\\/]")
 class Version:
     path: str  # relative to the working directory
     revision: Revision | None = None  # None: as it is on the disk
+    attribute: str = ""  # of a Python file: the app in it
+
+    @classmethod
+    def of(cls, name: str, revision: Revision | None = None) -> "Version":
+        """The version that a path, an address or the name of a Python app means."""
+        file, attribute = python_name(name) or (name, "")
+        return cls(file, revision, attribute)
 
     def __str__(self) -> str:
         return self.shown(without_secrets(self.path))
@@ -43,7 +52,7 @@ class Version:
             return not _MODEL_ADDRESS.search(path)
         suffix = Path(path).suffix.lower()
         is_file = revision.kind(path) == "blob" if revision else Path(path).is_file()
-        if suffix in (".yaml", ".yml") or not is_file:
+        if suffix in (".yaml", ".yml", ".py") or not is_file:
             return is_file or (not revision and Path(path).is_fifo())
         if suffix in (".onnx", ".mar", ".pb"):
             return False
@@ -51,6 +60,8 @@ class Version:
         return bool(_SPEC_KEY.search(content.decode(json.detect_encoding(content), "ignore")))
 
     def contract(self, remote_refs: bool) -> Contract:
+        if python_name(self.path):
+            return self._app()
         if (revision := self.revision) is None:
             return load_contract(self.path, remote_refs=remote_refs)
 
@@ -64,17 +75,46 @@ class Version:
             raise UnusableInput(f"{revision.name}:{error}") from None
         return contract
 
+    def _app(self) -> Contract:
+        from driftlint.api.projects import (
+            CommittedProject,
+            Workspace,
+            lowered_contract,
+            project_around,
+        )
+
+        project, name = (
+            project_around(Path(self.path).parent),
+            PythonName(self.path, self.attribute),
+        )
+        if self.revision is None:
+            return lowered_contract(Workspace(project).named(name))
+        with TemporaryDirectory(prefix="driftlint-") as scratch:
+            try:
+                committed = CommittedProject(project, self.revision, Path(scratch))
+                return lowered_contract(Workspace(committed).named(name))
+            except UnusableInput as error:
+                raise UnusableInput(f"{self.revision.name}:{error}") from None
+
 
 def version_named(text: str) -> Version:
     """As in git, a path after a ref is from the top of the checkout, unless it has `./`."""
     name, colon, path = text.partition(":")
     if not colon or is_url(text) or _DRIVE.match(text) or Path(text).exists():
         return Version(text)
+    app = python_name(text)
+    if (
+        app
+        and Path(app.file).is_file()
+        and (text.startswith(f"{app.file}:") or not Path(path).exists())
+    ):
+        return Version(app.file, None, app.attribute)
     if not name:
         raise UnusableInput(f"{text}: names no commit. Write it as `HEAD{text}`.")
     revision = open_revision(name)
+    path, attribute = python_name(path) or (path, "")
     from_top, from_here = revision.from_root(path).as_posix(), Path(path).as_posix()
     places = [from_here] if re.match(r"\.\.?[\\/]", path) else [from_top, from_here]
     known = (place for place in places if revision.kind(place))
     on_disk = (place for place in places if Path(place).exists())
-    return Version(next(known, None) or next(on_disk, places[0]), revision)
+    return Version(next(known, None) or next(on_disk, places[0]), revision, attribute)

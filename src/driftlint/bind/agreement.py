@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from driftlint.bind.names import stem_of
 from driftlint.bind.outcome import Link, Outcome
 from driftlint.bind.slots import Scope
 from driftlint.core.claim import Claim, Stance, Vocabulary
 from driftlint.core.declaration import Model
+from driftlint.core.names import stem_of
 from driftlint.core.places import Site
 from driftlint.core.values import without
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from driftlint.bind.facts import Fact, Pair, of_kind
 from driftlint.bind.layout import NUMBERS, Layout
-from driftlint.bind.names import folded
 from driftlint.bind.slots import Scope, Slot
+from driftlint.core.names import folded
 
 _REQUEST_ENVELOPES = ("instances", "inputs", "data", "features")
 _RESULT = re.compile("pred|output|score|prob|logit|embed|vector|result|value|data|forecast|feature")

@@ -1,14 +1,17 @@
 """Hold models and declared values against a spec."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from driftlint.bind.agreement import agreed_by_models, are_one_model, has_selector
+from driftlint.bind.calls import Slots, compare_calls
 from driftlint.bind.configured import compare_declared, read_pins
 from driftlint.bind.facts import facts_of
 from driftlint.bind.listing import compare_listings
 from driftlint.bind.operations import wire_models
 from driftlint.bind.outcome import Link, Outcome
+from driftlint.bind.served import checked_phrases, unchecked_phrases
 from driftlint.bind.slots import Scope
 from driftlint.bind.testimony import testify
 from driftlint.bind.unbound import unbound_details, unbound_phrases
@@ -16,6 +19,7 @@ from driftlint.bind.wiring import Wiring
 from driftlint.config import Api
 from driftlint.core.claim import Claim, Vocabulary
 from driftlint.core.declaration import Model
+from driftlint.core.serving import Serving
 from driftlint.spec import Contract
 
 
@@ -26,6 +30,7 @@ class Comparison:
     links: tuple[Link, ...] = ()  # guesses among them
     not_checked: tuple[str, ...] = ()  # phrases for the report's last line
     details: tuple[str, ...] = ()  # sentences, with the configuration that would bind a fact
+    checked: tuple[str, ...] = ()  # phrases that name the served files
 
     @property
     def bound(self) -> int:
@@ -35,14 +40,30 @@ class Comparison:
 
 def hold_against(contract: Contract, models: Sequence[Model], api: Api) -> Comparison:
     scopes = [Scope(operation) for operation in contract.operations.values()]
-    described = [(model, list(facts_of(model))) for model in models if not model.offers]
+    serving = contract.source.serving if contract.source else Serving()
+    served = list(compare_calls(serving, Slots(contract, scopes))) if contract.source else []
+    served_links = [(source, each) for source, each in served if isinstance(each, Link)]
+    # Where the code shows how fields reach a model, their names add nothing.
+    followed = {Path(source).resolve() for source, link in served_links if link.basis == "code"}
+    if not api.bind:
+        models = [model for model in models if Path(model.source).resolve() not in followed]
+    idle = [] if models else serving.idle
+    described = [(model, list(facts_of(model))) for model in (*models, *idle) if not model.offers]
     wirings = wire_models(described, scopes, read_pins(api.bind, described, scopes))
     said = {wiring: list(testify(wiring)) for wiring in wirings}
     outcomes = [outcome for wiring in said for outcome in _agreed(wiring, said)]
-    not_checked, details = list[str](), list[str]()
+    if idle and not api.bind:
+        outcomes = [_unproven(each) for each in outcomes if not isinstance(each, Vocabulary)]
+    outcomes += (outcome for _, outcome in served)
+    not_checked, details = list(unchecked_phrases(serving)), list[str]()
+    checked = list(checked_phrases(serving, served_links))
     for model, facts in described:
         links = [o for w in said if w.model is model for o in said[w] if isinstance(o, Link)]
-        if links or not model.is_internal:
+        if model in idle:
+            is_bound = any(link.basis != "guess" for link in links)
+            checked += [f"the names in {model.source}"] * is_bound
+            not_checked += [] if serving.calls else [f"how fields reach {model.source}"]
+        if (links or not model.is_internal) and (model not in idle or not serving.calls):
             not_checked += unbound_phrases(model, facts, links)
             details += unbound_details(model, facts, links)
     if listings := [model for model in models if model.offers]:
@@ -59,7 +80,13 @@ def hold_against(contract: Contract, models: Sequence[Model], api: Api) -> Compa
         tuple(dict.fromkeys(outcome for outcome in outcomes if isinstance(outcome, Link))),
         tuple(dict.fromkeys(not_checked)),
         tuple(details),
+        tuple(checked),
     )
+
+
+def _unproven(outcome: Outcome) -> Outcome:
+    """Code that was not followed stands between the field and the model."""
+    return replace(outcome, confidence="possible") if isinstance(outcome, Claim) else outcome
 
 
 def _agreed(wiring: Wiring, said: dict[Wiring, list[Outcome]]) -> Iterator[Outcome]:

@@ -8,7 +8,6 @@ from driftlint.bind.by_values import pair_by_values, share
 from driftlint.bind.choices import Choices, choices_of, compare_values
 from driftlint.bind.facts import Fact, Pair
 from driftlint.bind.layout import NUMBERS, size_of
-from driftlint.bind.names import folded
 from driftlint.bind.order import (
     compare_numbered,
     is_misplaced,
@@ -21,6 +20,7 @@ from driftlint.bind.shapes import order_clause, size_clause
 from driftlint.bind.slots import Scope, Slot
 from driftlint.core.claim import Claim, Stance
 from driftlint.core.declaration import ValueSet
+from driftlint.core.names import folded
 from driftlint.core.wording import counted, listed_values
 from driftlint.spec import Field
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from driftlint.bind.facts import Fact, Pair
 from driftlint.bind.layout import NUMBERS, solid_leaves, types_of
-from driftlint.bind.names import folded
 from driftlint.bind.outcome import Basis, Outcome, Witness
 from driftlint.bind.shapes import batch_of
 from driftlint.bind.slots import Scope, Slot
 from driftlint.bind.types import compare_bound
 from driftlint.core.claim import Claim, Stance
 from driftlint.core.declaration import Model
+from driftlint.core.names import folded
 from driftlint.core.wording import counted
 from driftlint.spec import Field
 

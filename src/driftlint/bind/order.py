@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from driftlint.bind.choices import Choices, compare_values
 from driftlint.bind.facts import Pair
 from driftlint.bind.layout import size_of
-from driftlint.bind.names import folded
 from driftlint.bind.outcome import Outcome, Witness
 from driftlint.bind.shapes import order_clause, size_clause
 from driftlint.bind.slots import Container, Scope, sole_text, title_of
 from driftlint.core.claim import Claim, Stance
 from driftlint.core.declaration import ValueSet
+from driftlint.core.names import folded
 from driftlint.core.values import Json
 from driftlint.core.wording import counted, listed_values
 from driftlint.spec import Field

@@ -8,10 +8,11 @@ from driftlint.core.places import Clause, Site
 from driftlint.core.report import Binding
 
 # Why a field is taken to carry a fact. A guess binds nothing, and what follows from it is a note.
-Basis = Literal["configuration", "name", "values", "elimination", "guess"]
+Basis = Literal["configuration", "code", "name", "values", "elimination", "guess"]
 
 CONFIDENCE: dict[Basis, Confidence] = {
     "configuration": "proven",
+    "code": "proven",
     "name": "proven",
     "values": "likely",
     "elimination": "likely",
@@ -45,6 +46,7 @@ class Witness:
 
     at: str
     confidence: Confidence
+    loaded_at: str = ""  # the line of the app that loads the model
 
     def stated(self, at: str) -> "Witness":
         return replace(self, at=at or self.at)
@@ -56,7 +58,8 @@ class Witness:
         return self.at_most("possible") if is_doubtful else self
 
     def evidence(self, says: str) -> Evidence:
-        return Evidence("model", self.at, f"{self.at} {says}")
+        loaded = f", loaded at {self.loaded_at}," if self.loaded_at else ""
+        return Evidence("model", self.at, f"{self.at}{loaded} {says}")
 
     def claim(self, stance: Stance, site: Site, clause: Clause, says: str, **facts: Any) -> Claim:
         return Claim(stance, site, clause, self.confidence, self.evidence(says), **facts)

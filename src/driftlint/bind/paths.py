@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from driftlint.bind.names import folded, stem_of
 from driftlint.bind.slots import Scope
 from driftlint.core.declaration import Model
+from driftlint.core.names import folded, stem_of
 
 _SAYS_NOTHING = re.compile(r"models?|api|v?\d*|predict(ions)?|infer")
 _INFERS = re.compile("predict|infer|invocations|score|classif|embed|generat|complet")

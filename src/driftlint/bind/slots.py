@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Literal
 
 from driftlint.bind.layout import Layout, layouts_of, solid_leaves
-from driftlint.bind.names import folded
+from driftlint.core.names import folded
 from driftlint.core.places import Clause, Site
 from driftlint.spec import Field, Operation, Parameter
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from driftlint.bind.choices import choices_of, compare_values
 from driftlint.bind.facts import Fact, Pair
-from driftlint.bind.names import folded
 from driftlint.bind.outcome import Outcome
 from driftlint.bind.slots import Slot
+from driftlint.core.names import folded
 
 _NAMES = ("modelversion", "xmodelversion")
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from driftlint.bind.choices import choices_of
 from driftlint.bind.facts import Fact, Pair
-from driftlint.bind.names import folded
 from driftlint.bind.paths import infers
 from driftlint.bind.slots import Scope
 from driftlint.core.declaration import Model
+from driftlint.core.names import folded
 from driftlint.core.values import value_key
 from driftlint.spec import Shape
 

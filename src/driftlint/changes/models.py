@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from driftlint.bind.names import folded
 from driftlint.changes.change import Change, Effect, Proviso, restated, softened
 from driftlint.changes.variables import (
     compare_sets,
@@ -12,6 +11,7 @@ from driftlint.changes.variables import (
     presence,
 )
 from driftlint.core.declaration import Limit, Model, ValueSet, Variable
+from driftlint.core.names import folded
 from driftlint.core.places import Clause
 from driftlint.core.wording import counted, listed_values
 

@@ -8,6 +8,7 @@ from driftlint.checks import (  # noqa: F401 (importing a module registers its r
     examples,
     impossible,
     load,
+    models,
     order,
     rejections,
     required,

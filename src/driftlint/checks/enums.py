@@ -36,6 +36,12 @@ def dead_enum(inputs: Inputs) -> Iterator[Finding]:
         values = listed_values(dispute.values) or "a value"
         who = dispute.by(model="model does not know", server="server refuses", response="")
         message = f"{dispute.subject} lists {values}, which the {who}"
+        if dispute.is_in_code:
+            message = f"the code can give {dispute.subject} the value {values}, which the {who}"
+            yield inputs.disputed(
+                "dead-enum", dispute, message, "compute it as training did, or retrain"
+            )
+            continue
         severity: Severity | None = "warning" if dispute.is_response else None
         yield inputs.disputed("dead-enum", dispute, message, f"remove {values}", severity)
 

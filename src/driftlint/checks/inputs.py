@@ -7,8 +7,10 @@ from functools import cached_property
 
 from driftlint import catalog
 from driftlint.core.claim import CONFIDENCES, Claim, Confidence, Evidence, Stance, evidence_of
+from driftlint.core.declaration import Conflict
 from driftlint.core.places import Clause, Site
 from driftlint.core.report import Finding, Severity
+from driftlint.core.serving import Unguarded
 from driftlint.core.values import Json, distinct
 from driftlint.evidence.causes import Cause
 from driftlint.evidence.tally import Tally
@@ -53,6 +55,11 @@ class Dispute:
     def is_response(self) -> bool:
         return self.site.part == "response"
 
+    @property
+    def is_in_code(self) -> bool:
+        """Whether it is about the row that a handler builds, and not about a schema."""
+        return self.lead.clause.is_code
+
     def by(self, *, model: str, server: str, response: str) -> str:
         """One of three phrases, for the witness who leads."""
         if self.lead.evidence.witness == "model":
@@ -73,6 +80,8 @@ class Inputs:
     causes: Sequence[Cause] = ()
     tally: Tally = field(default_factory=Tally)
     strict: bool = False
+    conflicts: Sequence[tuple[Conflict, Clause | None]] = ()  # each with the call that it breaks
+    unguarded: Sequence[Unguarded] = ()
 
     @cached_property
     def fields(self) -> list[Field]:

@@ -19,6 +19,7 @@ def label_order(inputs: Inputs) -> Iterator[Finding]:
 @rule("feature-order")
 def feature_order(inputs: Inputs) -> Iterator[Finding]:
     for dispute in inputs.disputes(Stance.HAS_OTHER_FEATURE_ORDER):
-        message = f"{dispute.subject} puts the features in another order than the model does"
+        subject = "the row" if dispute.is_in_code else dispute.subject
+        message = f"{subject} puts the features in another order than the model does"
         advice = f"use the model's order: {listed_values(dispute.values)}"
         yield inputs.disputed("feature-order", dispute, message, advice)

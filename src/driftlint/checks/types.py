@@ -7,6 +7,7 @@ from driftlint.core.claim import Stance
 from driftlint.core.complaint import UNSTATED
 from driftlint.core.places import Clause
 from driftlint.core.report import Finding
+from driftlint.core.wording import counted
 
 
 @rule("type-mismatch")
@@ -43,6 +44,12 @@ def shape_mismatch(inputs: Inputs) -> Iterator[Finding]:
     for dispute in inputs.disputes(Stance.HAS_OTHER_SHAPE):
         who = dispute.by(model="model has", server="server takes", response="server sends")
         size = dispute.lead.limit
+        if dispute.is_in_code:
+            message = f"the row does not have the {counted(size, 'column')} that the model takes"
+            yield inputs.disputed(
+                "shape-mismatch", dispute, message, "pass the columns that the model was trained on"
+            )
+            continue
         theirs = "another shape" if size is UNSTATED else f"size {size}"
         written = inputs.contract.node(dispute.lead.clause).value
         ours = (
@@ -81,6 +88,8 @@ def _why_idle(inputs: Inputs, nullable: Clause) -> tuple[str, str]:
 
 
 def _allow_null(inputs: Inputs) -> str:
+    if inputs.contract.is_lowered:
+        return "allow None"
     version = inputs.contract.version
     if version >= (3, 1):
         return 'add "null" to its types'

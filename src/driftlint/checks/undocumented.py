@@ -23,6 +23,14 @@ _NOISE = frozenset((100, 101, 301, 304, 307, 308, 404, 405, 408, 444, 460, 499, 
 @rule("undocumented-field")
 def undocumented_field(inputs: Inputs) -> Iterator[Finding]:
     for dispute in inputs.disputes(Stance.USES_UNLISTED_FIELD):
+        if dispute.is_in_code:
+            names = listed(f"`{name}`" for name in dispute.values)
+            message, advice = (
+                f"nothing feeds {names}, which the model takes",
+                "add a field for it, or compute it",
+            )
+            yield inputs.disputed("undocumented-field", dispute, message, advice, "error")
+            continue
         verb = "needs" if dispute.lead.keyword == "required" else "accepts"
         who = dispute.by(model="model needs", server=f"server {verb}", response="server sends")
         message = f"the spec lacks {dispute.subject}, which the {who}"

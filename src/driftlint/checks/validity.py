@@ -17,6 +17,8 @@ from driftlint.spec.schema import Schema
 @rule("invalid-spec")
 def invalid_spec(inputs: Inputs) -> Iterator[Finding]:
     contract = inputs.contract
+    if contract.is_lowered:  # nobody wrote that document
+        return
     schemas = list(
         dict.fromkeys(p for shape in inputs.uses for leaf in shape.leaves for p in leaf.parts)
     )

@@ -35,6 +35,11 @@ class Clause(NamedTuple):
         return Clause(self.file, self.steps[:-1])
 
     @property
+    def is_code(self) -> bool:
+        """Whether it is a stretch of a handler's code, whose two steps are offsets in the file."""
+        return len(self.steps) == 2 and all(type(step) is int for step in self.steps)
+
+    @property
     def pointer(self) -> str:
         return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in self.steps)
 

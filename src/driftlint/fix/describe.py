@@ -25,7 +25,8 @@ _TITLES = {
 
 def looks_generated(contract: Contract) -> bool:
     """FastAPI leaves no marker but the schema of its errors."""
-    return contract.root.get("components").get("schemas").has("HTTPValidationError")
+    schemas = contract.root.get("components").get("schemas")
+    return schemas.has("HTTPValidationError") and not contract.is_lowered
 
 
 def with_fix(
@@ -54,6 +55,8 @@ def with_fix(
     shown = (automatic if prefers_unsafe else safe or automatic) or steps
     possible = [step for step in shown if step.changes]
     title = title_of(possible) if possible else finding.help or ""
+    if contract.is_lowered and shown[0].claim.stance is Stance.LACKS_ENUM:
+        title = "list the values in a `Literal`" if possible else "refuse other values"
     effect = effect_of(possible, planner.known.tally) if possible else None
     if is_generated or (is_generated is None and looks_generated(contract)):
         source = f"change {_source(contract, shown[0])}: {title}; then generate the spec again"

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from driftlint.core.errors import UnusableInput
-from driftlint.documents import Document
+from driftlint.spec.lowered import Text
 
 
 class Revision(NamedTuple):
-    old: Document
-    new: Document
+    old: Text
+    new: Text
 
 
 def write_revisions(revisions: Sequence[Revision]) -> None:
@@ -85,6 +85,6 @@ def as_patch(revisions: Sequence[Revision]) -> str:
     return "".join(line if line.endswith("\n") else line + ending for line in lines)
 
 
-def _lines(document: Document) -> list[str]:
+def _lines(document: Text) -> list[str]:
     mark = "\ufeff" if document.encoding == "utf-8-sig" else ""
     return re.findall(r"[^\n]*\n|[^\n]+", mark + document.text)

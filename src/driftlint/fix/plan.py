@@ -12,17 +12,18 @@ from driftlint.core.places import Site
 from driftlint.core.report import Finding
 from driftlint.core.values import Json
 from driftlint.core.wording import counted
-from driftlint.documents.sources import is_url
 from driftlint.evidence.knowledge import Knowledge
 from driftlint.fix.change import Change, ManualError
+from driftlint.fix.edits import also_alters, edits_of, with_shared
 from driftlint.fix.effect import accepted_against
 from driftlint.fix.remedies import REMEDIES
 from driftlint.fix.remedies.dissent import AMBIGUOUS, Dissent
-from driftlint.fix.splice import splice
 from driftlint.fix.step import BY_VALUE, KINDS, Step
 from driftlint.fix.uses import UNCOUNTED, Uses
 from driftlint.spec import Contract
 from driftlint.spec.sites import first_turn
+
+_FIXED_IN_PYTHON = (Stance.ADMITS_VALUE, Stance.REFUSES_VALUE, Stance.LACKS_ENUM)
 
 
 class Planner:
@@ -43,6 +44,8 @@ class Planner:
         steps: dict[object, Step] = {}
         answered: dict[object, Witness] = {}
         for claim, value in _demands(finding):
+            if self.contract.is_lowered and claim.stance not in _FIXED_IN_PYTHON:
+                continue
             about = repr(value), claim.keyword if KINDS[claim.stance] == "bound" else None
             if answered.get(about, claim.evidence.witness) == claim.evidence.witness:
                 step = self._step(finding, claim, value)
@@ -50,18 +53,11 @@ class Planner:
                 if step.safety != "manual" or claim.evidence.witness == "model":
                     answered[about] = claim.evidence.witness
         try:
-            self._rehearse([each for step in steps.values() for each in step.changes])
+            edits_of(self.contract, [each for step in steps.values() for each in step.changes])
         except ManualError as error:  # each may be possible, and not all together
             manual = replace(next(iter(steps.values())), safety="manual", changes=())
             return [replace(manual, obstacle=str(error))]
         return list(steps.values())
-
-    def _rehearse(self, changes: Sequence[Change]) -> None:
-        for file in dict.fromkeys(each.holder.file for each in changes):
-            if is_url(file):
-                raise ManualError("the file is not on this machine")
-            own = [each for each in changes if each.holder.file == file]
-            splice(self.contract.files.documents[file], own)
 
     def _step(self, finding: Finding, claim: Claim, value: Json) -> Step:
         step = Step(finding, claim, value, "manual", sites=(claim.site,))
@@ -69,7 +65,7 @@ class Planner:
             changes = self._changes(claim, value)
             self._require_one_branch(finding, claim)
             self._require_one_enum(finding, claim)
-            self._rehearse(changes)
+            edits_of(self.contract, changes)
             uses = [(each, site) for each in changes for site in self._sites(each)]
             sites = tuple(dict.fromkeys((claim.site, *(site for _, site in uses))))
             step = replace(step, changes=changes, sites=sites)
@@ -83,7 +79,7 @@ class Planner:
 
     def _changes(self, claim: Claim, value: Json) -> tuple[Change, ...]:
         changes = REMEDIES[claim.stance](Dissent(self.contract, claim, value))
-        if not (distinct := tuple(dict.fromkeys(changes))):
+        if not (distinct := tuple(dict.fromkeys(with_shared(self.contract, changes)))):
             raise ManualError("no one keyword says so")
         return distinct
 
@@ -91,9 +87,9 @@ class Planner:
         is_entry = change.keyword == "required" and change.action != "set"
         for site in self._uses.of(change.holder):
             yield site.child(change.value) if is_entry and site != UNCOUNTED else site
-        if change.holder.file != self.contract.file:
+        if change.holder.file != self.contract.file or self.contract.is_lowered:
             for contract, uses in self._other_uses:
-                if uses.of(change.holder):
+                if uses.of(change.holder) or also_alters(contract, self.contract, change):
                     yield Site(contract.file, "body")
 
     def _require_one_branch(self, finding: Finding, claim: Claim) -> None:
@@ -149,7 +145,7 @@ class Planner:
 
 def _demands(finding: Finding) -> Iterator[tuple[Claim, Json]]:
     for claim in finding.claims:
-        if claim.stance in REMEDIES and claim.confidence != "possible":
+        if claim.stance in REMEDIES and claim.confidence != "possible" and not claim.clause.is_code:
             values = claim.values if claim.stance in BY_VALUE else ()
             yield from ((claim, value) for value in values or (UNSTATED,))
 

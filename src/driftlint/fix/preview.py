@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
-from driftlint.documents import Document
+from driftlint.fix.edits import edits_of
 from driftlint.fix.layout import Edit, edited
-from driftlint.fix.splice import splice
 from driftlint.fix.step import Step
 from driftlint.spec import Contract
+from driftlint.spec.lowered import Text
 
 Line = tuple[int, str]
 
@@ -20,9 +20,8 @@ def changed_lines(
     changes = [change for step in steps for change in step.changes]
     removed: list[Line] = []
     added: list[Line] = []
-    for file in dict.fromkeys(change.holder.file for change in changes):
-        document, shift = contract.files.documents[file], 0
-        edits = splice(document, [change for change in changes if change.holder.file == file])
+    for document, edits in edits_of(contract, changes).items():
+        shift = 0
         for first, old, new in _stretches(document, edits):
             for tag, a, a_end, b, b_end in SequenceMatcher(None, old, new).get_opcodes():
                 if tag != "equal":
@@ -33,7 +32,7 @@ def changed_lines(
     return tuple(removed), tuple(added)
 
 
-def _stretches(document: Document, edits: list[Edit]) -> Iterator[tuple[int, list[str], list[str]]]:
+def _stretches(document: Text, edits: list[Edit]) -> Iterator[tuple[int, list[str], list[str]]]:
     """The lines that edits touch: the first one's number, and all of them before and after."""
     text = document.text
     groups: list[tuple[int, int, list[Edit]]] = []

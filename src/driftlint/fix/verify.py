@@ -6,16 +6,14 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from driftlint.core.claim import Claim
-from driftlint.core.errors import UnusableInput
 from driftlint.core.places import Site
 from driftlint.core.report import Finding
 from driftlint.core.values import without
 from driftlint.core.wording import counted
-from driftlint.documents import Document
 from driftlint.evidence.tally import Tally
-from driftlint.fix.change import Change, ManualError, by_holder, revised_tree
+from driftlint.fix.change import ManualError, by_holder, revised_tree
+from driftlint.fix.edits import edits_of
 from driftlint.fix.layout import edited
-from driftlint.fix.splice import splice
 from driftlint.fix.step import BY_VALUE, Step
 from driftlint.judge.breach import REMARKS
 from driftlint.spec import Contract
@@ -33,29 +31,31 @@ class Reading(NamedTuple):
 
 
 def patched_files(contract: Contract, steps: Sequence[Step]) -> dict[str, bytes]:
-    """Every file of the spec, with the steps made. Raises ManualError if one reads otherwise."""
-    changes = [change for step in steps for change in step.changes]
-    return {
-        name: _patched(document, [change for change in changes if change.holder.file == name])
-        for name, document in contract.files.documents.items()
-    }
-
-
-def _patched(document: Document, changes: Sequence[Change]) -> bytes:
-    if not changes:
-        return document.text.encode(document.encoding)
-    intended = document.data
-    for holder, own in by_holder(changes).items():
-        intended = revised_tree(intended, holder.steps, own)
-    text = edited(document.text, splice(document, changes))
+    """Every file of the contract, with the steps made. Raises ManualError if one cannot be."""
+    edits = edits_of(contract, [change for step in steps for change in step.changes])
     try:
-        content, data = text.encode(document.encoding), Document(document.name, text).data
-    except (UnusableInput, UnicodeEncodeError):
-        raise ManualError("the edited text would not parse") from None
-    # As JSON text, in which true is not 1, and NaN is NaN.
-    if json.dumps(data, sort_keys=True) != json.dumps(intended, sort_keys=True):
-        raise ManualError("the edited text would say more than was meant")
-    return content
+        return {
+            name: edited(file.text, edits.get(file, [])).encode(file.encoding)
+            for name, file in contract.texts.items()
+        }
+    except UnicodeEncodeError:
+        raise ManualError("the file's encoding cannot hold the value") from None
+
+
+def require_intended(before: Contract, steps: Sequence[Step], after: Contract) -> None:
+    """Raises ManualError unless the edited contract differs by just the steps' changes."""
+    changes = [change for step in steps for change in step.changes]
+    for name in dict.fromkeys(change.holder.file for change in changes):
+        intended = before.files.documents[name].data
+        for holder, own in by_holder(each for each in changes if each.holder.file == name).items():
+            intended = revised_tree(intended, holder.steps, own)
+        _ = after.bundle  # opens every file
+        found = after.files.documents.get(name)
+        # As JSON text, in which true is not 1, and NaN is NaN.
+        if not found or json.dumps(found.data, sort_keys=True) != json.dumps(
+            intended, sort_keys=True
+        ):
+            raise ManualError("the edited text would say more than was meant")
 
 
 def failures(steps: Sequence[Step], before: Reading, after: Reading) -> dict[Step, str]:

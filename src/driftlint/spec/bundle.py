@@ -29,6 +29,12 @@ class Bundle:
         self.data[_NOWHERE[2:]] = {}
 
     @property
+    def document(self) -> Json:
+        """The spec as one file. The target of `$ref`s that lead nowhere stays only if one does."""
+        is_used = self.dangling or self._unfetched
+        return {key: value for key, value in self.data.items() if is_used or key != _NOWHERE[2:]}
+
+    @property
     def not_checked(self) -> list[str]:
         remote = counted(self._unfetched, "remote `$ref`")
         return [f"{remote} (fetch with --remote-refs)"] if self._unfetched else []

@@ -1,6 +1,7 @@
 """A whole spec."""
 
 import re
+from collections.abc import Mapping
 from functools import cached_property
 
 from driftlint.core.errors import UnusableInput
@@ -8,6 +9,7 @@ from driftlint.core.places import Clause, Location
 from driftlint.spec.bundle import Bundle
 from driftlint.spec.files import Reader, SpecFiles
 from driftlint.spec.keywords import Version
+from driftlint.spec.lowered import Source, Text
 from driftlint.spec.mistaken import what_else
 from driftlint.spec.node import Node
 from driftlint.spec.operation import Operation, read_operations
@@ -18,8 +20,12 @@ VERSIONS = ((2, 0), (3, 0), (3, 1), (3, 2))
 
 
 class Contract:
-    def __init__(self, files: SpecFiles) -> None:
-        self.files = files
+    """`source` is the app that serves it. If `is_lowered`, the document was made from that app."""
+
+    def __init__(
+        self, files: SpecFiles, source: Source | None = None, *, is_lowered: bool = False
+    ) -> None:
+        self.files, self.source, self.is_lowered = files, source, is_lowered
         self.root = files.root
         self.file = files.root.clause.file
         self.version = _version(files.root, files.documents[self.file].text)
@@ -32,13 +38,21 @@ class Contract:
     def bundle(self) -> Bundle:
         return Bundle(self.files)
 
+    @property
+    def texts(self) -> Mapping[str, Text]:
+        """The files that state it, by name."""
+        return self.source.files if self.source and self.is_lowered else self.files.documents
+
     def locate(self, clause: Clause) -> Location:
+        """Where a clause is written: in the spec or, if it was made from code, in that code."""
+        if self.source and (self.is_lowered or clause.file not in self.files.documents):
+            return self.source.locate(clause)
         return self.files.documents[clause.file].locate(clause.steps)
 
     def node(self, clause: Clause) -> Node:
         """What is written at a clause; an empty node if nothing is."""
-        value = self.files.documents[clause.file].data
         try:
+            value = self.files.documents[clause.file].data
             for step in clause.steps:
                 value = value[step]
         except (LookupError, TypeError):

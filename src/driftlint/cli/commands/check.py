@@ -11,14 +11,20 @@ from driftlint.report.summary import closing_sentences
 
 def command(
     spec: Annotated[
-        str | None, Argument(help="The OpenAPI spec.  [default: those configured]")
+        str | None,
+        Argument(
+            metavar="[CONTRACT]",
+            help="An OpenAPI file, a Python app, or a project's folder.  [default: those configured, or else found]",
+        ),
     ] = None,
     models: shared.Models = None,
     traffic: shared.Traffic = None,
     strict: Annotated[
         bool, Option("--strict", help="Also run openapi-spec-validator's full walk.")
     ] = False,
-    fix: Annotated[bool, Option("--fix", help="Write the safe fixes into the spec.")] = False,
+    fix: Annotated[
+        bool, Option("--fix", help="Write the safe fixes into the spec or the code.")
+    ] = False,
     unsafe_fixes: Annotated[
         bool, Option("--unsafe-fixes", help="Also those that rest on traffic, or that narrow.")
     ] = False,
@@ -42,10 +48,11 @@ def command(
     config: shared.ConfigFile = None,
     verbose: shared.Verbose = False,
 ) -> None:
-    """Find drift between a spec, its models and its logged traffic.
+    """Find drift between an API's contract, its models and its logged traffic.
 
     \b
-    Example:
+    Examples:
+      driftlint check
       driftlint check openapi.yaml --model model.onnx --traffic access.jsonl
     """
     from driftlint.api.check import check
@@ -65,7 +72,7 @@ def command(
         jobs=jobs,
         cluster=cluster,
         shows_progress=sys.stderr.isatty(),
-    )
+    ).within(spec)
     report = check(
         spec,
         models or (),

@@ -1,14 +1,11 @@
 from driftlint.cli.output import write
 from driftlint.core.wording import printable
 
-_NO_MODEL = (
-    "No model was found, so none is guarded yet. A pickle cannot be read safely:\n"
-    "export it to ONNX, or see docs/models.md for the other formats.\n"
-)
+_NO_MODEL = "No model was found, so none is guarded yet. docs/models.md lists the formats.\n"
 
 
 def command() -> None:
-    """Find specs, models and logs, and write driftlint.toml.
+    """Write a first driftlint.toml. A project with a Python app needs none.
 
     \b
     Example:
@@ -17,5 +14,5 @@ def command() -> None:
     from driftlint.api.init import init
 
     lines = "\n".join(map(printable, init().splitlines()))
-    gap = "" if "\nmodels = " in lines else _NO_MODEL
+    gap = _NO_MODEL if "# models = " in lines else ""
     write(f"Wrote driftlint.toml:\n\n{lines}\n\n{gap}Next, run `driftlint check`.\n")

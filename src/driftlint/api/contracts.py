@@ -1,0 +1,155 @@
+"""Opens the contract that a name means: an OpenAPI file, or a Python app."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from driftlint.api.options import Options
+from driftlint.config import Api
+from driftlint.core.declaration import Model
+from driftlint.core.errors import UnusableInput
+from driftlint.core.wording import listed
+from driftlint.documents.sources import is_url
+from driftlint.source.names import python_name
+from driftlint.spec import Contract, load_contract
+from driftlint.spec.files import memory_reader
+
+if TYPE_CHECKING:
+    from driftlint.api.projects import Discovery, Workspace
+
+
+def open_contract(
+    api: Api, options: Options, edited: Mapping[str, bytes] | None = None
+) -> Contract:
+    """The API's contract. `edited` has the content of files in place of what is on the disk."""
+    if name := python_name(api.spec):
+        from driftlint.api.projects import lowered_contract
+
+        workspace = workspace_at(Path(name.file).parent, options, edited)
+        contract = lowered_contract(workspace.named(name, given_models(api, options)))
+        remedy = "Name the file that adds the routes to the app."
+    else:
+        read = memory_reader(edited) if edited else None
+        contract = load_contract(
+            api.spec, read=read, remote_refs=options.remote_refs or api.remote_refs
+        )
+        remedy = "Give the file that has the `paths`, or --remote-refs if they are remote."
+        _attach_app(contract, api, options)
+    if not contract.operations:
+        gaps = "".join(f"\n  {gap}" for gap in contract.source.gaps) if contract.source else ""
+        raise UnusableInput(
+            f"{contract.file}: has no operations, so nothing can be checked. {remedy}{gaps}"
+        )
+    return contract
+
+
+def given_models(api: Api, options: Options) -> tuple[Model, ...]:
+    """The models that the user named for an API. Each list of them is read once."""
+    if api.models and api.models not in options.cache:
+        from driftlint.models import read_models
+
+        options.cache[api.models] = read_models(api.models)
+    return options.cache.get(api.models, ())  # type: ignore[no-any-return]
+
+
+def discover(options: Options, *, needs_model: bool = True) -> Discovery:
+    """The APIs of the project that the run is in. Raises UnusableInput if it has none."""
+    from driftlint.api.projects import Discovery, FoundApi
+
+    workspace = _own_workspace(options)
+    found = workspace.discover()
+    if not found.apis and not needs_model:
+        found = Discovery([FoundApi(workspace.name_of(app)) for app in workspace.apps], [])
+    if workspace.unreadable and not found.apis:
+        raise UnusableInput(f"{workspace.unreadable[0].rstrip('.')}. No other API was found.")
+    if not found.apis and workspace.apps:
+        apps = listed(map(workspace.name_of, workspace.apps))
+        gaps = "".join(f"\n  {gap}" for app in workspace.apps for gap in app.gaps[:5])
+        raise UnusableInput(
+            f"{apps}: loads no model file that can be seen, so nothing was checked. Name the model with --model.{gaps}"
+        )
+    if not found.apis:
+        raise UnusableInput(
+            f"{options.folder or '.'}: no API was found. It needs an app in FastAPI, Flask, Django, "
+            "LitServe, BentoML or Cog, or an OpenAPI file. If it has one, name that file."
+        )
+    return Discovery(found.apis, [*found.passed_over, *workspace.unreadable])
+
+
+def other_contracts(api: Api, options: Options) -> list[Contract]:
+    """The project's other contracts, which may share a file with this one.
+
+    If one is unusable, its own check says so.
+    """
+    others = options.config.api or (
+        _own_workspace(options).discover().apis if type(api) is not Api else ()
+    )
+    contracts = []
+    for other in others:
+        if not is_url(other.spec) and Path(other.spec).resolve() != Path(api.spec).resolve():
+            with suppress(UnusableInput):
+                contracts.append(open_contract(other, options))
+    return contracts
+
+
+def committed_pairs(
+    contract: Contract, api: Api, options: Options
+) -> Iterator[tuple[Contract, Contract]]:
+    """Each committed spec of the API, with the contract that its code states."""
+    if contract.source is None:
+        return
+    from driftlint.api.projects import lowered_contract
+
+    if not contract.is_lowered:
+        yield contract, lowered_contract(contract.source)  # type: ignore[arg-type]
+    elif _is_whole_project(api, options):
+        configured = {Path(each.spec).resolve() for each in options.config.api}
+        specs = _own_workspace(options).specs_of(contract.source)  # type: ignore[arg-type]
+        yield from (
+            (spec, contract) for spec in specs if Path(spec.file).resolve() not in configured
+        )
+
+
+def workspace_at(
+    folder: Path, options: Options, edited: Mapping[str, bytes] | None = None
+) -> Workspace:
+    """The project around a folder."""
+    from driftlint.api.projects import Workspace, project_around
+
+    top = Path(options.folder) if options.folder else None
+    own = options.cache.get("project")
+    project = project_around(folder, top, edited)
+    if (
+        own
+        and not edited
+        and own.project.root == project.root
+        and own.project.is_in_focus(f"{project.focus}/")
+    ):
+        return own  # type: ignore[no-any-return]
+    return Workspace(project)
+
+
+def _own_workspace(options: Options) -> Workspace:
+    if "project" not in options.cache:
+        configured = options.config_path.parent if options.config_path else "."
+        options.cache["project"] = workspace_at(Path(options.folder or configured), options)
+    return options.cache["project"]  # type: ignore[no-any-return]
+
+
+def _is_whole_project(api: Api, options: Options) -> bool:
+    """Whether the API was configured or found, and not just named by itself."""
+    return type(api) is not Api or any(
+        Path(each.spec).resolve() == Path(api.spec).resolve() for each in options.config.api
+    )
+
+
+def _attach_app(contract: Contract, api: Api, options: Options) -> None:
+    """Give a project's spec the app that serves it, which says what is loaded."""
+    if not is_url(api.spec) and _is_whole_project(api, options):
+        workspace = _own_workspace(options)
+        if app := workspace.app_behind(contract):
+            apps = workspace.apps_in(app.path, given_models(api, options))
+            contract.source = next(each for each in apps if each.attribute == app.attribute)

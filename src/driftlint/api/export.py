@@ -1,0 +1,25 @@
+"""`driftlint export`."""
+
+from pathlib import Path
+
+from driftlint.api.contracts import discover, open_contract
+from driftlint.api.options import Options
+from driftlint.core.errors import UnusableInput
+from driftlint.core.values import Json
+from driftlint.core.wording import listed
+from driftlint.documents.sources import without_secrets
+
+
+def export(contract: str | Path | None = None, *, options: Options | None = None) -> Json:
+    """The OpenAPI document that is read from a contract; by default, from the project's only one."""
+    options = (options or Options()).within(contract)
+    contract = None if options.folder else contract
+    is_named = contract is not None or options.config.api
+    apis = options.apis(
+        contract, (), (), () if is_named else discover(options, needs_model=False).apis
+    )
+    if len(apis) > 1:
+        names = listed(without_secrets(api.spec) for api in apis)
+        raise UnusableInput(f"There are several contracts ({names}). Name the one that is meant.")
+    opened = open_contract(apis[0], options)
+    return opened.root.value if opened.is_lowered else opened.bundle.document

@@ -1,0 +1,295 @@
+"""Finds a project's APIs, and opens a contract that is made from Python source."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
+
+from driftlint.config import Api, suggestion
+from driftlint.core.declaration import Model
+from driftlint.core.errors import UnusableInput
+from driftlint.core.wording import listed
+from driftlint.documents.sources import checkout_of
+from driftlint.source.names import PythonName
+from driftlint.source.project import Project, is_own_folder
+from driftlint.source.signs import entry_files
+from driftlint.spec import Contract, load_contract
+from driftlint.spec.files import SpecFiles
+
+# The interpreter is imported only for a project that has an app, as start-up is most of a hook's time.
+if TYPE_CHECKING:
+    from driftlint.api.git import Revision
+    from driftlint.source.apps import LoweredApp
+
+_SPEC_NAME = re.compile(r"(?i)api|swagger|spec|contract|schema")
+_SPEC_KEY = re.compile(r"""(?m)(?:^|[{,])\s*["']?(?:openapi|swagger)["']?\s*:\s*["']?[23]\.\d""")
+_ARCHIVED = re.compile(
+    r"(?i)(?<![a-z])(v\d|old|archived?|baseline|snapshots?|prev(ious)?|legacy|backup)(?![a-z])"
+)
+_MOST_SNIFFED = 300
+
+
+class FoundApi(Api, frozen=True):
+    """An API that no configuration names."""
+
+
+@dataclass(frozen=True)
+class Discovery:
+    """The APIs of a project, and a phrase for each thing that was passed over."""
+
+    apis: list[Api]
+    passed_over: list[str]
+
+
+class Workspace:
+    """One project, whose apps are each read once."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.unreadable: list[str] = []
+        self._apps: dict[object, list[LoweredApp]] = {}
+
+    def apps_in(self, entry: str, given: Sequence[Model] = ()) -> list[LoweredApp]:
+        """The apps that one of the project's files makes."""
+        from driftlint.source.apps import read_apps
+
+        key = entry, tuple(map(id, given))
+        if key not in self._apps:
+            self._apps[key] = read_apps(self.project, entry, given)
+        return self._apps[key]
+
+    @cached_property
+    def apps(self) -> list[LoweredApp]:
+        """Every app that has a route. One that several files lead to is given once."""
+        found: dict[object, LoweredApp] = {}
+        for entry in entry_files(self.project):
+            try:
+                apps = self.apps_in(entry)
+            except UnusableInput as error:
+                self.unreadable.append(str(error))
+                continue
+            for app in sorted((each for each in apps if each.document["paths"]), key=_size):
+                rival = found.get(app.document.place.node)
+                found[app.document.place.node] = max((rival or app, app), key=_size)
+        return list(found.values())
+
+    def name_of(self, app: LoweredApp) -> str:
+        """The app as a user would name it."""
+        return (
+            app.name
+            if len(self.apps_in(app.path)) == 1 or not app.attribute
+            else f"{app.name}:{app.attribute}"
+        )
+
+    def named(self, name: PythonName, given: Sequence[Model] = ()) -> LoweredApp:
+        """The app that a file, or a file and an attribute, name."""
+        entry = Path(os.path.relpath(Path(name.file).resolve(), self.project.absolute)).as_posix()
+        if not self.project.has(entry):
+            raise UnusableInput(f"{name.file}: no such file. Check the path.")
+        try:
+            apps = self.apps_in(entry, given)
+        except UnusableInput as error:
+            raise UnusableInput(
+                f"{error}. Correct it, or run driftlint with the project's Python."
+            ) from None
+        if not apps:
+            others = listed(
+                self.project.shown(path) for path in entry_files(self.project) if path != entry
+            )
+            remedy = (
+                f"Name the file that does: {others}."
+                if others
+                else "See docs/python.md for the frameworks that are read."
+            )
+            raise UnusableInput(f"{name.file}: makes no app. {remedy}")
+        own = [app for app in apps if app.attribute == name.attribute]
+        if name.attribute and not own and (len(apps) > 1 or apps[0].attribute):
+            hint = suggestion(name.attribute, (app.attribute for app in apps))
+            raise UnusableInput(f"{name.file}: has no app `{name.attribute}`. {hint}")
+        return max(
+            own or apps, key=lambda app: (bool(app.serving.loads), "servers" not in app.document)
+        )
+
+    @cached_property
+    def specs(self) -> list[Contract]:
+        """The OpenAPI files in the project."""
+        project = self.project
+        paths = [
+            p
+            for p in project.own_files
+            if p.endswith((".json", ".yaml", ".yml")) and project.is_in_focus(p)
+        ]
+        found = []
+        for number, path in enumerate(paths):
+            if (number < _MOST_SNIFFED or _SPEC_NAME.search(path)) and _SPEC_KEY.search(
+                project.text(path)
+            ):
+                try:
+                    found.append(load_contract(project.shown(path)))
+                except UnusableInput as error:
+                    self.unreadable.append(str(error))
+        return [contract for contract in found if contract.operations]
+
+    def app_behind(self, spec: Contract) -> LoweredApp | None:
+        """The app that has most of a spec's operations; of several, the nearest."""
+
+        def fit(app: LoweredApp) -> tuple[int, int]:
+            shared = os.path.commonpath([Path(each).resolve() for each in (app.name, spec.file)])
+            return len(operations & _addresses(_operations_of(app))), len(shared)
+
+        # Every service has a health check, so only operations that take something count.
+        taking = [
+            name for name, each in spec.operations.items() if each.request_media or each.parameters
+        ]
+        operations = _addresses(taking or spec.operations)
+        best = max(self.apps, key=fit, default=None)
+        return best if best and 2 * fit(best)[0] >= len(operations) > 0 else None
+
+    def specs_of(self, app: LoweredApp) -> list[Contract]:
+        """The committed specs that describe an app. Older versions beside a current one do not."""
+        own = [
+            spec
+            for spec in self.specs
+            if (behind := self.app_behind(spec))
+            and behind.name == app.name
+            and behind.attribute == app.attribute
+        ]
+        return [
+            spec
+            for spec in own
+            if not _ARCHIVED.search(os.path.relpath(spec.file, self.project.root))
+        ] or own[-1:]
+
+    def discover(self) -> Discovery:
+        """The APIs to check: the apps that load a model, or else the specs with the models near them."""
+        serving = [app for app in self.apps if app.serving.loads]
+        deployed = [app for app in serving if self._is_deployed(app)]
+        chosen = [app for app in serving if app in deployed or not deployed or app.serving.calls]
+        passed_over = [
+            f"{self.name_of(app)}, which {'nothing starts' if app in serving else 'loads no model'}"
+            for app in self.apps
+            if app not in chosen
+        ]
+        apis = [self._api_of(app) for app in chosen] or list(self._spec_apis())
+        if chosen:
+            passed_over += (
+                f"{spec.file}, which describes no app here"
+                for spec in self.specs
+                if not self.app_behind(spec)
+            )
+        return Discovery(apis, passed_over)
+
+    def _api_of(self, app: LoweredApp) -> Api:
+        """Where no schema in the code declares a request, a committed spec is the contract."""
+        specs = () if app.declares_requests else self.specs_of(app)
+        return FoundApi(specs[0].file if specs else self.name_of(app))
+
+    def _spec_apis(self) -> Iterator[Api]:
+        from driftlint.models import find_models
+
+        project = self.project
+        found = find_models(project.local(project.focus)) if self.specs else []
+        models = [
+            each
+            for each in found
+            if project.is_own(
+                Path(os.path.relpath(each, project.root)).as_posix() + "/" * each.is_dir()
+            )
+        ]
+        files = [Path(spec.file) for spec in self.specs]
+        for file in files:
+            yield FoundApi(
+                file.as_posix(), tuple(each.as_posix() for each in nearest_to(file, files, models))
+            )
+
+    def _is_deployed(self, app: LoweredApp) -> bool:
+        stem = PurePosixPath(app.path.removesuffix("/__init__.py")).stem
+        return bool(
+            re.search(rf"(?<![\w-]){re.escape(stem)}(:[A-Za-z_]|\.py\b)", self.project.deployment)
+        )
+
+
+class CommittedProject(Project):
+    """A project as a commit holds it. A file is copied out when it is first opened."""
+
+    def __init__(self, working: Project, revision: Revision, scratch: Path) -> None:
+        super().__init__(working.root, working.focus)
+        self._revision, self._scratch = revision, scratch
+        self._all = {
+            Path(os.path.relpath(each, self.root)).as_posix() for each in revision.files(self.root)
+        }
+
+    @cached_property
+    def files(self) -> Sequence[str]:
+        return sorted(path for path in self._all if all(map(is_own_folder, path.split("/")[:-1])))
+
+    def has(self, path: str) -> bool:
+        return (
+            path == "."
+            or path in self._all
+            or any(each.startswith(f"{path}/") for each in self._all)
+        )
+
+    def local(self, path: str) -> Path:
+        wanted = (
+            [path]
+            if path in self._all
+            else [each for each in self._all if each.startswith(f"{path}/")]
+        )
+        for each in wanted:
+            if not (target := self._scratch / each).exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                self._revision.copy(self.root / each, target)
+        return self._scratch / path
+
+
+def project_around(
+    path: Path, top: Path | None = None, edited: Mapping[str, bytes] | None = None
+) -> Project:
+    """The project that a folder lies in: `top`, its git checkout, or else the working directory."""
+    folder, here = path.resolve(), Path.cwd()
+    root = top.resolve() if top and folder.is_relative_to(top.resolve()) else checkout_of(folder)
+    if root is None and folder.is_relative_to(here) and here != here.parent:
+        root = here
+    if root is None:
+        root = next(
+            each for each in (folder, *folder.parents) if not (each / "__init__.py").exists()
+        )
+    return Project(Path(os.path.relpath(root)), folder.relative_to(root).as_posix(), edited)
+
+
+def lowered_contract(app: LoweredApp) -> Contract:
+    """An app as a contract."""
+    content = json.dumps(app.document).encode()
+    return Contract(SpecFiles(app.name, lambda _: content, remote_refs=False), app, is_lowered=True)
+
+
+def nearest_to(spec: Path, specs: Sequence[Path], paths: Sequence[Path]) -> list[Path]:
+    """The paths that share more of their folders with this spec than with any other."""
+
+    def shared(path: Path, other: Path) -> int:
+        return len(set(path.resolve().parents) & set(other.resolve().parents))
+
+    return [path for path in paths if max(specs, key=lambda each: shared(path, each)) == spec]
+
+
+def _size(app: LoweredApp) -> tuple[int, int]:
+    return len(app.serving.calls), len(app.document["paths"])
+
+
+def _operations_of(app: LoweredApp) -> list[str]:
+    return [
+        f"{method.upper()} {path}"
+        for path, item in app.document["paths"].items()
+        for method in item
+    ]
+
+
+def _addresses(operations: Sequence[str] | Mapping[str, object]) -> set[str]:
+    return {re.sub(r"\{[^{}]*\}", "{}", name).rstrip("/") for name in operations}

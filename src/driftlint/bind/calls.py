@@ -1,0 +1,167 @@
+"""The calls that an app makes of its models, compared with the fields that feed them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from driftlint.bind.agreement import agreed_by_branches, agreed_by_models
+from driftlint.bind.categories import claim_missing_enum, compare_categories
+from driftlint.bind.choices import Choices, choices_of, compare_values
+from driftlint.bind.dummies import compare_dummies
+from driftlint.bind.layout import NUMBERS, size_of, solid_leaves
+from driftlint.bind.outcome import Link, Outcome, Witness
+from driftlint.bind.presence import compare_null, compare_presence
+from driftlint.bind.rows import compare_row, realigned
+from driftlint.bind.shapes import clause_of, size_clause
+from driftlint.bind.slots import Scope, Slot
+from driftlint.core.claim import Claim, Stance
+from driftlint.core.complaint import UNSTATED
+from driftlint.core.declaration import ValueSet, Variable
+from driftlint.core.names import folded
+from driftlint.core.places import Site
+from driftlint.core.serving import Feed, Handling, LabelUse, ModelCall, Serving
+from driftlint.core.values import without
+from driftlint.core.wording import counted
+from driftlint.spec import Contract
+from driftlint.spec.sites import fields_along
+
+# A column that is computed from more fields than this is not listed as bound to each of them.
+_MOST_SOURCES = 4
+
+
+class Slots:
+    """The slots of a contract, by site."""
+
+    def __init__(self, contract: Contract, scopes: Sequence[Scope]) -> None:
+        self._contract = contract
+        self._scopes = {scope.name: scope for scope in scopes}
+        self._known: dict[Site, list[Slot]] = {}
+
+    def at(self, site: Site) -> list[Slot]:
+        """One for each union branch that has the field."""
+        if (scope := self._scopes.pop(site.operation, None)) is not None:
+            for slot in (*scope.request.slots, *scope.response.slots):
+                self._known.setdefault(slot.site, []).append(slot)
+        if site not in self._known:
+            fields = fields_along(self._contract, site)
+            self._known[site] = [Slot("", field) for field in fields if field.site == site]
+        return self._known[site]
+
+
+def compare_calls(serving: Serving, slots: Slots) -> Iterator[tuple[str, Outcome]]:
+    """Yields each outcome with the model file that it is about."""
+    said: dict[tuple[str, str, str], list[Outcome]] = {}
+    for call in serving.calls:
+        key = call.operation, call.stage.role, call.stage.model.source
+        said.setdefault(key, []).extend(_compare_call(call, slots))
+    for key, outcomes in said.items():
+        # The request may decide which of several estimators gets it.
+        rivals = [said[k] for k in said if k != key and k[:2] == key[:2] and k[1] == "estimator"]
+        yield from ((key[2], each) for each in agreed_by_models(outcomes, rivals, ()))
+    for use in serving.labels:
+        yield from ((use.source, each) for each in _compare_labels(use, slots))
+
+
+def _compare_call(call: ModelCall, slots: Slots) -> Iterator[Outcome]:
+    model = call.stage.model
+    witness = Witness(model.source, "proven", call.loaded_at)
+    yield from compare_row(call, witness.doubting(call.is_retried))
+    if call.vector:
+        yield from _compare_vector(call, slots.at(call.vector), witness)
+    dummies: dict[Site, list[Feed]] = {}
+    for position, (variable, feed) in enumerate(zip(model.inputs, realigned(call), strict=True)):
+        if feed is None:
+            continue
+        name = variable.name or feed.column or f"input[{position}]"
+        for site in (
+            feed.sites if len(feed.sites) <= _MOST_SOURCES and not call.is_later_step else ()
+        ):
+            basis = "code" if call.is_followed else "name"
+            for slot in slots.at(site)[:1]:
+                yield Link(model.name, "input", name, site, slot.field.shape.clause, basis)  # type: ignore[arg-type]
+        if feed.dummy is not UNSTATED:
+            if folded(name).endswith(folded(str(feed.dummy))) and (variable.name or feed.column):
+                dummies.setdefault(feed.sites[0], []).append(feed)
+        elif feed.handling < Handling.CHANGED:
+            named = replace(variable, name=name)
+            branches = [
+                list(_compare_feed(named, feed, s, witness)) for s in slots.at(feed.sites[0])
+            ]
+            yield from agreed_by_branches(branches)
+    for site, feeds in dummies.items():
+        yield from agreed_by_branches(
+            [list(_compare_dummies(feeds, s, witness)) for s in slots.at(site)]
+        )
+
+
+def _compare_feed(
+    variable: Variable, feed: Feed, slot: Slot, witness: Witness
+) -> Iterator[Outcome]:
+    choices = choices_of(slot)
+    if known := feed.lookup or variable.categories:
+        stated = replace(witness, at=known.at, loaded_at="") if feed.lookup else witness
+        known = replace(
+            known,
+            fillers=(*known.fillers, *without(feed.special_cases, known.values)),
+            refuses_others=known.refuses_others and not feed.is_checked,
+            is_advisory=known.is_advisory or feed.is_checked,
+        )
+        if feed.handling is Handling.UNCHANGED:
+            yield from compare_categories(known, choices, stated)
+            yield from () if feed.is_cast else _compare_type(known, choices, stated)
+        elif feed.handling is Handling.NORMALISED:
+            yield from claim_missing_enum(known, choices, stated)
+    if feed.may_be_null and variable.refuses_null:
+        nulls = list(compare_null(variable, slot, witness))
+        yield from nulls
+        if feed.is_none_if_absent and not nulls:
+            yield from compare_presence(replace(variable, is_required=True), slot, witness)
+
+
+def _compare_type(known: ValueSet, choices: Choices, witness: Witness) -> Iterator[Claim]:
+    """A number is never among categories that are words."""
+    is_number = bool(choices.types) and choices.types <= NUMBERS | {"boolean"}
+    if is_number and not choices.could_hold(tuple(without(known.values, known.fillers))):
+        clause, says = clause_of(choices.leaves[0], "type"), "has text for its categories"
+        is_mild = not known.refuses_others
+        yield witness.claim(
+            Stance.HAS_OTHER_TYPE, choices.site, clause, says, limit="string", is_mild=is_mild
+        )
+
+
+def _compare_dummies(feeds: Sequence[Feed], slot: Slot, witness: Witness) -> Iterator[Outcome]:
+    suffixes, choices = [str(feed.dummy) for feed in feeds], choices_of(slot)
+    is_unchanged = all(feed.handling is Handling.UNCHANGED for feed in feeds)
+    for outcome in compare_dummies(suffixes, choices, witness):
+        stance = outcome.stance if isinstance(outcome, Claim) else None
+        if isinstance(outcome, Claim) and stance is Stance.REFUSES_VALUE and is_unchanged:
+            # Where few values have a column, training has kept only the columns that matter.
+            is_selection = 2 * len(set(suffixes)) < len(choices.values)
+            yield replace(outcome, confidence="possible") if is_selection else outcome
+        elif is_unchanged or stance is Stance.LACKS_ENUM:
+            yield outcome
+
+
+def _compare_vector(call: ModelCall, slots: list[Slot], witness: Witness) -> Iterator[Outcome]:
+    model, width = call.stage.model, call.stage.width
+    for slot in slots if width else ():
+        yield Link(model.name, "row", "row", slot.site, slot.field.shape.clause, "code")
+        says = f"takes {counted(width or 0, 'column')}"
+        for array in (each for each in solid_leaves(slot.field) if each.shape.is_only("array")):
+            if size_of(array) not in (None, width):
+                yield witness.claim(
+                    Stance.HAS_OTHER_SHAPE, array.site, size_clause(array), says, limit=width
+                )
+            elif size_of(array) is None:
+                yield witness.doubting().claim(
+                    Stance.HAS_OTHER_SHAPE, array.site, array.shape.clause, says, limit=width
+                )
+
+
+def _compare_labels(use: LabelUse, slots: Slots) -> Iterator[Outcome]:
+    witness, branches = Witness(use.source, "proven", use.loaded_at), []
+    for slot in slots.at(use.site):
+        choices = choices_of(slot)
+        if choices.types and (choices.values or type(use.labels.values[0]) is str):
+            yield Link(use.model, "labels", "labels", use.site, slot.field.shape.clause, "code")
+            branches.append(list(compare_values(use.labels, choices, witness)))
+    yield from agreed_by_branches(branches)

@@ -1,0 +1,111 @@
+"""A committed spec, compared with the contract that the code states."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from driftlint import catalog
+from driftlint.changes.change import Change, Effect, Place
+from driftlint.changes.messages import message
+from driftlint.changes.operations import compare_contracts
+from driftlint.core.claim import Evidence
+from driftlint.core.places import Clause, Site
+from driftlint.core.report import Finding
+from driftlint.core.values import distinct
+from driftlint.spec import Contract
+from driftlint.spec.lowered import INFERRED, UNKNOWN
+from driftlint.spec.sites import fields_along
+
+# A keyword that only annotates, or that generators spell differently from version to version.
+_NO_DATA = (
+    "format",
+    "contentMediaType",
+    "default",
+    "deprecated",
+    "discriminator",
+    "security",
+    "servers",
+    "operationId",
+)
+
+
+def stale_spec(committed: Contract, code: Contract) -> Iterator[Finding]:
+    """Yields a finding for each place where the two admit or promise other data."""
+    by_place: dict[tuple[Place, str | None], list[Change]] = defaultdict(list)
+    for change in compare_contracts(committed, code):
+        if _is_about_data(change) and _is_stated(change, code):
+            by_place[change.place, change.subject].append(change)
+    for changes in by_place.values():
+        first = changes[0]
+        at = str(code.locate(first.clause))
+        clause = first.was or _counterpart(first, committed)
+        yield Finding(
+            "stale-spec",
+            catalog.rule("stale-spec").severity,
+            "proven",
+            f"{committed.file} is behind the code, where {message(changes)}",
+            clause,
+            committed.locate(clause),
+            first.operation,
+            first.part,
+            first.field if first.part or first.path else None,
+            distinct(value for change in changes for value in change.values),
+            evidence=(Evidence("spec", at, f"the code says so at {at}"),),
+            help=f"generate the spec again, or start from `driftlint export {code.file}`",
+        )
+
+
+def _is_about_data(change: Change) -> bool:
+    is_error = change.part == "response" and not str(change.status or change.values[:1]).strip(
+        "('"
+    ).startswith("2")
+    is_note = any(step in _NO_DATA for step in change.clause.steps[-1:]) and change.clause.steps[
+        -2:-1
+    ] != ("properties",)
+    is_outside = change.part is None and change.subject is None
+    return bool(change.effect & ~Effect.REMARKS) and not (is_error or is_note or is_outside)
+
+
+def _is_stated(change: Change, code: Contract) -> bool:
+    """Whether the code says what the change says. Where it says nothing, a spec may say more."""
+    steps = change.clause.steps
+    nodes = [code.node(change.clause._replace(steps=steps[:n])) for n in range(len(steps) + 1)]
+    if any(node.has(UNKNOWN) for node in nodes):
+        return False
+    operation = code.operations.get(change.operation or "")
+    if operation is None:  # the spec has it, and no route of the code was found to match
+        return not (code.source and (code.source.gaps or change.operation in code.source.hidden))
+    if operation.node.has(UNKNOWN):
+        return False
+    if change.subject == operation.name:  # only the code has it; a page of HTML owes no entry
+        return "2XX" not in operation.responses or bool(operation.request_media)
+    if any(node.has(INFERRED) for node in nodes):
+        return (
+            change.text.startswith("is new")
+            and bool(change.effect & Effect.NARROWS)
+            and bool(change.field)
+        )
+    if "2XX" in operation.responses and change.part != "response":
+        return not change.was or change.part == "body" and bool(change.field)
+    is_open = any(
+        node.value in ({}, {"type": "object", "additionalProperties": True}) for node in nodes
+    )
+    if change.part == "response":
+        is_declared = any(
+            each.field and each.field.shape.parts[0].node.value for each in operation.success_media
+        )
+        return is_declared and not is_open and bool(change.status) and change.probe != "called"
+    return not is_open
+
+
+def _counterpart(change: Change, committed: Contract) -> Clause:
+    """The clause of the committed spec that is nearest to a change."""
+    operation = committed.operations.get(change.operation or "")
+    if operation is None or change.part is None:
+        return committed.root.clause.child("paths")
+    fields = fields_along(committed, Site(operation.name, change.part, change.field))
+    nearest = max(fields, key=lambda field: len(field.site.field), default=None)
+    if nearest is None:
+        return operation.node.clause
+    keyword = change.clause.steps[-1]
+    written = (leaf.get(str(keyword)) for leaf in nearest.shape.leaves)
+    return next((each.clause for each in written if each), nearest.shape.clause)

@@ -1,0 +1,120 @@
+"""Models that disagree with each other, and models that are served and were not checked."""
+
+from collections.abc import Iterator
+
+from driftlint import catalog
+from driftlint.checks.inputs import Inputs, rule
+from driftlint.core.claim import Evidence
+from driftlint.core.declaration import Conflict
+from driftlint.core.places import Clause, Location
+from driftlint.core.report import Finding
+from driftlint.core.values import without
+from driftlint.core.wording import counted, listed_values
+
+_SNAPSHOT = (
+    "fetch it before the check, or commit a snapshot (`driftlint inspect MODEL --format json`) "
+    "and list that under `models`"
+)
+# For each reason: what the message says after the file's name, and the advice.
+_REASONS = {
+    "unread": ("is served, but {problem}", _SNAPSHOT),
+    "unnamed": (
+        "is served, but the code does not say which file it is",
+        "name the file with --model, or under `models`",
+    ),
+    "unlisted": (
+        "is served, and is not among the configured models",
+        "leave `models` out, so that each run finds what the app loads",
+    ),
+    "replaced": (
+        "is what the app loads, and is not the model that was given",
+        "leave --model out to check only what is served",
+    ),
+    "sibling": (
+        "lies beside a configured model, and is not checked",
+        "list its folder under `models`, or remove it",
+    ),
+}
+
+
+@rule("model-conflict")
+def model_conflict(inputs: Inputs) -> Iterator[Finding]:
+    """Yields a finding for each fact that two files of one model state differently."""
+    distinct = {
+        repr(conflict): (conflict, clause) for conflict, clause in reversed(inputs.conflicts)
+    }
+    for conflict, clause in distinct.values():
+        message, advice = _conflict_wording(conflict)
+        yield _finding(inputs, "model-conflict", clause, conflict.other, message, advice, None)
+
+
+@rule("unguarded-model")
+def unguarded_model(inputs: Inputs) -> Iterator[Finding]:
+    """Yields a finding for each served model that the run did not check."""
+    for each in inputs.unguarded:
+        says, advice = _REASONS[each.reason]
+        message = (
+            f"{f'`{each.path}`' if each.path else 'a model'} {says.format(problem=each.problem)}"
+        )
+        detail = (
+            f"only what {each.stand_in} states of it was checked"
+            if each.stand_in
+            else "nothing that it states was checked"
+        )
+        evidence = Evidence("model", each.path, detail) if each.reason == "unread" else None
+        yield _finding(
+            inputs,
+            "unguarded-model",
+            each.clause,
+            each.path,
+            message,
+            advice,
+            evidence,
+            is_mild=each.is_mild,
+        )
+
+
+def _finding(
+    inputs: Inputs,
+    name: str,
+    clause: Clause | None,
+    file: str,
+    message: str,
+    advice: str,
+    evidence: Evidence | None,
+    *,
+    is_mild: bool = False,
+) -> Finding:
+    location = inputs.contract.locate(clause) if clause else Location(file, 1, 1, "")
+    severity = "warning" if is_mild else catalog.rule(name).severity
+    return Finding(
+        name,
+        severity,
+        "proven",
+        message,
+        clause or Clause(file),
+        location,
+        evidence=(evidence,) if evidence else (),
+        help=advice,
+    )
+
+
+def _conflict_wording(conflict: Conflict) -> tuple[str, str]:
+    one, other = f"`{conflict.one}`", f"`{conflict.other}`"
+    mine, theirs = conflict.one_says, conflict.other_says
+    advice = "save both from the same training run"
+    if conflict.about == "width":
+        return f"{one} gives {counted(mine, 'column')}, and {other} takes {theirs:,}", advice
+    if conflict.about == "class count":
+        return f"{one} has {counted(mine, 'class', 'classes')}, and {other} has {theirs:,}", advice
+    if conflict.about == "order" or not (without(mine, theirs) or without(theirs, mine)):
+        return (
+            f"{one} has the order {listed_values(mine)}, and {other} has {listed_values(theirs)}",
+            advice,
+        )
+    sides = ((one, without(mine, theirs)), (other, without(theirs, mine)))
+    only = ", and ".join(
+        f"only {file} has {listed_values(values)}" for file, values in sides if values
+    )
+    subject = f"the categories of `{conflict.input}`" if conflict.input else f"the {conflict.about}"
+    return f"two files disagree on {subject}: {only}", advice

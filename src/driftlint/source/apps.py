@@ -1,0 +1,280 @@
+"""Finds the apps in a project, and reads each into an OpenAPI document and what it serves."""
+
+from __future__ import annotations
+
+import ast
+import re
+import sys
+from bisect import bisect_right
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import driftlint.source.libraries  # noqa: F401 (enters the libraries' functions)
+from driftlint.core.declaration import Model
+from driftlint.core.errors import UnusableInput
+from driftlint.core.places import Clause, Location, Steps
+from driftlint.core.serving import LabelUse, Load, Serving
+from driftlint.core.values import Json
+from driftlint.source.frameworks import FINDERS
+from driftlint.source.frameworks.interface import App, apps_of
+from driftlint.source.libraries.inference import Artifact, Models, models_of
+from driftlint.source.operations import follow, lower_operation
+from driftlint.source.project import Project, SourceFile
+from driftlint.source.python.interpreter import Interpreter
+from driftlint.source.python.objects import Class, Function, Module
+from driftlint.source.python.values import Arguments, Place
+from driftlint.source.request import enforce
+from driftlint.source.schemas.lowering import Located, Lowering
+from driftlint.source.signs import STARTS_APP
+from driftlint.spec.lowered import INFERRED
+
+_ADDS_ROUTES = re.compile(
+    r"@\w+\.(route|get|post|put|patch|delete)\(|\.(include_router|register_blueprint|add_resource|add_url_rule)\("
+)
+_RECURSION_LIMIT = 6_000
+
+
+@dataclass(frozen=True, eq=False)
+class LoweredApp:
+    """An app as an OpenAPI document, with the code that each part comes from."""
+
+    path: str  # of its entry file, in the project
+    name: str  # that file, as reports show it
+    attribute: str  # the variable or class that holds it; empty if none does
+    framework: str
+    document: Located
+    files: Mapping[str, SourceFile]
+    serving: Serving
+    gaps: Sequence[str]
+    hidden: Collection[str]  # the operations that it serves and leaves out of its document
+
+    @property
+    def declares_requests(self) -> bool:
+        """Whether a schema in the code describes what some operation takes."""
+        operations = [each for item in self.document["paths"].values() for each in item.values()]
+        parts = [
+            p
+            for each in operations
+            for p in (each.get("requestBody"), *each.get("parameters", ()))
+            if p
+        ]
+        return any(INFERRED not in part and part.get("in") != "path" for part in parts)
+
+    def locate(self, clause: Clause) -> Location:
+        """The code that a clause of the document, or a clause of code offsets, stands for."""
+        if clause.is_code:
+            start, end = map(int, clause.steps)
+            return _location(self.files[clause.file], start, end, "")
+        place = self.document.place
+        for holder, step in self._along(clause.steps):
+            place = getattr(holder, "place", place)
+            place = getattr(holder, "places", {}).get(step, place)
+        return _location(place.file, *_heading(place), clause.pointer)
+
+    def at(self, steps: Steps) -> Any:
+        """The part of the document at a path."""
+        return [*self._along(steps)][-1][0]
+
+    def twins(self, schema: Any) -> dict[Steps, Located]:
+        """The schemas that are made from the same list of values, or else the same declaration."""
+        return self._by_origin.get(_origin(schema), {}) if _origin(schema) else {}
+
+    @cached_property
+    def _by_origin(self) -> dict[object, dict[Steps, Located]]:
+        found: dict[object, dict[Steps, Located]] = {}
+        pending: list[tuple[Steps, Any]] = [((), self.document)]
+        for steps, value in pending:
+            if origin := _origin(value):
+                found.setdefault(origin, {})[steps] = value
+            if isinstance(value, dict | list):
+                members = value.items() if isinstance(value, dict) else enumerate(value)
+                pending += (((*steps, step), member) for step, member in members)
+        return found
+
+    def _along(self, steps: Steps) -> Iterator[tuple[Any, Any]]:
+        value: Any = self.document
+        for step in steps:
+            yield value, step
+            try:
+                value = value[step]
+            except (LookupError, TypeError):
+                return
+        yield value, None
+
+
+def read_apps(project: Project, entry: str, given: Sequence[Model] = ()) -> list[LoweredApp]:
+    """The apps that a file makes. `given` are models that stand in for those that it loads.
+
+    Raises UnusableInput if the file itself does not parse.
+    """
+    project.source(entry)
+    run = Interpreter(project, entry)
+    run.on_enforced = partial(enforce, run)
+    run.services[Models] = Models(given)
+    with _deep_recursion():
+        module = run.attempt(partial(run.modules.load, entry), project.shown(entry))
+        if not isinstance(module, Module):
+            raise UnusableInput(
+                next(reversed(run.gaps), f"{project.shown(entry)} cannot be followed")
+            )
+        with run.inside(module.scope):
+            apps = _made_by(run, module)
+            return [_lowered(run, app, module, entry) for app in apps]
+
+
+def _made_by(run: Interpreter, module: Module) -> list[App]:
+    for find in FINDERS:
+        find(run, module)
+    for factory in list(module.scope.variables.values()):
+        if not apps_of(run) and _makes_app(factory):
+            run.attempt(
+                partial(run.call, factory, Arguments()), f"{factory.place}: `{factory.name}`"
+            )
+    for path in run.project.own_files if apps_of(run) else ():
+        if path.endswith(".py") and path not in run.modules.loaded and _extends(run, path, module):
+            run.attempt(partial(run.modules.load, path), run.project.shown(path))
+    # A factory that is called twice makes one app. Another file's app is read from that file.
+    own = {app.place.node: app for app in reversed(apps_of(run))}
+    return [
+        app
+        for app in reversed(own.values())
+        if app.place.file is module.file or app in module.scope.variables.values()
+    ]
+
+
+def _makes_app(value: Any) -> bool:
+    if not isinstance(value, Function | Class):
+        return False
+    start, end = value.place.file.span(value.place.node)
+    return bool(STARTS_APP.search(value.place.file.text, start, end))
+
+
+def _extends(run: Interpreter, path: str, entry: Module) -> bool:
+    """Whether a file that the app does not import adds routes to it, by importing the app."""
+    text = run.project.text(path)
+    stem = entry.path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
+    names = [name for name, value in entry.scope.variables.items() if isinstance(value, App)]
+    imports = re.compile(
+        rf"(?m)^from\s+([\w.]*\b{re.escape(stem)}|\.+)\s+import\s[^\n]*\b({'|'.join(names)})\b"
+    )
+    return bool(names and imports.search(text) and _ADDS_ROUTES.search(text))
+
+
+def _lowered(run: Interpreter, app: App, module: Module, entry: str) -> LoweredApp:
+    models, lowering = models_of(run), Lowering(run)
+    models.calls, models.conflicts = [], []
+    app.start(run)
+    paths: dict[str, dict[str, Json]] = {}
+    labels: list[LabelUse] = []
+    hidden: set[str] = set()
+    endpoints = run.attempt(lambda: list(app.endpoints(run)), f"{app.place}: the list of routes")
+    for endpoint in endpoints if isinstance(endpoints, list) else ():
+        if endpoint.is_hidden:
+            hidden.add(f"{endpoint.method} {endpoint.path}")
+            continue
+        methods = paths.setdefault(endpoint.path, {})
+        if endpoint.method.lower() not in methods:  # the first route that matches is served
+            trace, uses = follow(run, endpoint)
+            operation = run.attempt(
+                partial(lower_operation, run, lowering, endpoint, trace),
+                f"{endpoint.place}: a schema",
+            )
+            methods[endpoint.method.lower()] = (
+                operation
+                if isinstance(operation, Located)
+                else lowering.unknown(endpoint.place, "the operation")
+            )
+            labels += uses
+    info = {
+        key: value
+        for key in ("title", "version")
+        if isinstance(value := app.arguments.named.get(key), str)
+    }
+    document = Located(
+        app.place,
+        {"openapi": "3.1.0", "info": {"title": app.framework, "version": "0.1.0", **info}},
+    )
+    document |= {**app.document, "paths": paths}
+    document["components"] = {**app.document.get("components", {}), "schemas": lowering.components}
+    loads = tuple(_load(each) for each in models.artifacts.values() if _is_model(each, models))
+    stages = (stage for stage in models.stages.values() if stage and stage.role != "label encoder")
+    idle = (
+        ()
+        if any(call.is_followed for call in models.calls)
+        else tuple(stage.model for stage in stages)
+    )
+    serving = Serving(
+        loads, tuple(models.calls), tuple(labels), tuple(dict.fromkeys(models.conflicts)), idle
+    )
+    files = {each.file.name: each.file for each in run.modules.loaded.values() if each.file}
+    holders = (
+        name
+        for name, value in module.scope.variables.items()
+        if value is app or getattr(value, "place", None) == app.place
+    )
+    return LoweredApp(
+        entry,
+        run.project.shown(entry),
+        next(holders, ""),
+        app.framework,
+        document,
+        files,
+        serving,
+        list(run.gaps),
+        hidden,
+    )
+
+
+def _origin(schema: Any) -> tuple[str, int, int] | None:
+    is_text = isinstance(schema, Located) and schema.get("type") == "string"
+    place = getattr(schema, "listing", None) or (schema.declaration if is_text else None)
+    return (place.file.name, *place.file.span(place.node)) if place else None
+
+
+def _is_model(artifact: Artifact, models: Models) -> bool:
+    return artifact.is_load or artifact.is_called
+
+
+def _load(artifact: Artifact) -> Load:
+    return Load(
+        artifact.source,
+        artifact.place.clause,
+        artifact.problem,
+        artifact.is_called,
+        artifact.stand_in,
+        artifact.is_estimator,
+    )
+
+
+@contextmanager
+def _deep_recursion() -> Iterator[None]:
+    """Each call that is followed takes some dozens of Python's own frames."""
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+
+
+def _heading(place: Place) -> tuple[int, int]:
+    """The offsets of a node, or of its name if it is a definition."""
+    node, file = place.node, place.file
+    start, end = file.span(node)
+    if isinstance(node, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
+        start = max(file.text.find(f" {node.name}", start, end) + 1, start)
+        return start, start + len(node.name)
+    return start, end
+
+
+def _location(file: SourceFile, start: int, end: int, pointer: str) -> Location:
+    line = bisect_right(file.line_starts, start)
+    line_start = file.line_starts[line - 1]
+    text = file.text[
+        line_start : file.line_starts[line] if line < len(file.line_starts) else None
+    ].rstrip()
+    width = min(end, line_start + len(text)) - start
+    return Location(file.name, line, start - line_start + 1, pointer, max(width, 1), text)

@@ -1,0 +1,6 @@
+"""One adapter for each web framework. Importing one enters its names in the library."""
+
+from driftlint.source.frameworks import bentoml, cog, django, fastapi, flask, litserve  # noqa: F401
+
+# For the frameworks whose apps are described by classes or settings, and made by no call.
+FINDERS = (django.find_apps, bentoml.find_apps, cog.find_apps)

@@ -1,0 +1,60 @@
+"""Cog: a predictor's parameters are the fields of `input`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from driftlint.source.frameworks.interface import App, Endpoint, Input, by_name
+from driftlint.source.python.interpreter import Interpreter
+from driftlint.source.python.objects import Class, Function, Module
+from driftlint.source.python.values import Arguments, Unknown
+from driftlint.source.schemas.fields import parameters_of, result_of
+
+
+class Predictor(App):
+    """A subclass of `BasePredictor`."""
+
+    framework = "Cog"
+
+    def __init__(self, run: Interpreter, cls: Class) -> None:
+        super().__init__(run, Arguments((), {"title": cls.name}))
+        self._cls, self.place = cls, cls.place
+        self._instance: Any = Unknown()
+
+    def start(self, run: Interpreter) -> None:
+        self._instance = run.attempt(
+            partial(run.call, self._cls, Arguments()), f"`{self._cls.name}`"
+        )
+        run.attempt(
+            partial(run.call_method, self._instance, "setup", Arguments()),
+            f"`{self._cls.name}.setup`",
+        )
+
+    def endpoints(self, run: Interpreter) -> Iterator[Endpoint]:
+        methods = (run.attribute(self._instance, name) for name in ("predict", "run"))
+        if handler := next((each for each in methods if isinstance(each, Function)), None):
+            yield Endpoint(
+                "POST",
+                "/predictions",
+                handler.place,
+                lambda given: run.call(handler, Arguments((), by_name(given))),
+                [Input("body", each) for each in parameters_of(run, handler)],
+                result_of(run, handler),
+                handler,
+                request_key="input",
+                response_key="output",
+            )
+
+
+def find_apps(run: Interpreter, entry: Module) -> None:
+    """Make an app of each predictor that the file defines."""
+    for each in entry.scope.variables.values():
+        is_own = isinstance(each, Class) and each.scope.module is entry
+        if (
+            is_own
+            and any(getattr(base, "package", "") == "cog" for base in each.foreign_bases)
+            and each.extends("BasePredictor", "BaseRunner")
+        ):
+            Predictor(run, each)

@@ -1,0 +1,246 @@
+"""Django and Django REST framework: URL patterns, views and viewsets."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from driftlint.source.frameworks.flask import path_input
+from driftlint.source.frameworks.interface import App, Endpoint, Given, by_name, methods_in
+from driftlint.source.python.containers import Seq, Table
+from driftlint.source.python.interpreter import Interpreter
+from driftlint.source.python.library import LIBRARY, function, register
+from driftlint.source.python.objects import (
+    Attributes,
+    Class,
+    Function,
+    Hook,
+    Instance,
+    Module,
+    arguments_of,
+    decorator,
+    short_name,
+)
+from driftlint.source.python.values import ABSENT, Arguments, Items, Unknown, Value, options_of
+from driftlint.source.request import Request
+
+_METHODS = ("get", "post", "put", "patch", "delete")
+_CREATES = ("CreateAPIView", "ListCreateAPIView", "CreateModelMixin", "ModelViewSet")
+_CONVERTER = re.compile(r"<(?:(\w+):)?(\w+)>")
+_DEEPEST = 16
+
+
+class Site(App):
+    """A project, as its settings module describes it."""
+
+    framework = "Django"
+
+    def start(self, run: Interpreter) -> None:
+        for name in run.elements(_setting(run, "INSTALLED_APPS")).values:
+            package = (
+                run.modules.named(f"{name.partition('.apps.')[0]}.apps")
+                if isinstance(name, str)
+                else None
+            )
+            for each in package.scope.variables.values() if isinstance(package, Module) else ():
+                if isinstance(each, Class) and isinstance(each.lookup("ready"), Function):
+                    self.on_start.append(each.lookup("ready").bound(each))
+        super().start(run)
+
+    def endpoints(self, run: Interpreter) -> Iterator[Endpoint]:
+        return _included(run, _setting(run, "ROOT_URLCONF"), "/", 0)
+
+
+def find_apps(run: Interpreter, entry: Module) -> None:
+    """Make the app that a settings module describes."""
+    if "ROOT_URLCONF" in entry.scope.variables:
+        Site(run, Arguments())
+
+
+def _setting(run: Interpreter, name: str) -> Any:
+    return run.attribute(run.modules.loaded.get(run.modules.entry), name)
+
+
+LIBRARY.constants["django.conf.settings"] = lambda run: run.modules.loaded.get(run.modules.entry)
+
+
+@dataclass(frozen=True, eq=False)
+class Pattern(Value):
+    """`path(route, view)`, where the view may be more patterns."""
+
+    route: Any
+    view: Any
+    actions: dict[str, str] | None = None  # of a viewset: the handler of each method
+
+
+@function("django.path")
+def _path(run: Interpreter, given: Arguments) -> Any:
+    return Pattern(given.get(0, "route"), given.get(1, "view"))
+
+
+@function("django.re_path", "django.url")
+def _re_path(run: Interpreter, given: Arguments) -> Any:
+    route = re.sub(r"\(\?P<(\w+)>[^()]*\)", r"<\1>", given.get(0)).strip("^$").removesuffix("?")
+    return Pattern(Unknown() if re.search(r"[\\(\[*+]", route) else route, given.get(1, "view"))
+
+
+@function(
+    *("django.include", "django.csrf_exempt", "django.JsonResponse", "rest_framework.Response"),
+    "rest_framework.format_suffix_patterns",
+)
+def _itself(run: Interpreter, given: Arguments) -> Any:
+    first = given.get(0, "data")
+    return first.items.values[0] if isinstance(first, Seq) and first.kind == "tuple" else first
+
+
+class ViewSets(Value):
+    """A router of Django REST framework."""
+
+    def __init__(self, run: Interpreter, given: Arguments) -> None:
+        self._slash = "" if given.named.get("trailing_slash") is False else "/"
+        self._patterns: list[Pattern] = []
+
+    def attribute(self, run: Interpreter, name: str) -> Any:
+        return (
+            Seq(run, Items(tuple(self._patterns)))
+            if name == "urls"
+            else super().attribute(run, name)
+        )
+
+    def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
+        prefix, views = arguments.get(0, "prefix"), arguments.get(1, "viewset")
+        routes = {"": {"get": "list", "post": "create"}}
+        routes["<pk>"] = {
+            "get": "retrieve",
+            "put": "update",
+            "patch": "partial_update",
+            "delete": "destroy",
+        }
+        for own, member in views.members().items():
+            if isinstance(member, Function) and (mark := decorator(member, "action")):
+                named = arguments_of(mark).named
+                route = "<pk>/" * (named.get("detail") is True) + named.get("url_path", own)
+                routes[route] = dict.fromkeys(
+                    map(str.lower, methods_in(run, named.get("methods"))), own
+                )
+        for route, actions in routes.items():
+            path = "/".join(filter(None, (prefix, route)))
+            self._patterns.append(Pattern(path and path + self._slash, views, actions))
+
+
+LIBRARY.functions |= dict.fromkeys(
+    ("rest_framework.DefaultRouter", "rest_framework.SimpleRouter"), ViewSets
+)
+
+
+def _included(run: Interpreter, patterns: Any, prefix: str, depth: int) -> Iterator[Endpoint]:
+    if isinstance(patterns, str):
+        patterns = run.attempt(partial(run.modules.named, patterns), patterns)
+    if isinstance(patterns, Module):
+        patterns = run.attribute(patterns, "urlpatterns")
+    for pattern in (
+        option for each in run.elements(patterns).values for option in options_of(each)
+    ):
+        if (
+            not (isinstance(pattern, Pattern) and isinstance(pattern.route, str))
+            or depth > _DEEPEST
+        ):
+            continue
+        if isinstance(pattern.view, Pattern):
+            pattern = replace(pattern.view, route=pattern.route)
+        if isinstance(pattern.view, Function | Class):
+            yield from _endpoints(run, prefix + pattern.route, pattern)
+        else:
+            yield from _included(run, pattern.view, prefix + pattern.route, depth + 1)
+
+
+def _endpoints(run: Interpreter, path: str, pattern: Pattern) -> Iterator[Endpoint]:
+    view = pattern.view
+    if isinstance(view, Function):
+        mark = decorator(view, "api_view", "require_http_methods")
+        only = [
+            each.removeprefix("require_")
+            for each in map(short_name, view.decorators)
+            if each in ("require_GET", "require_POST")
+        ]
+        methods = (
+            methods_in(run, arguments_of(mark).get(0, "http_method_names"))
+            if mark
+            else only or ["GET", "POST"]
+        )
+        names = dict.fromkeys(methods, "")
+    else:
+        actions = pattern.actions or {name: name for name in _METHODS}
+        names = {
+            m.upper(): name
+            for m, name in actions.items()
+            if isinstance(view.lookup(name), Function)
+        }
+        if (
+            "POST" not in names
+            and actions.get("post") in ("post", "create")
+            and view.extends(*_CREATES)
+        ):
+            names["POST"] = "create"
+    for method, name in names.items():
+        found = view.lookup(name) if name else view
+        handler = found if isinstance(found, Function) else None
+        inputs = [path_input(own, kind, handler or view) for kind, own in _CONVERTER.findall(path)]
+        handle = partial(_handle, run, view, name)
+        yield Endpoint(
+            method,
+            _CONVERTER.sub(r"{\2}", path),
+            (handler or view).place,
+            handle,
+            inputs,
+            None,
+            handler,
+        )
+
+
+def _handle(run: Interpreter, view: Any, name: str, given: Given) -> Any:
+    arguments = Arguments([request := Request()], by_name(given))
+    if not name:
+        return run.call(view, arguments)
+    instance = run.call(view, Arguments())
+    instance.set_attribute(run, "request", request)
+    return run.call_method(instance, name, arguments)
+
+
+@register(
+    LIBRARY.bases,
+    *("APIView", "GenericAPIView", "View", "TemplateView", "FormView", "ListAPIView", *_CREATES),
+    *("ViewSet", "GenericViewSet", "ReadOnlyModelViewSet"),
+)
+class View(Instance):
+    """A view class, with what the generic views of the REST framework give it."""
+
+    @classmethod
+    def class_attribute(cls, run: Interpreter, owner: Class, name: str) -> Any:
+        if name != "as_view":
+            return super().class_attribute(run, owner, name)
+        return Hook(
+            lambda given: Pattern(
+                "", owner, dict(t.entries.members) if isinstance(t := given.get(0), Table) else None
+            )
+        )
+
+    def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
+        if name == "get_serializer_class":
+            return run.attribute(self, "serializer_class")
+        if name == "get_serializer":
+            return run.call(run.call_method(self, "get_serializer_class", Arguments()), arguments)
+        if name in ("create", "post"):
+            data = run.attribute(arguments.get(0), "data")
+            serializer = run.call_method(self, "get_serializer", Arguments((), {"data": data}))
+            if self.cls.lookup("perform_create") is not ABSENT:
+                run.call_method(self, "perform_create", Arguments([serializer]))
+        return Unknown()
+
+
+@function("rest_framework.JSONParser")
+def _parser(run: Interpreter, given: Arguments) -> Any:
+    return Attributes({"parse": Hook(lambda request: run.attribute(request.get(0), "data"))})

@@ -1,0 +1,294 @@
+"""Flask: blueprints, view functions and classes, and the resources of Flask-RESTful and Flask-RESTX."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from driftlint.source.frameworks.interface import (
+    HTTP_METHODS,
+    App,
+    Endpoint,
+    Given,
+    Input,
+    apps_of,
+    by_name,
+    methods_in,
+    namespace,
+)
+from driftlint.source.libraries.builtins import cast
+from driftlint.source.libraries.files import FilePath
+from driftlint.source.python.containers import Entries, Seq, Table, plain
+from driftlint.source.python.interpreter import Interpreter
+from driftlint.source.python.library import LIBRARY, register
+from driftlint.source.python.objects import (
+    Class,
+    External,
+    Function,
+    Hook,
+    Instance,
+    arguments_of,
+    decorators,
+)
+from driftlint.source.python.values import Arguments, Place, Unknown, Value
+from driftlint.source.request import FORM, JSON, Request, Sent, trace_of
+from driftlint.source.schemas.annotations import Annotation, branches_of
+from driftlint.source.schemas.fields import Declared, is_record, parameters_of, result_of
+from driftlint.source.schemas.instances import declare_read
+
+_CONVERTER = re.compile(r"<(?:(\w+)(?:\(.*?\))?:)?(\w+)>")
+_DEEPEST = 16
+
+
+class Blueprint(App):
+    """An app, a blueprint, or an `Api` or `Namespace` of the REST extensions."""
+
+    framework = "Flask"
+
+    def __init__(
+        self, run: Interpreter, arguments: Arguments, prefix: Any = "", *, is_root: bool = False
+    ) -> None:
+        super().__init__(run, arguments, is_root=is_root)
+        here = FilePath(f"{run.project.absolute}/{run.scope.module.path}").attribute(run, "parent")
+        self.slots |= {
+            "config": Config(run, Entries()),
+            "extensions": Table(run, Entries()),
+            "root_path": here,
+        }
+        self._prefix = prefix
+        self._entries: list[tuple[Any, Any, Arguments]] = []  # a path, and a view or a blueprint
+
+    def attribute(self, run: Interpreter, name: str) -> Any:
+        if name in (
+            "before_first_request",
+            "before_request",
+            "before_app_request",
+            "before_serving",
+        ):
+            return Hook(lambda given: self.on_start.append(given.get(0)))
+        return (
+            trace_of(run).root("body", JSON) if name == "payload" else super().attribute(run, name)
+        )
+
+    def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
+        first = arguments.get(0, "rule", "blueprint", "resource")
+        if name in HTTP_METHODS or name == "route":
+            arguments = (
+                replace(arguments, named={"methods": name, **arguments.named})
+                if name != "route"
+                else arguments
+            )
+            return Hook(lambda given: self._entries.append((first, given.get(0), arguments)))
+        if name == "add_url_rule":
+            self._entries.append((first, arguments.get(2, "view_func"), arguments))
+        elif name == "add_resource":
+            self._entries += ((path, first, arguments) for path in arguments.positional[1:])
+        elif name in ("register_blueprint", "add_namespace"):
+            self._entries.append((arguments.get(1, "url_prefix", "path"), first, arguments))
+        elif name == "namespace":
+            self._entries.append((None, made := _namespace(run, arguments), arguments))
+            return made
+        elif name == "init_app" and isinstance(first, Blueprint):
+            first._entries.append((None, self, arguments))
+        elif name == "parser":
+            return Parser()
+        elif name in ("input", "arguments"):  # of APIFlask and flask-smorest
+            return External(f"flask.{name}").call(run, arguments)
+        return Unknown()
+
+    def start(self, run: Interpreter, depth: int = 0) -> None:
+        super().start(run)
+        for _, entry, _ in self._entries if depth < _DEEPEST else ():
+            if isinstance(entry, Blueprint):
+                entry.start(run, depth + 1)
+
+    def endpoints(
+        self, run: Interpreter, outer: str = "", prefix: Any = None, depth: int = 0
+    ) -> Iterator[Endpoint]:
+        prefix = plain(self._prefix if prefix is None else prefix)
+        base = outer + (prefix.rstrip("/") if isinstance(prefix, str) else "")
+        for path, entry, given in self._entries:
+            if isinstance(entry, Blueprint) and depth < _DEEPEST:
+                yield from entry.endpoints(run, base, path, depth + 1)
+            elif isinstance(path, str) and isinstance(entry, Function | Class):
+                whole = f"{base}/{path.lstrip('/')}" if path else base
+                yield from _endpoints(run, whole or "/", entry, given)
+            else:
+                run.gaps[f"{given.place}: what is added to the app here cannot be worked out"] = (
+                    None
+                )
+
+
+class Config(Table):
+    """`app.config`."""
+
+    def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
+        if name == "from_object":
+            source = arguments.get(0)
+            if isinstance(source, str):
+                home, _, own = source.replace(":", ".").rpartition(".")
+                source = (
+                    run.attribute(run.modules.named(home), own) if home else run.modules.named(own)
+                )
+            source = source.cls if isinstance(source, Instance) else source
+            values = source.members() if isinstance(source, Class) else source.scope.variables
+            arguments = Arguments(
+                (), {key: value for key, value in values.items() if key.isupper()}
+            )
+        return super().method(run, "update" if name.startswith("from_") else name, arguments)
+
+
+def _namespace(run: Interpreter, given: Arguments) -> Blueprint:
+    return Blueprint(
+        run, given, given.named.get("path", f"/{given.get(0, 'name')}".replace("//", "/"))
+    )
+
+
+def _api(run: Interpreter, given: Arguments) -> Blueprint:
+    api = Blueprint(run, given, given.named.get("prefix", ""))
+    api.method(run, "init_app", Arguments([given.get(0, "app")]))
+    return api
+
+
+def _endpoints(
+    run: Interpreter, path: str, view: Function | Class, given: Arguments
+) -> Iterator[Endpoint]:
+    listed = given.named.get("methods")
+    methods = [listed.upper()] if isinstance(listed, str) else methods_in(run, listed)
+    handlers = dict.fromkeys(methods, view)
+    if isinstance(view, Class):
+        handlers = {name.upper(): view.lookup(name) for name in HTTP_METHODS}
+    for method, handler in handlers.items():
+        if isinstance(handler, Function) and method not in ("HEAD", "OPTIONS"):
+            inputs = [path_input(name, kind, handler) for kind, name in _CONVERTER.findall(path)]
+            inputs += _validated_inputs(run, handler)
+            result = result_of(run, handler)
+            response = (
+                result
+                if result and any(is_record(b.cls) for b in branches_of(run, result))
+                else None
+            )
+            handle = partial(_handle, run, view, handler, given)
+            yield Endpoint(
+                method,
+                _CONVERTER.sub(r"{\2}", path),
+                handler.place,
+                handle,
+                inputs,
+                response,
+                handler,
+            )
+
+
+def path_input(name: str, converter: str, handler: Function) -> Input:
+    """A path parameter, typed by its converter."""
+    kind = External(f"builtins.{converter if converter in ('int', 'float') else 'str'}")
+    return Input(
+        "path", Declared(name, Annotation(kind, handler.scope, handler.place), handler.place)
+    )
+
+
+def _validated_inputs(run: Interpreter, handler: Function) -> Iterator[Input]:
+    """What Flask-Pydantic's `@validate()` takes from the annotations."""
+    if any(decorators(handler, "validate")):
+        for each in parameters_of(run, handler):
+            if each.name in ("body", "query", "form"):
+                yield Input(each.name, each, is_whole=True)  # type: ignore[arg-type]
+
+
+def _handle(run: Interpreter, view: Any, handler: Function, route: Arguments, given: Given) -> Any:
+    positional = []
+    for mark in decorators(handler, "input", "arguments"):
+        schema = arguments_of(mark).get(0)
+        body = trace_of(run).root("body", JSON)
+        positional.append(declare_read(run, body, getattr(schema, "cls", schema)))
+    if isinstance(view, Class):
+        made_with = route.named.get("resource_class_kwargs")
+        named = dict(made_with.entries.members) if isinstance(made_with, Table) else {}
+        handler = handler.bound(run.call(view, Arguments((), named)))
+    return run.call(handler, Arguments(positional, by_name(given)))
+
+
+@register(LIBRARY.bases, "MethodView")
+class View(Instance):
+    """Gives a view class its `as_view`."""
+
+    @classmethod
+    def class_attribute(cls, run: Interpreter, owner: Class, name: str) -> Any:
+        return (
+            Hook(lambda _: owner)
+            if name == "as_view"
+            else super().class_attribute(run, owner, name)
+        )
+
+
+class Parser(Value):
+    """A `RequestParser`, whose arguments are plain reads of the request."""
+
+    def __init__(self) -> None:
+        self._arguments: list[Arguments] = []
+
+    def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
+        if name == "add_argument":
+            self._arguments.append(arguments)
+        if name != "parse_args":
+            return self
+        return Table(run, Entries({each.get(0): self._read(run, each) for each in self._arguments}))
+
+    def _read(self, run: Interpreter, given: Arguments) -> Any:
+        trace, location = trace_of(run), given.named.get("location")
+        is_query = location == "args" or trace.operation.startswith("GET")
+        root = (
+            trace.root("query")
+            if is_query
+            else trace.root("body", FORM if location == "form" else JSON)
+        )
+        sent = root.member(run, given.get(0))
+        if not (isinstance(sent, Sent) and sent.read):
+            return Unknown()
+        place: Place = given.place or run.place
+        sent.read.place, sent.read.is_tested = place, True
+        sent.read.is_demanded = given.named.get("required") is True
+        if isinstance(choices := given.named.get("choices"), Seq):
+            sent.read.choices = choices
+        return cast(run, sent, given.named.get("type", "str"))
+
+
+def _current_app(run: Interpreter) -> Any:
+    return next((each for each in reversed(apps_of(run)) if isinstance(each, Blueprint)), Unknown())
+
+
+for _package in ("flask", "quart", "apiflask", "flask_smorest"):
+    LIBRARY.functions |= {
+        **dict.fromkeys(
+            (f"{_package}.{n}" for n in ("Flask", "Quart", "APIFlask")),
+            partial(Blueprint, is_root=True),
+        ),
+        f"{_package}.Blueprint": lambda run, given: Blueprint(
+            run, given, given.named.get("url_prefix", "")
+        ),
+    }
+    LIBRARY.constants |= {
+        f"{_package}.request": lambda run: run.services.setdefault(Request, Request()),
+        f"{_package}.g": lambda run: run.services.setdefault(Blueprint, namespace(run)),
+        f"{_package}.current_app": lambda run: Current(),
+    }
+for _package in ("flask_restful", "flask_restx", "flask_restplus", "flask_smorest"):
+    LIBRARY.functions |= {
+        f"{_package}.Api": _api,
+        f"{_package}.Namespace": _namespace,
+        f"{_package}.RequestParser": lambda run, given: Parser(),
+    }
+
+
+class Current(Value):
+    """`current_app`, which is imported before there is an app."""
+
+    def attribute(self, run: Interpreter, name: str) -> Any:
+        return run.attribute(_current_app(run), name)
+
+    def set_attribute(self, run: Interpreter, name: str, value: Any) -> None:
+        _current_app(run).set_attribute(run, name, value)

@@ -1,0 +1,105 @@
+"""What an adapter gives: an app, and its endpoints."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from driftlint.source.python.containers import plain
+from driftlint.source.python.interpreter import Interpreter
+from driftlint.source.python.objects import Function, Made
+from driftlint.source.python.state import Slots
+from driftlint.source.python.values import Arguments, Method, Place, Value
+from driftlint.source.schemas.annotations import Annotation
+from driftlint.source.schemas.fields import Declared
+
+HTTP_METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "trace")
+
+
+@dataclass(eq=False)
+class Input:
+    """A parameter, a body, or a field of a body or form, that a framework hands to a handler."""
+
+    part: Literal["path", "query", "header", "cookie", "body", "form"]
+    declared: Declared
+    is_whole: bool = False  # it is the body, or a model whose fields are the parameters
+
+
+Given = Mapping[Input, Any]
+
+
+@dataclass
+class Endpoint:
+    """One method at one path."""
+
+    method: str
+    path: str
+    place: Place
+    handle: Callable[[Given], Any]  # follows the handler, and gives what it returns
+    inputs: Sequence[Input] = ()
+    response: Annotation | None = None
+    handler: Function | None = None  # for its name and docstring
+    status: int | None = None  # of a success; None if the framework does not declare one
+    document: dict[str, Any] = field(default_factory=dict)  # further keys of the operation
+    request_key: str = ""  # the property that the body's fields are nested under
+    response_key: str = ""
+    request_media: str = ""  # if it is not what the inputs imply
+    response_media: str | None = "application/json"
+    is_hidden: bool = False  # it is left out of the app's own document
+    unknown: str = ""  # what could not be worked out about it
+
+
+class App(Value):
+    """An application object. It also keeps whatever attributes the code gives it."""
+
+    framework = ""
+
+    def __init__(self, run: Interpreter, arguments: Arguments, *, is_root: bool = True) -> None:
+        self.place, self.arguments = run.place, arguments
+        self.slots: Slots = {}
+        self.on_start: list[Any] = []
+        self.document: dict[str, Any] = {}  # further keys of the document
+        if is_root:
+            apps_of(run).append(self)
+
+    def start(self, run: Interpreter) -> None:
+        """Follow what runs before the first request."""
+        for each in self.on_start:
+            run.attempt(lambda each=each: run.call(each, Arguments()), f"the start of {self.place}")
+
+    def endpoints(self, run: Interpreter) -> Iterable[Endpoint]:
+        """Its endpoints, in the order in which they are matched."""
+        return ()
+
+    def attribute(self, run: Interpreter, name: str) -> Any:
+        return self.slots.get(name, Method(self, name))
+
+    def set_attribute(self, run: Interpreter, name: str, value: Any) -> None:
+        run.state.write(self.slots, name, value)
+
+    def truth(self, run: Interpreter) -> bool:
+        return True
+
+
+def apps_of(run: Interpreter) -> list[App]:
+    """The apps that the code has made so far."""
+    return run.services.setdefault(App, [])  # type: ignore[no-any-return]
+
+
+def namespace(run: Interpreter) -> Made:
+    """An object that takes any attribute, as `app.state` does."""
+    return Made(run.external("types.SimpleNamespace"), Arguments())
+
+
+def methods_in(run: Interpreter, listed: Any, default: str = "GET") -> list[str]:
+    """The HTTP methods in a list."""
+    values = [plain(each) for each in run.elements(listed).values] if listed else [default]
+    return [
+        each.upper() for each in values if isinstance(each, str) and each.lower() in HTTP_METHODS
+    ]
+
+
+def by_name(given: Given) -> dict[str, Any]:
+    """The values of inputs as keyword arguments."""
+    return {each.declared.name: value for each, value in given.items()}

@@ -1,0 +1,261 @@
+"""Paths, environment variables and open files. Nothing is opened here."""
+
+from __future__ import annotations
+
+import ast
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import PurePosixPath
+from typing import Any
+
+from driftlint.source.project import WILDCARD
+from driftlint.source.python.containers import MAX_ITEMS, Seq, plain
+from driftlint.source.python.interpreter import Interpreter
+from driftlint.source.python.library import LIBRARY, function
+from driftlint.source.python.objects import Hook, short_name
+from driftlint.source.python.values import (
+    ABSENT,
+    MAX_TEXT,
+    Arguments,
+    Either,
+    Items,
+    Method,
+    Stored,
+    Template,
+    Unknown,
+    Value,
+    join,
+    options_of,
+    sites_in,
+    unknown,
+)
+
+_MODEL_FILE = re.compile(r"[\w./-]+\.(pkl|pickle|joblib|sav|onnx|skops|cbm|ubj|keras|h5|pth?)")
+
+
+@dataclass(frozen=True)
+class FilePath(Value):
+    """A path, or the file that is opened or read there. Unknown parts are wildcards."""
+
+    text: str
+    is_chosen: bool = False  # a request decides what the wildcards stand for
+    is_read: bool = False  # it stands for the file's content
+
+    @property
+    def as_text(self) -> Any:
+        """As an f-string spells it."""
+        if self.is_read:
+            return Unknown()
+        pieces = [Unknown() if e == WILDCARD else e for e in re.split(f"({WILDCARD})", self.text)]
+        return Template(tuple(pieces)) if WILDCARD in self.text else self.text
+
+    @property
+    def sort_key(self) -> str:
+        """What paths are ordered by."""
+        return self.text
+
+    def at(self, text: object) -> FilePath:
+        """Another path, derived from this one."""
+        return FilePath(str(text)[:MAX_TEXT], self.is_chosen)
+
+    def cast(self, run: Interpreter, to: Any) -> Any:
+        """After `str(...)`."""
+        return self if WILDCARD in self.text or self.is_read else self.text
+
+    def operated(self, run: Interpreter, kind: type, left: Any, right: Any) -> Any:
+        """The value of `left / right` or `left + right`."""
+        if kind is ast.Add:
+            return FilePath(path_of(left).text + path_of(right).text)
+        return joined_path([left, right]) if kind is ast.Div else ABSENT
+
+    def attribute(self, run: Interpreter, name: str) -> Any:
+        if name == "parent":
+            return self._parent()
+        if name == "parents":
+            parents = [self._parent()]
+            while len(parents) < 8:
+                parents.append(parents[-1]._parent())
+            return Seq(run, Items(tuple(parents)), "tuple")
+        if name in ("name", "stem", "suffix"):
+            return self.at(getattr(PurePosixPath(self.text), name)).as_text
+        return Method(self, name)
+
+    def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
+        if name in ("read", "read_bytes", "read_text"):
+            return replace(self, is_read=True)
+        if name == "strip" and self.is_read:
+            return self._pointer(run)
+        if name in ("resolve", "absolute", "expanduser", "open", "as_posix", "strip", "decode"):
+            return self
+        if name == "joinpath":
+            return joined_path([self, *arguments.positional])
+        if name in ("with_name", "with_suffix", "with_stem"):
+            return self.at(getattr(PurePosixPath(self.text), name)(path_of(arguments.get(0)).text))
+        if name in ("exists", "is_file", "is_dir"):
+            return _exists(run, Arguments([self]))
+        if name in ("glob", "rglob", "iterdir"):
+            return _glob(run, Arguments([joined_path([self, arguments.get(0, default="*")])]))
+        if name in ("readlines", "splitlines") or (name == "split" and self.is_read):
+            return Seq(run, self.elements(run))
+        return unknown(*arguments.values)
+
+    def elements(self, run: Interpreter) -> Items:
+        found = found_at(run, self)
+        lines = run.project.text(found[0]).splitlines() if len(found) == 1 else []
+        if not 0 < len(lines) <= MAX_ITEMS or not found[0].endswith((".txt", ".names", ".labels")):
+            return super().elements(run)
+        return Items(tuple(Stored.of(line, run.project.shown(found[0])) for line in lines))
+
+    def truth(self, run: Interpreter) -> bool:
+        return True
+
+    def _pointer(self, run: Interpreter) -> Any:
+        """The content of a file that only names a version or a file, such as `latest.txt`."""
+        found = found_at(run, self)
+        text = run.project.text(found[0]).strip() if len(found) == 1 else ""
+        is_name = bool(re.fullmatch(r"[\w./-]{1,200}", text))
+        return text if is_name and any(text in path for path in run.project.files) else self
+
+    def _parent(self) -> FilePath:
+        if self.text == WILDCARD:
+            return self
+        is_above = PurePosixPath(self.text).name in ("", "..") and self.text != "/"
+        return self.at(f"{self.text}/.." if is_above else PurePosixPath(self.text).parent)
+
+
+def path_of(value: Any) -> FilePath:
+    """The path that a value spells."""
+    value = plain(value)
+    if isinstance(value, FilePath):
+        return FilePath(WILDCARD) if value.is_read else value
+    if isinstance(value, str):
+        return FilePath(str(value))
+    text = value.pattern if isinstance(value, Template) else WILDCARD
+    return FilePath(text, bool(sites_in(value)))
+
+
+def joined_path(parts: Iterable[Any]) -> Any:
+    """The parts as one path; one of several if a part is."""
+    paths = [FilePath("")]
+    for part in parts:
+        options = [path_of(each) for each in options_of(part) if each is not None]
+        paths = [
+            FilePath(
+                posixpath.join(path.text, more.text)[:MAX_TEXT], path.is_chosen or more.is_chosen
+            )
+            for path in paths[:8]
+            for more in options
+        ]
+    return join([path.at(path.text or ".") for path in paths])
+
+
+def found_at(run: Interpreter, path: FilePath) -> list[str]:
+    """The project's files and folders that a path may mean."""
+    own = posixpath.dirname(run.scope.module.path) or "."
+    return run.project.resolve(path.text, [*run.modules.roots, own])
+
+
+@function("pathlib.Path", "pathlib.PurePath", "pathlib.PosixPath", "path.join")
+def _join(run: Interpreter, given: Arguments) -> Any:
+    return joined_path([*given.positional, *given.spread])
+
+
+@function(
+    *("path.abspath", "path.realpath", "path.normpath", "path.expanduser", "os.fspath"),
+    *("builtins.open", "io.open", "gzip.open", "bz2.open", "bz2.BZ2File", "lzma.open"),
+    *("codecs.open", "io.BytesIO"),
+)
+def _same(run: Interpreter, given: Arguments) -> Any:
+    first = given.get(0, "file", "filename")
+    if isinstance(first, FilePath):
+        return first
+    is_upload = bool(sites_in(first)) and not isinstance(first, Template | Either)
+    return unknown(first) if is_upload else joined_path([first])
+
+
+@function("path.dirname")
+def _dirname(run: Interpreter, given: Arguments) -> Any:
+    return run.attribute(joined_path([given.get(0)]), "parent")
+
+
+@function("path.basename")
+def _basename(run: Interpreter, given: Arguments) -> Any:
+    return run.attribute(joined_path([given.get(0)]), "name")
+
+
+@function("path.splitext")
+def _splitext(run: Interpreter, given: Arguments) -> Any:
+    path = path_of(given.get(0))
+    return Seq(run, Items(tuple(path.at(each).as_text for each in posixpath.splitext(path.text))))
+
+
+@function("os.getcwd", "Path.cwd")
+def _here(run: Interpreter, given: Arguments) -> Any:
+    return FilePath(".")
+
+
+@function("path.exists", "path.isfile", "path.isdir")
+def _exists(run: Interpreter, given: Arguments) -> Any:
+    """A file that is not in the project may be there once it is deployed."""
+    path = path_of(given.get(0))
+    return True if WILDCARD not in path.text and found_at(run, path) else Unknown()
+
+
+@function("glob.glob", "glob.iglob")
+def _glob(run: Interpreter, given: Arguments) -> Any:
+    pattern = FilePath(re.sub(r"\*+", WILDCARD, path_of(given.get(0)).text))
+    paths = [FilePath(f"{run.project.absolute}/{each}") for each in found_at(run, pattern)]
+    return Seq(run, Items(tuple(paths) or (pattern,), is_exact=bool(paths)))
+
+
+@function("os.listdir")
+def _listdir(run: Interpreter, given: Arguments) -> Any:
+    items = _glob(run, Arguments([joined_path([given.get(0, default="."), "*"])])).items
+    return Seq(run, Items(tuple(run.attribute(e, "name") for e in items.values), items.is_exact))
+
+
+@function("resources.files")
+def _package_folder(run: Interpreter, given: Arguments) -> Any:
+    module = run.modules.named(given.get(0), run.scope.module)
+    return FilePath(f"{run.project.absolute}/{module.path.removesuffix('/__init__.py')}")
+
+
+def setting(run: Interpreter, name: Any, default: Any = None) -> Any:
+    """An environment variable's value: a file that the project sets it to, or else its default.
+
+    No other value is taken from a `.env` file, so that no secret can reach a report.
+    """
+    values = list(run.project.environment(name)) if isinstance(name, str) else []
+    has_default = default is not None and default != ""
+    if has_default and not isinstance(default, str | FilePath):
+        return default
+    if has_default and found_at(run, path_of(default)):
+        return default
+    paths = (each for each in values if re.search(r"\w", each) and found_at(run, FilePath(each)))
+    missing = filter(_MODEL_FILE.fullmatch, () if has_default else values)
+    return next(paths, None) or next(missing, None) or (default if has_default else Unset())
+
+
+@dataclass(frozen=True)
+class Unset(Unknown):
+    """An environment variable without a default. Beside a path, the path is what counts."""
+
+    def joined(self, other: Any) -> Any:
+        return other if isinstance(other, str | FilePath) else ABSENT
+
+
+@function("os.getenv", "environ.get", "environ.setdefault", "environ.__getitem__")
+def _getenv(run: Interpreter, given: Arguments) -> Any:
+    return setting(run, given.get(0, "key"), given.get(1, "default"))
+
+
+@function("decouple.config")
+def _configured(run: Interpreter, given: Arguments) -> Any:
+    value = setting(run, given.get(0), given.get(None, "default"))
+    return value if short_name(given.named.get("cast")) in ("", "str", "Path") else Unknown()
+
+
+LIBRARY.functions["starlette.Config"] = lambda run, _: Hook(partial(_configured, run))

@@ -1,0 +1,154 @@
+"""What a handler passes to a model, lined up with that model's inputs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from driftlint.core.declaration import Stage, Variable
+from driftlint.core.names import folded
+from driftlint.core.places import Site
+from driftlint.core.serving import Feed, Handling
+from driftlint.source.libraries.frames import Frame, Lacking, cell_of, frame_of, is_single
+from driftlint.source.python.containers import Entries, Filler, Position, Seq, plain
+from driftlint.source.python.interpreter import Interpreter
+from driftlint.source.python.values import ABSENT, Either, Unknown, is_constant, sites_in
+from driftlint.source.request import Equals, Sent, trace_of
+
+
+@dataclass(frozen=True)
+class Row:
+    """A model's argument. Without a frame or a vector, only its `sites` are known."""
+
+    sites: frozenset[Site]
+    frame: Frame | None = None
+    vector: Site | None = None
+
+    @property
+    def cells(self) -> list[tuple[str, Any]] | None:
+        """Each column's name, if it has one, and value. None unless width and order are certain."""
+        entries = self.frame.entries if self.frame else None
+        if not (entries and entries.is_exact and entries.is_ordered):
+            return None
+        return [(key if isinstance(key, str) else "", v) for key, v in entries.members.items()]
+
+
+def row_of(run: Interpreter, value: Any, *, is_column: bool) -> Row:
+    """The row that a value is. `is_column`: the model takes the values of one field."""
+    sites = sites_in(value)
+    frame = frame_of(run, value)
+    if is_column and not (isinstance(frame, Frame) and frame.has_names):
+        return Row(sites, Frame(run, Entries({0: cell_of(value)}), has_names=False))
+    if isinstance(frame, Frame) and frame.entries.members:
+        cells = list(frame.entries.members.values())
+        # `[x]` may be one row whose cells `x` holds, and `[x, y]` two of them.
+        if frame.has_names or frame.rank == 2 or any(map(is_single, cells)):
+            return Row(sites, frame)
+        frame = cells[0] if len(cells) == 1 else None
+    elif isinstance(frame, Frame):
+        return Row(sites, frame)
+    while isinstance(frame, Seq) and len(frame.items.values) == 1:
+        [frame] = frame.items.values
+    if isinstance(frame, Sent) and frame.handling is Handling.UNCHANGED:
+        vector = frame.site if frame.is_whole else frame.array
+        return Row(sites, vector=vector if vector and (vector.field or not frame.read) else None)
+    return Row(sites)
+
+
+def as_columns(stage: Stage) -> Stage:
+    """A model that takes one matrix, as one that takes that matrix's columns."""
+    inputs = stage.model.inputs
+    shape = (inputs[0].shape or ()) if len(inputs) == 1 else ()
+    if len(shape) != 2 or not 1 < (width := shape[1] or 0) <= 100_000:
+        return stage
+    [tensor], known = inputs, {each.position: each.categories for each in inputs[0].columns}
+    column = replace(tensor, name="", shape=(None,), columns=())
+    columns = tuple(replace(column, categories=known.get(n)) for n in range(width))
+    model = replace(stage.model, inputs=columns, is_positional=True)
+    return Stage(model, stage.role, "position", width, tuple(range(width)), stage.outputs)
+
+
+def aligned(run: Interpreter, stage: Stage, row: Row) -> list[tuple[str, Any]]:
+    """For each input, the name and value of the column that it gets; ABSENT where not known."""
+    inputs, frame, cells = stage.model.inputs, row.frame, row.cells
+    has_names = bool(inputs) and all(each.name for each in inputs)
+    by_name = has_names and frame is not None and frame.has_names and stage.matching != "position"
+    if cells is not None and not by_name and len(cells) == (stage.width or len(inputs)):
+        return [cells[position] for position in stage.positions or range(len(inputs))]
+    if not has_names:
+        return [("", ABSENT)] * len(inputs)
+    return [(each.name, _named(run, each, row, is_strict=by_name)) for each in inputs]
+
+
+def _named(run: Interpreter, wanted: Variable, row: Row, *, is_strict: bool) -> Any:
+    name, frame = wanted.name, row.frame
+    if frame is not None:
+        rest, members = frame.entries.rest, frame.entries.members
+        # A column that the code never names is the model's word, and no field of the contract.
+        stated = (
+            (*rest.read.members, *rest.read.written) if isinstance(rest, Sent) and rest.read else ()
+        )
+        if not isinstance(rest, Sent) or name in members or name in stated:
+            found = frame.find(run, name)
+            if found is ABSENT and is_strict:
+                return Lacking()
+            if found is not ABSENT and not (isinstance(found, Unknown) and name not in members):
+                return found
+        alike = [v for k, v in members.items() if isinstance(k, str) and folded(k) == folded(name)]
+        if len(alike) == 1:
+            return alike[0]
+    return by_name_alone(name, row.sites)
+
+
+def by_name_alone(name: str, sites: frozenset[Site]) -> Any:
+    """The field that an input is named after, changed in a way that is not known."""
+    own = [site for site in sites if folded(last_name(site)) == folded(name)]
+    prefixes = {folded(name[:end]) for end, char in enumerate(name) if char == "_"}
+    own = own or [site for site in sites if site.field and folded(last_name(site)) in prefixes]
+    return Unknown(frozenset(own)) if own else ABSENT
+
+
+def last_name(site: Site) -> str:
+    """A field's own name, without the objects around it."""
+    return site.field.rpartition(".")[2].removesuffix("[]")
+
+
+def feed_of(run: Interpreter, column: str, cell: Any, *, has_fallback: bool = False) -> Feed:
+    """What is known of a cell's value."""
+    trace = trace_of(run)
+    sites = tuple(sorted(site for site in sites_in(cell) if site.operation == trace.operation))
+    feed = Feed(
+        str(column),
+        (last_name(sites[0]),) if len(sites) == 1 else (),
+        sites,
+        is_filler=isinstance(cell, Filler),
+        is_absent=isinstance(cell, Lacking),
+    )
+    if isinstance(cell, Either) and all(is_constant(plain(each)) for each in cell.options):
+        return replace(feed, computed=tuple(map(plain, cell.options)))
+    if isinstance(cell, Position) and isinstance(cell.member, Sent):
+        cell = cell.member.encoded_by(run, cell.names, refuses_others=True)
+    if isinstance(cell, Equals):
+        feed, cell = replace(feed, dummy=cell.value), cell.sent
+    if not isinstance(cell, Sent) or not sites:
+        return feed
+    return replace(
+        feed,
+        names=(*feed.names, str(cell.name)),
+        handling=_handling(run, cell),
+        is_cast=cell.is_cast,
+        may_be_null=cell.site not in trace.null_tested and not cell.read,
+        is_none_if_absent=cell.site in trace.none_if_absent,
+        special_cases=tuple(trace.special_cases.get(cell.site, ())),
+        is_checked=has_fallback or cell.site in trace.checked,
+        lookup=cell.lookup,
+    )
+
+
+def _handling(run: Interpreter, sent: Sent) -> Handling:
+    """Where the code is the contract, a test that could not be read as an enum hides the values."""
+    trace = trace_of(run)
+    is_enforced = any(test.sent.site == sent.site for test in trace.enforced)
+    if sent.read and is_enforced and not sent.read.choices:
+        return Handling.CHANGED
+    return sent.handling

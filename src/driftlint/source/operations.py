@@ -1,0 +1,305 @@
+"""An endpoint as an OpenAPI operation, after its handler has been followed with a request."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import PurePosixPath
+from typing import Any
+
+from driftlint.core.declaration import ValueSet
+from driftlint.core.places import Part, Site
+from driftlint.core.serving import LabelUse
+from driftlint.core.values import Json
+from driftlint.source.frameworks.interface import Endpoint, Input
+from driftlint.source.libraries.inference import Predicted
+from driftlint.source.python.containers import Drawn, Seq, Table, plain
+from driftlint.source.python.interpreter import Interpreter
+from driftlint.source.python.values import is_constant, options_of, sites_in
+from driftlint.source.request import FORM, JSON, MULTIPART, Trace
+from driftlint.source.schemas.annotations import Annotation, branches_of
+from driftlint.source.schemas.fields import Declared, fields_of, is_record
+from driftlint.source.schemas.instances import ModelInstance, dumped, received
+from driftlint.source.schemas.lowering import Located, Lowering
+from driftlint.source.schemas.serializers import is_serializer, serializer_fields
+from driftlint.spec.lowered import INFERRED
+
+_DEEPEST = 8
+_VALIDATION_ERROR = {
+    "type": "object",
+    "properties": {"detail": {"type": "array", "items": {"type": "object"}}},
+}
+
+
+def follow(run: Interpreter, endpoint: Endpoint) -> tuple[Trace, list[LabelUse]]:
+    """Follow a handler with one request. What it changes is undone for the next one."""
+    trace = run.services[Trace] = Trace(f"{endpoint.method} {endpoint.path}", endpoint.place)
+    before = run.state.junction()
+
+    def handle() -> list[LabelUse]:
+        given = {
+            each: received(run, each.declared, _site(endpoint, each, trace.operation))
+            for each in endpoint.inputs
+        }
+        # A body that is one row or a list of them takes another way through the code for each.
+        body = next((each for each in given if each.is_whole), None)
+        forms = [{**given, body: form} for form in options_of(given[body])] if body else [given]
+        result = run.fork([partial(endpoint.handle, each) for each in forms], None)
+        return _label_uses(
+            run, Site(trace.operation, "response", endpoint.response_key), result, endpoint
+        )
+
+    labels = run.attempt(handle, f"{endpoint.place}: the handler of {trace.operation}")
+    run.state.rewind(before)
+    del run.services[Trace]
+    return trace, labels if isinstance(labels, list) else []
+
+
+def _site(endpoint: Endpoint, each: Input, operation: str) -> Site:
+    part: Part = "body" if each.part == "form" else each.part
+    site = Site(operation, part, endpoint.request_key)
+    return site if each.is_whole else site.child(each.declared.key() or each.declared.name)
+
+
+def _label_uses(run: Interpreter, site: Site, result: Any, endpoint: Endpoint) -> list[LabelUse]:
+    aliases = {
+        field.name: field.key(is_output=True)
+        for branch in (branches_of(run, endpoint.response) if endpoint.response else ())
+        if is_record(branch.cls)
+        for field in fields_of(run, branch)
+    }
+    values: dict[Site, list[Any]] = {}
+    for where, value in _leaves(run, site, result, aliases, 0):
+        values.setdefault(where, []).append(value)
+    uses = []
+    for where, found in values.items():
+        fillers = tuple(plain(each) for each in found if is_constant(plain(each)))
+        labelled = [(each, known) for each in found if (known := _labels_of(each))]
+        is_complete = len(labelled) == 1 and len(fillers) + 1 == len(found)
+        for value, known in labelled:
+            known = replace(
+                known,
+                fillers=(*known.fillers, *fillers),
+                is_complete=known.is_complete and is_complete,
+            )
+            artifact = getattr(value, "artifact", None)
+            source, loaded_at = (
+                (artifact.source, str(artifact.place)) if artifact else (known.at, "")
+            )
+            uses.append(LabelUse(where, known, PurePosixPath(source).stem, source, loaded_at))
+    return uses
+
+
+def _labels_of(value: Any) -> ValueSet | None:
+    if isinstance(value, Drawn) and sites_in(value):
+        return ValueSet(tuple(map(str, value.names)), at=value.names[0].source)
+    return value.labels if isinstance(value, Predicted) and value.kind == "label" else None
+
+
+def _leaves(
+    run: Interpreter, site: Site, result: Any, aliases: dict[str, Any], depth: int
+) -> Iterator[tuple[Site, Any]]:
+    for value in options_of(result) if depth < _DEEPEST else ():
+        if isinstance(value, ModelInstance):
+            value = dumped(run, value, {"by_alias": True})
+        if isinstance(value, Seq) and value.kind == "tuple" and not depth and value.items.values:
+            yield from _leaves(
+                run, site, value.items.values[0], aliases, depth + 1
+            )  # with a status
+        elif isinstance(value, Table):
+            for key, member in value.entries.members.items():
+                if isinstance(key, str):
+                    yield from _leaves(
+                        run, site.child(aliases.get(key) or key), member, {}, depth + 1
+                    )
+        elif isinstance(value, Seq):
+            for item in value.items.values:
+                yield from _leaves(run, site.item(), item, {}, depth + 1)
+        else:
+            yield site, value
+
+
+def lower_operation(
+    run: Interpreter, lowering: Lowering, endpoint: Endpoint, trace: Trace
+) -> Located:
+    """The operation object."""
+    operation, handler = Located(endpoint.place), endpoint.handler
+    if handler and not isinstance(handler.node, ast.Lambda):
+        operation["summary"] = handler.name.replace("_", " ").strip().title()
+        operation |= {"description": text} if (text := ast.get_docstring(handler.node)) else {}
+    operation |= endpoint.document
+    if parameters := list(_parameters(run, lowering, endpoint, trace)):
+        operation["parameters"] = parameters
+    if body := _request_body(lowering, endpoint, trace):
+        operation["requestBody"] = body
+    operation["responses"] = _responses(lowering, endpoint)
+    if endpoint.unknown:
+        operation |= lowering.unknown(endpoint.place, f"in {trace.operation}, {endpoint.unknown}")
+    return operation
+
+
+def _parameters(
+    run: Interpreter, lowering: Lowering, endpoint: Endpoint, trace: Trace
+) -> Iterator[Located]:
+    named = set()
+    for each in (each for each in endpoint.inputs if each.part not in ("body", "form")):
+        for field in _flattened(run, each):
+            named.add((each.part, name := field.key() or field.name))
+            is_required = field.is_required or each.part == "path"
+            schema = lowering.field(field)
+            yield Located(
+                field.place,
+                {"name": name, "in": each.part, "required": is_required, "schema": schema},
+            )
+    for name in re.findall(r"\{(\w+)\}", endpoint.path):
+        if ("path", name) not in named:
+            yield Located(
+                endpoint.place,
+                {
+                    "name": name,
+                    "in": "path",
+                    "required": True,
+                    "schema": {"type": "string"},
+                    INFERRED: True,
+                },
+            )
+    for name, read in trace.roots["query"].members.items() if "query" in trace.roots else ():
+        if ("query", name) not in named:
+            schema = lowering.inferred(read, is_text=True)
+            yield Located(
+                read.place,
+                {
+                    "name": name,
+                    "in": "query",
+                    "required": read.is_required,
+                    "schema": schema,
+                    INFERRED: True,
+                },
+            )
+    if "query" in trace.roots and (declared := trace.roots["query"].declared):
+        for field in _flattened(
+            run, Input("query", Declared("", declared, declared.place), is_whole=True)
+        ):
+            yield Located(
+                field.place,
+                {
+                    "name": field.key() or field.name,
+                    "in": "query",
+                    "required": field.is_required,
+                    "schema": lowering.field(field),
+                },
+            )
+
+
+def _flattened(run: Interpreter, each: Input) -> list[Declared]:
+    if not each.is_whole:
+        return [each.declared]
+    fields = []
+    for branch in branches_of(run, each.declared.annotation):
+        if branch.cls:
+            fields += (
+                serializer_fields(run, branch.cls)
+                if is_serializer(branch.cls)
+                else fields_of(run, branch)
+            )
+    if each.part == "header" and each.declared.settings.get("convert_underscores") is not False:
+        return [
+            replace(field, alias=field.alias or field.name.replace("_", "-")) for field in fields
+        ]
+    return fields
+
+
+def _request_body(lowering: Lowering, endpoint: Endpoint, trace: Trace) -> Located | None:
+    inputs = [each for each in endpoint.inputs if each.part in ("body", "form")]
+    read = trace.roots.get("body")
+    is_read = read is not None and bool(read.members or read.item or read.declared)
+    if not inputs and (
+        read is None or endpoint.method == "GET" or not (is_read or endpoint.status is None)
+    ):
+        return None
+    fields = [each.declared for each in inputs]
+    if read and (not inputs or (is_read and inputs[0].is_whole)):
+        schema = lowering.inferred(read, is_text=bool(trace.media) and JSON not in trace.media)
+    elif inputs[0].is_whole:
+        schema = lowering.field(fields[0])
+    else:
+        schema = lowering.record(endpoint.place, fields)
+    if endpoint.request_key:
+        required = {"required": [endpoint.request_key]} if "required" in schema else {}
+        schema = Located(
+            endpoint.place,
+            {"type": "object", "properties": {endpoint.request_key: schema}, **required},
+        )
+    media = [MULTIPART] if MULTIPART in trace.media else list(trace.media) or [JSON]
+    if inputs:
+        is_form = any(each.part == "form" for each in inputs)
+        has_file = any(each.maker == "File" for each in fields) or _has_file(lowering, schema)
+        media = [
+            endpoint.request_media
+            or (MULTIPART if is_form and has_file else FORM if is_form else JSON)
+        ]
+    body = Located(
+        fields[0].place if inputs else endpoint.place,
+        {"content": {each: {"schema": schema} for each in media}},
+    )
+    if any(each.is_required for each in fields) or (
+        not inputs and ("required" in schema or read.declared)
+    ):  # type: ignore[union-attr]
+        body["required"] = True
+    return (
+        body
+        if inputs
+        else Located(body.place, body | ({} if read and read.declared else {INFERRED: True}))
+    )
+
+
+def _has_file(lowering: Lowering, schema: Json) -> bool:
+    if isinstance(schema, dict):
+        return schema.get("format") in ("binary", "path") or _has_file(
+            lowering, list(schema.values())
+        )
+    return isinstance(schema, list) and any(_has_file(lowering, each) for each in schema)
+
+
+def _responses(lowering: Lowering, endpoint: Endpoint) -> dict[str, Json]:
+    media, status = endpoint.response_media, endpoint.status
+    schema = _response_schema(lowering, endpoint.response) if media == JSON else {"type": "string"}
+    if endpoint.response_key:
+        schema = {
+            "type": "object",
+            "properties": {endpoint.response_key: {"anyOf": [schema, {"type": "null"}]}},
+        }
+    success: dict[str, Json] = {"description": "Successful Response"}
+    if status is None:
+        content = {"content": {JSON: {"schema": schema}}} if endpoint.response else {}
+        return {"2XX": success | content, "default": {"description": "Any other response"}}
+    if media and status >= 200 and status not in (204, 205, 304):
+        success["content"] = {media: {"schema": schema}}
+    responses = {str(status): success}
+    for key, written in endpoint.document.get("responses", {}).items():
+        response = responses.setdefault(
+            key if key == "default" else key.upper(), {"description": "Response"}
+        )
+        content = {**written.get("content", {})} if type(written.get("content", {})) is dict else {}
+        for name, old in response.get("content", {}).items():
+            content[name] = old | content.get(name, {})
+        if "model" in written:
+            own = media or JSON
+            content[own] = content.get(own, {}) | {
+                "schema": _response_schema(lowering, written["model"])
+            }
+        response |= {"description": written["description"]} if "description" in written else {}
+        response |= {"content": content} if content else {}
+    if endpoint.inputs and not responses.keys() & {"422", "4XX", "default"}:
+        responses["422"] = {
+            "description": "Validation Error",
+            "content": {JSON: {"schema": _VALIDATION_ERROR}},
+        }
+    return responses
+
+
+def _response_schema(lowering: Lowering, annotation: Annotation | None) -> Json:
+    return lowering.schema(annotation, is_output=True) if annotation else {}

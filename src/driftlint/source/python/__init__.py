@@ -1,0 +1,1 @@
+"""Follows Python code without running it. What cannot be followed becomes `Unknown`."""

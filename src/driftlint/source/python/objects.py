@@ -1,0 +1,400 @@
+"""Modules, functions, classes and their instances, and the names that other packages define."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from driftlint.source.project import SourceFile
+from driftlint.source.python.containers import Entries, Seq, Table
+from driftlint.source.python.state import Slots
+from driftlint.source.python.values import (
+    ABSENT,
+    Arguments,
+    Items,
+    Method,
+    Place,
+    Unknown,
+    Value,
+    unknown,
+)
+
+if TYPE_CHECKING:
+    from driftlint.source.python.interpreter import Interpreter
+
+
+@dataclass(eq=False)
+class Scope:
+    """The variables of a module, a class body or one call."""
+
+    module: Module
+    parent: Scope | None = None
+    variables: Slots = field(default_factory=dict)
+    elsewhere: dict[str, Scope] = field(default_factory=dict)  # by `global` and `nonlocal`
+    owner: Class | None = None  # the class whose body or method this is
+    is_class_body: bool = False
+
+    def holder(self, name: str) -> Scope | None:
+        """The nearest scope that has the variable."""
+        scope: Scope | None = self.elsewhere.get(name, self)
+        while scope and name not in scope.variables:
+            scope = scope.parent
+        return scope
+
+
+class Module(Value):
+    """One of the project's modules or packages."""
+
+    def __init__(self, path: str, file: SourceFile | None) -> None:
+        self.path = path
+        self.file = file  # None for a namespace package
+        self.scope = Scope(self)
+        self.starred: list[str] = []  # other packages that it imports `*` from
+
+    def attribute(self, run: Interpreter, name: str) -> Any:
+        if name in self.scope.variables:
+            return self.scope.variables[name]
+        return run.modules.member(self, name) or Unknown()
+
+    def set_attribute(self, run: Interpreter, name: str, value: Any) -> None:
+        run.state.write(self.scope.variables, name, value)
+
+    def truth(self, run: Interpreter) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class External(Value):
+    """A name that another package defines, such as `pydantic.Field`."""
+
+    name: str
+
+    @property
+    def short(self) -> str:
+        """The last part of the name. Packages export one thing from several modules."""
+        return self.name.rpartition(".")[2]
+
+    @property
+    def package(self) -> str:
+        """The first part of the name."""
+        return self.name.partition(".")[0]
+
+    def attribute(self, run: Interpreter, name: str) -> Any:
+        return run.external(f"{self.name}.{name}")
+
+    def call(self, run: Interpreter, arguments: Arguments) -> Any:
+        function = run.library.function(self.name)
+        return function(run, arguments) if function else Made(self, arguments)
+
+    def item(self, run: Interpreter, key: Any) -> Any:
+        if function := run.library.function(f"{self.name}.__getitem__"):
+            return function(run, Arguments([key]))
+        return Applied.of(run, self, key)
+
+    def compared(self, run: Interpreter, other: Any) -> Any:
+        return True if self == other else unknown(other)
+
+    def truth(self, run: Interpreter) -> bool | None:
+        return True if "." not in self.name or self.short[:1].isupper() else None
+
+
+@dataclass(frozen=True, eq=False)
+class Applied(Value):
+    """A generic type with its arguments, such as `list[int]` or `Literal["a"]`."""
+
+    base: Any
+    arguments: tuple[Any, ...]
+    place: Place
+
+    @classmethod
+    def of(cls, run: Interpreter, base: Any, key: Any) -> Applied:
+        """The value of `base[key]`."""
+        is_several = isinstance(key, Seq) and key.kind == "tuple"
+        return cls(base, key.items.values if is_several else (key,), run.place)
+
+    def call(self, run: Interpreter, arguments: Arguments) -> Any:
+        return run.call(self.base, arguments)
+
+
+class Made(Value):
+    """What a call of another package returned, such as `Field(ge=0)`."""
+
+    DELEGATE = "<delegate>"  # the slot for what it has become, as a booster does on loading
+
+    def __init__(self, maker: External, arguments: Arguments) -> None:
+        self.maker, self.arguments = maker, arguments
+        self.slots: Slots = {}
+
+    def attribute(self, run: Interpreter, name: str) -> Any:
+        if name not in self.slots and self.DELEGATE in self.slots:
+            return run.attribute(self.slots[self.DELEGATE], name)
+        return self.slots.get(name, Method(self, name))
+
+    def set_attribute(self, run: Interpreter, name: str, value: Any) -> None:
+        run.state.write(self.slots, name, value)
+
+    def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
+        return run.library_method("object", self, name, arguments)
+
+    def call(self, run: Interpreter, arguments: Arguments) -> Any:
+        return run.library_method("object", self, "__call__", arguments)
+
+    def parts(self) -> Iterable[Any]:
+        return (*self.arguments.values, *self.slots.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Attributes(Value):
+    """An object of which a few attributes are known."""
+
+    known: dict[str, Any]
+
+    def attribute(self, run: Interpreter, name: str) -> Any:
+        return self.known.get(name, Method(self, name))
+
+    def parts(self) -> Iterable[Any]:
+        return self.known.values()
+
+
+@dataclass(frozen=True, eq=False)
+class Hook(Value):
+    """A callable that a library adapter implements, such as the decorator of a route."""
+
+    action: Callable[[Arguments], Any]
+
+    def call(self, run: Interpreter, arguments: Arguments) -> Any:
+        return self.action(arguments)
+
+
+@dataclass(eq=False)
+class Function(Value):
+    """A `def` or a `lambda`. A decorator is taken to leave it as it is."""
+
+    node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+    scope: Scope
+    place: Place
+    defaults: dict[str, Any]
+    decorators: list[Any] = field(default_factory=list)
+    receiver: Any = ABSENT  # the `self` or `cls` that it is bound to
+
+    @property
+    def name(self) -> str:
+        """As it is defined."""
+        return getattr(self.node, "name", "lambda")
+
+    @property
+    def parameters(self) -> list[ast.arg]:
+        """Those that a caller gives, without `*args` and `**kwargs`."""
+        written = self.node.args
+        return [*written.posonlyargs, *written.args, *written.kwonlyargs][
+            self.receiver is not ABSENT :
+        ]
+
+    @property
+    def is_generator(self) -> bool:
+        """Whether its own body yields."""
+        pending = list(ast.iter_child_nodes(self.node))
+        while pending:
+            node = pending.pop()
+            if isinstance(node, ast.Yield | ast.YieldFrom):
+                return True
+            if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
+                pending += ast.iter_child_nodes(node)
+        return False
+
+    def bound(self, receiver: Any) -> Function:
+        """As a method of the receiver."""
+        return Function(self.node, self.scope, self.place, self.defaults, self.decorators, receiver)
+
+    def call(self, run: Interpreter, arguments: Arguments) -> Any:
+        return run.enter(self, arguments)
+
+    def attribute(self, run: Interpreter, name: str) -> Any:
+        return self.name if name == "__name__" else Unknown()
+
+    def truth(self, run: Interpreter) -> bool:
+        return True
+
+
+@dataclass(eq=False)
+class Class(Value):
+    """A class of the project."""
+
+    name: str
+    bases: Sequence[Any]
+    scope: Scope
+    place: Place
+    keywords: dict[str, Any] = field(default_factory=dict)
+    decorators: list[Any] = field(default_factory=list)
+    statements: dict[str, Place] = field(default_factory=dict)  # where each attribute is set
+
+    @cached_property
+    def lineage(self) -> list[Class]:
+        """Itself and the project's classes that it extends, in the order of lookup."""
+        bases = (base.base if isinstance(base, Applied) else base for base in self.bases)
+        chain = [each for base in bases if isinstance(base, Class) for each in base.lineage]
+        return [self, *reversed(dict.fromkeys(reversed(chain)))]
+
+    @cached_property
+    def foreign_bases(self) -> list[Any]:
+        """Its ancestors that are not the project's."""
+        bases = (b.base if isinstance(b, Applied) else b for c in self.lineage for b in c.bases)
+        return [base for base in bases if not isinstance(base, Class)]
+
+    def extends(self, *names: str) -> bool:
+        """Whether it extends another package's class of one of these names."""
+        return any(short_name(base) in names for base in self.foreign_bases)
+
+    def lookup(self, name: str, after: Class | None = None) -> Any:
+        """An attribute as the nearest class defines it; ABSENT if none does."""
+        start = self.lineage.index(after) + 1 if after in self.lineage else 0
+        scopes = (each.scope.variables for each in self.lineage[start:])
+        return next((variables[name] for variables in scopes if name in variables), ABSENT)
+
+    def members(self) -> dict[str, Any]:
+        """Its own and its inherited attributes, the oldest first."""
+        return {k: v for each in reversed(self.lineage) for k, v in each.scope.variables.items()}
+
+    def attribute(self, run: Interpreter, name: str) -> Any:
+        if name == "__name__":
+            return self.name
+        return run.library.instance_type(self).class_attribute(run, self, name)
+
+    def set_attribute(self, run: Interpreter, name: str, value: Any) -> None:
+        run.state.write(self.scope.variables, name, value)
+
+    def call(self, run: Interpreter, arguments: Arguments) -> Any:
+        return run.library.instance_type(self).create(run, self, arguments)
+
+    def item(self, run: Interpreter, key: Any) -> Any:
+        return unknown(key) if self.extends(*ENUMS) else Applied.of(run, self, key)
+
+    def elements(self, run: Interpreter) -> Items:
+        return run.library.instance_type(self).class_elements(run, self)
+
+    def contains(self, run: Interpreter, member: Any) -> Any:
+        return Seq(run, self.elements(run)).contains(run, member)
+
+    def truth(self, run: Interpreter) -> bool:
+        return True
+
+
+class Instance(Value):
+    """An object of one of the project's classes. Subclasses add what a foreign base gives it."""
+
+    def __init__(self, cls: Class) -> None:
+        self.cls = cls
+        self.slots: Slots = {}
+
+    @classmethod
+    def create(cls, run: Interpreter, made: Class, arguments: Arguments) -> Any:
+        """The value of `made(...)`."""
+        instance: Any = cls(made)
+        if isinstance(new := made.lookup("__new__"), Function):
+            instance = run.call(new.bound(made), arguments)
+        if isinstance(made.lookup("__init__"), Function):
+            run.call_method(instance, "__init__", arguments)
+        return instance
+
+    @classmethod
+    def class_attribute(cls, run: Interpreter, owner: Class, name: str) -> Any:
+        """The value of `owner.name`."""
+        found = owner.lookup(name)
+        if isinstance(found, Function) and decorator(found, "classmethod"):
+            return found.bound(owner)
+        return Method(Unknown(), name) if found is ABSENT else found
+
+    @classmethod
+    def class_elements(cls, run: Interpreter, owner: Class) -> Items:
+        """What a loop over the class meets."""
+        return Items((Unknown(),), is_exact=False)
+
+    def attribute(self, run: Interpreter, name: str) -> Any:
+        if name in self.slots:
+            return self.slots[name]
+        if name == "__dict__":
+            return Table(run, Entries(dict(self.slots)))
+        return self.cls if name == "__class__" else self.inherited(run, name, None)
+
+    def inherited(self, run: Interpreter, name: str, after: Class | None) -> Any:
+        """An attribute from its class, or from those that come after one in its lineage."""
+        found = self.cls.lookup(name, after)
+        if not isinstance(found, Function):
+            return Method(self, name) if found is ABSENT else found
+        if decorator(found, "property", "cached_property", "computed_field"):
+            return run.call(found.bound(self), Arguments())
+        if decorator(found, "staticmethod"):
+            return found
+        return found.bound(self.cls if decorator(found, "classmethod") else self)
+
+    def set_attribute(self, run: Interpreter, name: str, value: Any) -> None:
+        run.state.write(self.slots, name, value)
+
+    def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
+        return run.library_method("object", self, name, arguments)
+
+    def call(self, run: Interpreter, arguments: Arguments) -> Any:
+        return run.call_method(self, "__call__", arguments)
+
+    def item(self, run: Interpreter, key: Any) -> Any:
+        return run.call_method(self, "__getitem__", Arguments([key]))
+
+    def truth(self, run: Interpreter) -> bool:
+        return True
+
+    def parts(self) -> Iterable[Any]:
+        return self.slots.values()
+
+
+@dataclass(frozen=True, eq=False)
+class Super(Value):
+    """The value of `super()`."""
+
+    receiver: Any
+    after: Class
+
+    def attribute(self, run: Interpreter, name: str) -> Any:
+        if isinstance(self.receiver, Instance):
+            found = self.receiver.inherited(run, name, self.after)
+            return (
+                Hook(lambda given: self.receiver.method(run, name, given))
+                if (isinstance(found, Method))
+                else found
+            )
+        if isinstance(self.receiver, Class) and name == "__new__":
+            return Hook(lambda _: Instance(self.receiver))
+        return Unknown()
+
+
+ENUMS = ("Enum", "IntEnum", "StrEnum", "TextChoices", "IntegerChoices")
+
+
+def short_name(value: Any) -> str:
+    """The last part of the foreign name that a value is, was made by, or applies; else empty."""
+    value = value.base if isinstance(value, Applied) else value
+    value = value.maker if isinstance(value, Made) else value
+    return value.short if isinstance(value, External) else ""
+
+
+def package_of(value: Any) -> str:
+    """The package of the foreign name that a value is or was made by; else empty."""
+    value = value.maker if isinstance(value, Made) else value
+    return value.package if isinstance(value, External) else ""
+
+
+def decorator(decorated: Function | Class, *names: str) -> Any:
+    """The first decorator that has one of these names; None if there is none."""
+    return next(decorators(decorated, *names), None)
+
+
+def decorators(decorated: Function | Class, *names: str) -> Iterator[Any]:
+    """The decorators that have one of these names."""
+    return (each for each in decorated.decorators if short_name(each) in names)
+
+
+def arguments_of(value: Any) -> Arguments:
+    """What a foreign call was given; nothing for any other value."""
+    return value.arguments if isinstance(value, Made) else Arguments()

@@ -1,0 +1,190 @@
+"""Arithmetic, comparisons and the methods of text, on constants and on other values."""
+
+from __future__ import annotations
+
+import ast
+import operator
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from driftlint.source.python.containers import MAX_ITEMS, Seq, Table, entries_of, plain
+from driftlint.source.python.objects import Applied, Class, External, Made
+from driftlint.source.python.values import (
+    ABSENT,
+    MAX_TEXT,
+    Arguments,
+    Either,
+    Items,
+    Stored,
+    Template,
+    Value,
+    is_constant,
+    join,
+    text_of,
+    unknown,
+)
+
+if TYPE_CHECKING:
+    from driftlint.source.python.interpreter import Interpreter
+
+_ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+}
+_ORDERINGS: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+_SET_OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
+    ast.Sub: operator.sub,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+}
+RECASING = ("lower", "upper", "title", "capitalize", "casefold", "strip", "lstrip", "rstrip")
+_TEXT_METHODS = frozenset(
+    (
+        *RECASING,
+        *("replace", "split", "rsplit", "partition", "rpartition", "splitlines", "count", "find"),
+        *("startswith", "endswith", "removeprefix", "removesuffix", "isdigit", "isupper"),
+    )
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Condition(Value):
+    """A truth value that is not known, with the tests that have passed if it is true, or false."""
+
+    subjects: tuple[Any, ...]
+    if_true: tuple[Any, ...] = ()
+    if_false: tuple[Any, ...] = ()
+    is_scalar = True
+
+    def parts(self) -> Iterable[Any]:
+        return self.subjects
+
+
+def negated(run: Interpreter, value: Any) -> Any:
+    """The value of `not value`."""
+    if (truth := run.truth(value)) is not None:
+        return not truth
+    return Condition((value,), getattr(value, "if_false", ()), getattr(value, "if_true", ()))
+
+
+def binary(run: Interpreter, kind: type, left: Any, right: Any) -> Any:
+    """The value of `left OPERATOR right`."""
+    left, right = plain(left), plain(right)
+    if isinstance(left, Either):
+        return join([binary(run, kind, each, right) for each in left.options], left)
+    if isinstance(right, Either):
+        return join([binary(run, kind, left, each) for each in right.options], right)
+    if isinstance(left, int | float) and isinstance(right, int | float):
+        is_small = kind in _ARITHMETIC and max(abs(left), abs(right)) < 2**64
+        is_small = is_small and (kind is not ast.Pow or (left >= 0 and abs(right) <= 64))
+        return _ARITHMETIC[kind](left, right) if is_small else unknown()
+    for one in (left, right):
+        if (
+            hasattr(one, "operated")
+            and (result := one.operated(run, kind, left, right)) is not ABSENT
+        ):
+            return result
+    if kind is ast.Add and any(isinstance(each, str | Template) for each in (left, right)):
+        return text_of((left, right))
+    if isinstance(left, Seq) or isinstance(right, Seq):
+        return _of_lists(run, kind, left, right)
+    if kind is ast.BitOr and isinstance(left, Table):
+        return Table(run, left.entries.plus(entries_of(run, right)))
+    if kind is ast.BitOr and any(map(_is_type, (left, right))):
+        return Applied(External("typing.Union"), (left, right), run.place)
+    return unknown(left, right)
+
+
+def comparison(run: Interpreter, kind: type, left: Any, right: Any) -> Any:
+    """The value of `left COMPARATOR right`."""
+    if kind in (ast.In, ast.NotIn):
+        result = run.contains(right, left)
+    elif kind in _ORDERINGS:
+        left, right = plain(left), plain(right)
+        if is_constant(left) and is_constant(right):
+            return _ORDERINGS[kind](left, right)
+        return unknown(left, right)
+    elif right is None:
+        is_none = run.is_none(left)
+        result = unknown(left) if is_none is None else is_none
+    else:
+        result = run.equals(left, right)
+    return negated(run, result) if kind in (ast.NotIn, ast.NotEq, ast.IsNot) else result
+
+
+def text_method(run: Interpreter, text: str, name: str, arguments: Arguments) -> Any:
+    """The value of `text.name(...)`."""
+    if name == "join" and (items := run.elements(arguments.get(0))).is_exact:
+        return text_of([piece for value in items.values for piece in (text, value)][1:])
+    if name == "format":
+        return _formatted(text, arguments)
+    given = [
+        each.constants if isinstance(each, Seq) else plain(each) for each in arguments.positional
+    ]
+    is_known = all(is_constant(each) or type(each) is tuple for each in given)
+    if name not in _TEXT_METHODS or not is_known:
+        return unknown(*arguments.values)
+    if name == "replace" and len(text) * len(str(given[1])) > MAX_TEXT * 100:
+        return unknown()
+
+    def marked(result: Any) -> Any:
+        is_stored = isinstance(text, Stored) and isinstance(result, str)
+        return Stored.of(result, text.source) if is_stored else result  # type: ignore[attr-defined]
+
+    result = getattr(text, name)(*given)
+    if isinstance(result, list | tuple):
+        return Seq(run, Items(tuple(map(marked, result))))
+    return marked(result)
+
+
+def _formatted(text: str, arguments: Arguments) -> Any:
+    pieces, unnamed = re.split(r"\{(\w*)\}", text), iter(arguments.positional)
+    if any("{" in piece for piece in pieces):
+        return unknown(*arguments.values)
+    for position in range(1, len(pieces), 2):
+        name = pieces[position]
+        number = int(name) if name.isdecimal() else None
+        pieces[position] = plain(arguments.get(number, name) if name else next(unnamed, None))
+    return text_of(pieces)
+
+
+def _of_lists(run: Interpreter, kind: type, left: Any, right: Any) -> Any:
+    if kind is ast.Add and (isinstance(left, Seq) and not is_constant(right)):
+        return Seq(run, left.items + run.elements(right), left.kind)
+    if kind is ast.Add and not is_constant(left) and isinstance(right, Seq):
+        return Seq(run, run.elements(left) + right.items, right.kind)
+    if kind is ast.Mult and isinstance(left, Seq) and left.kind != "array":
+        if type(right) is int and right * len(left.items.values) <= MAX_ITEMS:
+            return Seq(run, Items(left.items.values * right, left.items.is_exact))
+        return Seq(run, Items(left.items.values, is_exact=False))
+    if kind in _SET_OPERATORS and isinstance(left, Seq) and isinstance(right, Seq):
+        return _of_sets(run, kind, left, right)
+    return unknown(left, right)
+
+
+def _of_sets(run: Interpreter, kind: type, left: Seq, right: Seq) -> Any:
+    mine, theirs = left.constants, right.constants
+    if mine is None or theirs is None:
+        for one, other in ((left, right), (right, left)):
+            for value in one.items.values if other.constants else ():
+                other.contains(run, value)
+        return unknown(left, right)
+    kept = _SET_OPERATORS[kind](set(mine), set(theirs))
+    values: Sequence[Any] = [each for each in (*mine, *theirs) if each in kept]
+    return Seq(run, Items(tuple(values)), "set")
+
+
+def _is_type(value: Any) -> bool:
+    return value is None or isinstance(value, External | Class | Applied | Made)

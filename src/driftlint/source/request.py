@@ -1,0 +1,408 @@
+"""A request as a handler sees it: the values of its fields, and what the handler asks of them."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from driftlint.core.declaration import ValueSet
+from driftlint.core.places import Part, Site
+from driftlint.core.serving import Handling
+from driftlint.source.python.containers import Filler, Seq, Slice, Table, plain
+from driftlint.source.python.interpreter import Interpreter
+from driftlint.source.python.objects import Hook, short_name
+from driftlint.source.python.operators import RECASING, Condition
+from driftlint.source.python.state import Slots
+from driftlint.source.python.values import (
+    ABSENT,
+    Arguments,
+    Items,
+    Method,
+    Place,
+    Unknown,
+    Value,
+    is_constant,
+    is_null,
+    join,
+    unknown,
+)
+
+JSON, FORM, MULTIPART = (
+    "application/json",
+    "application/x-www-form-urlencoded",
+    "multipart/form-data",
+)
+
+# These give the same values back, as a column, an array or one of its elements.
+_VIEWS = frozenset(("value", "values", "str", "iloc", "loc", "at", "iat", "cat", "codes", "T"))
+_CONVERSIONS = frozenset(
+    (
+        *("item", "tolist", "to_list", "to_numpy", "reshape", "ravel", "flatten", "squeeze"),
+        *("copy", "to_dict", "dict", "to_frame", "unique", "reset_index", "decode"),
+    )
+)
+_CAST_TYPES = {"int": "integer", "float": "number", "str": "string", "bool": "boolean"}
+
+
+@dataclass(eq=False)
+class Read:
+    """A part of a request that no schema declares, as the handler's code uses it."""
+
+    place: Place
+    members: dict[str, Read] = field(default_factory=dict)
+    item: Read | None = None
+    type: str | None = None  # that it is cast to
+    default: Any = ABSENT
+    is_needed: bool = False  # every path reads it in a way that raises if it is absent
+    is_tested: bool = False  # the handler asks whether it is there
+    is_demanded: bool = False  # and refuses the request if it is not
+    is_file: bool = False
+    choices: Seq | None = None  # the handler refuses any other value
+    declared: Any = None  # the schema class that the handler gives it to
+    written: Slots = field(default_factory=dict)  # by the handler; under "" if the key is unknown
+
+    @property
+    def is_required(self) -> bool:
+        """Whether a request without it is certain to fail."""
+        return self.is_demanded or (self.is_needed and not self.is_tested)
+
+
+@dataclass(eq=False)
+class Trace:
+    """What one operation's handler does with a request."""
+
+    operation: str
+    place: Place
+    roots: dict[Part, Read] = field(default_factory=dict)
+    media: dict[str, None] = field(default_factory=dict)  # that the body is read as
+    null_tested: set[Site] = field(default_factory=set)
+    checked: set[Site] = field(default_factory=set)  # tested against a list of values
+    none_if_absent: set[Site] = field(default_factory=set)
+    special_cases: dict[Site, list[Any]] = field(default_factory=dict)  # compared with `==`
+    enforced: list[Membership] = field(default_factory=list)
+
+    def root(self, part: Part, media: str | None = None) -> Sent:
+        """The whole body, query or headers."""
+        if media:
+            self.media[media] = None
+        return Sent(Site(self.operation, part), read=self.roots.setdefault(part, Read(self.place)))
+
+
+def trace_of(run: Interpreter) -> Trace:
+    """The trace of the handler that is being followed."""
+    return run.services.get(Trace) or Trace("", run.place)
+
+
+def enforce(run: Interpreter, tests: Sequence[Any]) -> None:
+    """Note that the handler refuses a request which fails these tests."""
+    for test in tests:
+        if isinstance(test, Read):
+            test.is_demanded |= not run.forks
+        elif isinstance(test, Membership):
+            trace_of(run).enforced.append(test)
+            is_plain = test.sent.handling is Handling.UNCHANGED and test.allowed.constants
+            if test.sent.read and is_plain and (not run.forks or not test.sent.read.is_required):
+                test.sent.read.choices = test.allowed
+
+
+@dataclass(frozen=True, eq=False)
+class Membership:
+    """The test that a field's value is among those of a list."""
+
+    sent: Sent
+    allowed: Seq
+
+
+@dataclass(frozen=True, eq=False)
+class Sent(Value):
+    """A request field's value, or a data frame's column of such values."""
+
+    site: Site
+    name: str = ""  # in the code, which an alias makes differ from the site's
+    type: str | None = None
+    handling: Handling = Handling.UNCHANGED
+    is_cast: bool = False
+    read: Read | None = None  # if no schema declares it
+    array: Site | None = None  # that it is an item of
+    lookup: ValueSet | None = None  # the keys of the side file that has encoded it
+    is_scalar = True
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it may be an object or an array."""
+        return self.type in (None, "object") and self.handling is Handling.UNCHANGED
+
+    def handled(self, handling: Handling) -> Sent:
+        """After one more step."""
+        return replace(self, handling=max(self.handling, handling))
+
+    def cast(self, run: Interpreter, to: Any) -> Any:
+        """After `int(...)`, `.astype(...)` or their like."""
+        name = to if isinstance(to, str) else short_name(to)
+        kind = next((_CAST_TYPES[key] for key in _CAST_TYPES if name.lower().startswith(key)), None)
+        if kind is None or kind == self.type:
+            return replace(self, is_cast=self.is_cast or name == "category")
+        trace_of(run).null_tested.add(self.site)
+        if self.read and self.site.field and kind in ("integer", "number") and not self.is_cast:
+            self.read.type = kind if self.read.type in (None, kind) else "number"
+            if self.read.default is ABSENT:
+                self.read.is_needed |= _is_unconditional(run)
+        loses = (self.type, kind) == ("number", "integer") or kind == "boolean"
+        cast = replace(self, type=kind, is_cast=True)
+        return cast.handled(Handling.CHANGED) if loses else cast
+
+    def member(self, run: Interpreter, key: Any, *, is_needed: bool = False) -> Any:
+        """A property of an object that no schema describes."""
+        if not isinstance(key := plain(key), str) or not self.is_whole:
+            return unknown(self, key)
+        written = self.read.written if self.read else {}
+        if key in written:
+            return Unknown() if written[key] is ABSENT else written[key]
+        read = self.read and self.read.members.setdefault(str(key), Read(run.place))
+        if read:
+            read.is_needed |= is_needed and _is_unconditional(run)
+        found = Sent(self.site.child(key), key, read=read)
+        return found.handled(Handling.CHANGED) if "" in written else found
+
+    def attribute(self, run: Interpreter, name: str) -> Any:
+        is_own_method = name == "values" and self.is_whole and not self.site.field
+        return self if name in _VIEWS and not is_own_method else Method(self, name)
+
+    def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
+        first = arguments.get(0)
+        if name in _CONVERSIONS:
+            return self
+        if name in RECASING or name == "replace":
+            return replace(
+                self.handled(Handling.NORMALISED), type="string" if name in RECASING else self.type
+            )
+        if name == "astype":
+            return self.cast(run, arguments.get(0, "dtype"))
+        if name in ("get", "pop", "getlist"):
+            return self._get(run, name, arguments)
+        if name in ("map", "apply"):
+            return self._mapped(run, first)
+        if name == "isin":
+            return run.contains(first, self)
+        if name in ("keys", "items", "values"):
+            return Keys(self) if name == "keys" else unknown(self)
+        if name in ("fillna", "isna", "isnull", "notna", "notnull", "dropna"):
+            if not (name == "fillna" and type(first) is float and is_null(first)):
+                trace_of(run).null_tested.add(self.site)
+            return self if name in ("fillna", "dropna") else unknown(self)
+        return unknown(self, *arguments.values)
+
+    def item(self, run: Interpreter, key: Any) -> Any:
+        if isinstance(plain(key), str):
+            return self.member(run, key, is_needed=True)
+        if self.type == "string" and isinstance(key, Slice):
+            return self.handled(Handling.CHANGED)
+        return self if key == 0 and not self.is_whole else unknown(self, key)
+
+    def set_item(self, run: Interpreter, key: Any, value: Any) -> None:
+        if not self.read:
+            return
+        if isinstance(key := plain(key), str):
+            run.state.write(self.read.written, key, value)
+        else:
+            run.state.write(self.read.written, "", unknown(self, key, value))
+
+    def elements(self, run: Interpreter) -> Items:
+        if not self.is_whole:
+            return Items((self,), is_exact=False)
+        if not self.read or self.read.members:
+            return Items((unknown(self),), is_exact=False)
+        self.read.item = self.read.item or Read(run.place)
+        return Items((Sent(self.site.item(), read=self.read.item, array=self.site),), False)
+
+    def contains(self, run: Interpreter, member: Any) -> Any:
+        if not (self.read and self.is_whole and isinstance(plain(member), str)):
+            return unknown(self, member)
+        if plain(member) in self.read.written or not (read := self.member(run, member).read):
+            return Unknown()
+        read.is_tested = True
+        return Condition((), if_true=(read,))
+
+    def compared(self, run: Interpreter, other: Any) -> Any:
+        if not is_constant(other) or self.handling > Handling.NORMALISED:
+            return unknown(self, other)
+        return Equals(self, other)
+
+    def among(self, run: Interpreter, allowed: Seq) -> Any:
+        """The value of `self in allowed`."""
+        trace_of(run).checked.add(self.site)
+        if allowed.constants and None in allowed.constants:
+            self.is_none(run)
+            return unknown(self)
+        return Condition((self,), if_true=(Membership(self, allowed),))
+
+    def select_from(self, run: Interpreter, table: Mapping[Any, Any], default: Any) -> Any:
+        """What a dict or a list gives for this key."""
+        values = [*table.values(), *([] if default is ABSENT else [default])]
+        if isinstance(default, Sent) and default.site == self.site:
+            return self.handled(max(default.handling, Handling.NORMALISED))
+        is_code = all(isinstance(each, int | float) for each in table.values())
+        if is_code and (coded := self.encoded_by(run, [*table], refuses_others=default is ABSENT)):
+            return coded
+        return unknown(self, *values) if all(map(is_constant, values)) else join(values, self)
+
+    def encoded_by(self, run: Interpreter, names: Sequence[Any], *, refuses_others: bool) -> Any:
+        """After a lookup among names, if a side file lists them; otherwise None."""
+        sources = {getattr(name, "source", None) for name in names}
+        if len(sources) != 1 or not (source := sources.pop()) or self.lookup:
+            return None
+        trace_of(run).null_tested.add(self.site)
+        known = ValueSet(tuple(map(str, names)), at=source, refuses_others=refuses_others)
+        return replace(self, lookup=known)
+
+    def truth(self, run: Interpreter) -> None:
+        self.is_none(run)
+
+    def is_none(self, run: Interpreter) -> None:
+        trace_of(run).null_tested.add(self.site)
+        if self.read:
+            self.read.is_tested = True
+
+    def joined(self, other: Any) -> Any:
+        if isinstance(other, Sent) and other.site == self.site:
+            one = self if self.lookup or not other.lookup else other
+            is_mixed = (self.lookup is None) != (other.lookup is None)
+            worst = max(self.handling, other.handling, Handling.CHANGED * is_mixed)
+            kind = self.type if self.type == other.type else self.type or other.type
+            return replace(
+                one, handling=Handling(worst), type=kind, is_cast=self.is_cast or other.is_cast
+            )
+        if is_constant(other := plain(other)) or other == Filler():
+            if self.lookup:
+                return replace(self, lookup=replace(self.lookup, refuses_others=False))
+            return self if is_null(other) else self.handled(Handling.NORMALISED)
+        is_placeholder = isinstance(other, Table) and not other.entries.members
+        return self if is_placeholder and self.is_whole else ABSENT
+
+    def parts(self) -> Iterable[Any]:
+        return (self.site,)
+
+    def _get(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
+        found = self.member(run, arguments.get(0, "key"))
+        if not isinstance(found, Sent):
+            return found
+        default = arguments.get(1, "default")
+        if found.read and default is not None:
+            found.read.is_tested = True
+            found.read.default = default
+        if name == "getlist":
+            return Seq(run, found.elements(run))
+        return found.cast(run, arguments.named["type"]) if "type" in arguments.named else found
+
+    def _mapped(self, run: Interpreter, mapping: Any) -> Any:
+        if isinstance(mapping, Table):
+            return mapping.find(run, self, None)
+        return run.call(mapping, Arguments([self]))
+
+
+@dataclass(frozen=True, eq=False)
+class Keys(Value):
+    """The keys of an object that no schema describes."""
+
+    owner: Sent
+
+    def contains(self, run: Interpreter, member: Any) -> Any:
+        return self.owner.contains(run, member)
+
+    def parts(self) -> Iterable[Any]:
+        return (self.owner,)
+
+
+@dataclass(frozen=True, eq=False)
+class Equals(Value):
+    """True, or 1, where a field has a certain value: a dummy column."""
+
+    sent: Sent
+    value: Any
+    is_scalar = True
+
+    def attribute(self, run: Interpreter, name: str) -> Any:
+        return self if name in _VIEWS else Method(self, name)
+
+    def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
+        return self if name in ("astype", "fillna", *_CONVERSIONS) else unknown(self)
+
+    def cast(self, run: Interpreter, to: Any) -> Any:
+        """After `int(...)` or its like."""
+        return self
+
+    def truth(self, run: Interpreter) -> None:
+        trace_of(run).special_cases.setdefault(self.sent.site, []).append(self.value)
+
+    def choose(self, outcomes: Sequence[Any]) -> Any:
+        """The one value for "the first if it is true, else the second"."""
+        return self if list(outcomes) == [1, 0] else ABSENT
+
+    def joined(self, other: Any) -> Any:
+        is_same = isinstance(other, Equals) and other.sent.site == self.sent.site
+        return self if other in (0, Filler()) or (is_same and other.value == self.value) else ABSENT
+
+    def parts(self) -> Iterable[Any]:
+        return (self.sent,)
+
+
+class Request(Value):
+    """The request object of Starlette, Flask or Django."""
+
+    def __init__(self, app: Any = None, *, json_is_method: bool = False) -> None:
+        self._slots: Slots = {"app": app or Unknown()}
+        self._json_is_method = json_is_method
+
+    def attribute(self, run: Interpreter, name: str) -> Any:
+        trace = trace_of(run)
+        method = trace.operation.partition(" ")[0]
+        if name in self._slots or name == "method":
+            return self._slots.get(name, method)
+        if name == "state":
+            return run.attribute(self._slots["app"], name)
+        if name in ("args", "query_params", "GET") or (name, method) == ("values", "GET"):
+            return trace.root("query")
+        if name in ("files", "FILES"):
+            return Files(trace.root("body", MULTIPART))
+        media = {"json": JSON, "get_json": JSON, "data": JSON, "body": JSON, "get_data": JSON}
+        media |= dict.fromkeys(("form", "values", "POST"), FORM)
+        if name not in media:
+            return Unknown()
+        body = trace.root("body", media[name])
+        is_method = self._json_is_method or name.startswith("get_")
+        return Hook(lambda _: body) if is_method else body
+
+    def set_attribute(self, run: Interpreter, name: str, value: Any) -> None:
+        run.state.write(self._slots, name, value)
+
+    def truth(self, run: Interpreter) -> bool:
+        return True
+
+
+@dataclass(frozen=True, eq=False)
+class Files(Value):
+    """The uploads of a form."""
+
+    form: Sent
+
+    def item(self, run: Interpreter, key: Any) -> Any:
+        return self._upload(self.form.member(run, key, is_needed=True))
+
+    def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
+        return self._upload(self.form.member(run, arguments.get(0)))
+
+    def contains(self, run: Interpreter, member: Any) -> Any:
+        return self.form.contains(run, member)
+
+    def _upload(self, sent: Any) -> Any:
+        if isinstance(sent, Sent) and sent.read:
+            sent.read.is_file = True
+        return unknown(sent)
+
+
+def _is_unconditional(run: Interpreter) -> bool:
+    ends = (ast.Raise, ast.Return)
+    handlers = (handler for around in run.handlers for handler in around)
+    return not run.forks and all(isinstance(each.body[-1], ends) for each in handlers)

@@ -1,0 +1,306 @@
+"""The fields that a pydantic model, a dataclass or a handler's parameter declares."""
+
+from __future__ import annotations
+
+import ast
+import re
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import PurePosixPath
+from typing import Any
+
+from driftlint.source.project import Project
+from driftlint.source.python.containers import Table
+from driftlint.source.python.expressions import ELLIPSIS
+from driftlint.source.python.interpreter import Interpreter
+from driftlint.source.python.objects import (
+    Applied,
+    Class,
+    External,
+    Function,
+    Made,
+    Scope,
+    arguments_of,
+    decorator,
+    short_name,
+)
+from driftlint.source.python.values import ABSENT, Arguments, Place, Unknown, is_constant
+from driftlint.source.schemas.annotations import (
+    Annotation,
+    Branch,
+    annotation_at,
+    branches_of,
+    metadata_of,
+)
+
+MODEL_BASES = ("BaseModel", "SQLModel", "RootModel", "GenericModel", "IODescriptor", "BaseSettings")
+PLAIN_RECORDS = ("TypedDict", "NamedTuple")
+# The calls that describe a field or a parameter, and take its default first.
+FIELD_MAKERS = (
+    "Field",
+    "field",
+    "Input",
+    "Body",
+    "Form",
+    "File",
+    "Query",
+    "Path",
+    "Header",
+    "Cookie",
+)
+
+_PYDANTIC_1 = re.compile(
+    r"""(?i)\bpydantic(\[[\w,]+\])? *(= *["'])?((==?|~=?|\^|<=) *1\.|(>=? *[\d.]+, *)?< *2(\.0)*(?![.\d]))"""
+    r"""|\bfastapi(\[[\w,]+\])? *(= *["'])?(==?|~=|\^) *0\.\d\d\b"""
+)
+_REQUIREMENTS = re.compile(
+    r"(^|/)(requirements[^/]*\.txt|pyproject\.toml|Pipfile|environment\.ya?ml)$"
+)
+_CASES = {
+    "to_camel": "camel",
+    "to_lower_camel": "camel",
+    "camelize": "camel",
+    "camelcase": "camel",
+    "to_pascal": "pascal",
+    "pascalize": "pascal",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Declared:
+    """One field or parameter."""
+
+    name: str
+    annotation: Annotation
+    place: Place
+    settings: dict[str, Any] = field(default_factory=dict)  # as `Field(...)` takes them
+    default: Any = ABSENT
+    maker: str = ""  # such as "Query"
+    alias: Any = None  # in a request; not text if it is not known
+    output_alias: Any = None
+    is_unknown: bool = False  # a call that is not understood describes it
+
+    @property
+    def is_required(self) -> bool:
+        """Whether a request must have it."""
+        return self.default is ABSENT
+
+    def key(self, *, is_output: bool = False) -> str | None:
+        """Its name as it travels; None if that is not known."""
+        alias = self.output_alias if is_output else self.alias
+        return self.name if alias is None else str(alias) if isinstance(alias, str) else None
+
+
+def declare(
+    run: Interpreter, name: str, annotation: Annotation, place: Place, written: Any = ABSENT
+) -> Declared:
+    """The field that an annotation and the value after its `=` make."""
+    marks = [*metadata_of(run, annotation), written]
+    settings: dict[str, Any] = {}
+    default, maker, is_unknown = ABSENT, "", False
+    for mark in marks:
+        if isinstance(mark, Made) and short_name(mark) in FIELD_MAKERS:
+            given = mark.arguments
+            settings |= given.named
+            is_unknown = is_unknown or bool(given.spread)
+            default = given.get(0, "default", default=default)
+            default = Unknown() if "default_factory" in given.named else default
+            maker = maker if short_name(mark).lower() == "field" else short_name(mark)
+        elif mark is written and written is not ABSENT:
+            default = written
+            is_unknown = isinstance(written, Unknown)
+    default = (
+        ABSENT
+        if default == ELLIPSIS or short_name(default) in ("Required", "Undefined")
+        else default
+    )
+    alias = settings.get("alias")
+    chosen = settings.get("validation_alias", alias)
+    if short_name(chosen) == "AliasChoices":
+        chosen = arguments_of(chosen).get(0)
+    output = settings.get("serialization_alias", alias)
+    return Declared(name, annotation, place, settings, default, maker, chosen, output, is_unknown)
+
+
+def parameters_of(run: Interpreter, function: Function) -> list[Declared]:
+    """A function's parameters."""
+    places = ((each, Place(function.place.file, each)) for each in function.parameters)
+    return [
+        declare(
+            run,
+            each.arg,
+            annotation_at(run, each.annotation, function.scope, place),
+            place,
+            function.defaults.get(each.arg, ABSENT),
+        )
+        for each, place in places
+    ]
+
+
+def result_of(run: Interpreter, function: Function) -> Annotation | None:
+    """A function's return annotation."""
+    node = getattr(function.node, "returns", None)
+    return node and annotation_at(run, node, function.scope, function.place)
+
+
+def is_record(cls: Class | None) -> bool:
+    """Whether a class declares its fields with annotations."""
+    if cls is None:
+        return False
+    return cls.extends(*MODEL_BASES, *PLAIN_RECORDS) or any(
+        decorator(c, "dataclass") for c in cls.lineage
+    )
+
+
+def fields_of(run: Interpreter, branch: Branch) -> list[Declared]:
+    """A record's fields, in the order of their declaration."""
+    cls = branch.cls
+    assert cls
+    fields: dict[str, Declared] = {}
+    variables = _type_variables(cls, branch)
+    for owner in reversed(cls.lineage):
+        fields |= {each.name: each for each in _own_fields(run, owner)}
+    generator = config_of(cls).get("alias_generator")
+    return [
+        _aliased(
+            run,
+            replace(each, annotation=replace(each.annotation, variables=variables)),
+            cls,
+            generator,
+        )
+        for each in fields.values()
+    ]
+
+
+def computed_fields(run: Interpreter, cls: Class) -> list[Declared]:
+    """The properties that pydantic adds to what it writes."""
+    found = []
+    for name, member in cls.members().items():
+        if isinstance(member, Function) and (mark := decorator(member, "computed_field")):
+            annotation = result_of(run, member) or Annotation(Unknown(), member.scope, member.place)
+            alias = arguments_of(mark).named.get("alias")
+            declared = Declared(
+                name, annotation, member.place, {"read_only": True}, output_alias=alias
+            )
+            found.append(_aliased(run, declared, cls, config_of(cls).get("alias_generator")))
+    return found
+
+
+def config_of(cls: Class) -> dict[str, Any]:
+    """A model's settings, from `model_config`, `class Config` and the class's keywords."""
+    settings: dict[str, Any] = {}
+    for owner in reversed(cls.lineage):
+        old, new = (owner.scope.variables.get(name) for name in ("Config", "model_config"))
+        settings |= old.members() if isinstance(old, Class) else {}
+        settings |= new.entries.members if isinstance(new, Table) else arguments_of(new).named
+        settings |= owner.keywords
+    return settings
+
+
+def is_pydantic_1(run: Interpreter, cls: Class) -> bool:
+    """Whether a model follows pydantic 1, by its import or by the project's requirements."""
+    is_named = any(isinstance(base, External) and ".v1." in base.name for base in cls.foreign_bases)
+    return is_named or (cls.extends(*MODEL_BASES) and requires_pydantic_1(run))
+
+
+def requires_pydantic_1(run: Interpreter) -> bool:
+    """Whether the app's nearest requirements pin pydantic 1, or a FastAPI that needs it."""
+    return _pins_pydantic_1(run.project, run.modules.entry)
+
+
+@lru_cache(maxsize=8)
+def _pins_pydantic_1(project: Project, entry: str) -> bool:
+    lists = [PurePosixPath(path) for path in project.files if _REQUIREMENTS.search(path)]
+    for folder in PurePosixPath(entry).parents:
+        text = "\n".join(project.text(str(path)) for path in lists if path.parent == folder)
+        if re.search("(?i)pydantic|fastapi", text):
+            return bool(_PYDANTIC_1.search(text))
+    return False
+
+
+def _own_fields(run: Interpreter, cls: Class) -> list[Declared]:
+    known: dict[Class, list[Declared]] = run.services.setdefault(Declared, {})
+    if cls not in known:
+        values = cls.scope.variables
+        # A field may be named as its type is: `date: date`.
+        visible = {name: value for name, value in values.items() if isinstance(value, Class)}
+        visible |= {
+            k: v
+            for k, v in values.items()
+            if not isinstance(cls.statements.get(k, cls.place).node, ast.AnnAssign)
+        }
+        scope = Scope(cls.scope.module, cls.scope.parent, visible)
+        found = (_field(run, cls, name, place, scope) for name, place in cls.statements.items())
+        known[cls] = [each for each in found if each]
+    return known[cls]
+
+
+def _field(run: Interpreter, cls: Class, name: str, place: Place, scope: Scope) -> Declared | None:
+    written, is_old = cls.scope.variables.get(name, ABSENT), is_pydantic_1(run, cls)
+    if (name.startswith("_") and name != "__root__") or name == "model_config":
+        return None
+    if isinstance(place.node, ast.AnnAssign):
+        annotation = annotation_at(run, place.node.annotation, scope, place)
+    elif is_old and written is not None and is_constant(written):
+        annotation = Annotation(External(f"builtins.{type(written).__name__}"), scope, place)
+    else:
+        return None
+    if short_name(annotation.value) == "ClassVar" or short_name(written) == "Relationship":
+        return None
+    declared = declare(run, name, annotation, place, written)
+    is_optional = short_name(annotation.value) == "NotRequired" or (
+        cls.keywords.get("total") is False and short_name(annotation.value) != "Required"
+    )
+    is_explicit = ELLIPSIS in (written, arguments_of(written).get(0, "default"))
+    if is_old and not is_explicit:
+        is_optional = any(
+            each.value is None or each.name == "Any" for each in branches_of(run, annotation)
+        )
+    return replace(declared, default=None) if is_optional and declared.is_required else declared
+
+
+def _type_variables(cls: Class, branch: Branch) -> dict[Any, Annotation]:
+    """What the TypeVars of a generic class, and of its generic bases, stand for."""
+    variables: dict[Any, Annotation] = {}
+    applications = [branch.value, *(base for each in cls.lineage for base in each.bases)]
+    for applied in applications:
+        if isinstance(applied, Applied) and isinstance(applied.base, Class):
+            generic = (
+                b
+                for b in applied.base.bases
+                if isinstance(b, Applied) and short_name(b) == "Generic"
+            )
+            names = next((each.arguments for each in generic), ())
+            for name, value in zip(names, applied.arguments, strict=False):
+                if name is not value:
+                    variables.setdefault(name, branch.annotation.inner(value))
+    return variables
+
+
+def _aliased(run: Interpreter, declared: Declared, cls: Class, generator: Any) -> Declared:
+    if generator is None:
+        return declared
+    given = arguments_of(generator)
+    ways = (generator, generator)
+    if short_name(generator) == "AliasGenerator":
+        both = given.get(0, "alias")
+        ways = (
+            given.get(1, "validation_alias", default=both),
+            given.get(2, "serialization_alias", default=both),
+        )
+    sent, written = (way and _generated(run, way, declared.name) for way in ways)
+    return replace(
+        declared, alias=declared.alias or sent, output_alias=declared.output_alias or written
+    )
+
+
+def _generated(run: Interpreter, generator: Any, name: str) -> Any:
+    if not isinstance(generator, External):
+        return run.attempt(lambda: run.call(generator, Arguments([name])), f"the alias of `{name}`")
+    case = "pascal" if generator.name.endswith("utils.to_camel") else _CASES.get(generator.short)
+    if generator.name.startswith("builtins.str."):
+        return run.call_method(name, generator.short, Arguments())
+    if case is None or not re.fullmatch(r"[a-z]+(_?[a-z]+|_\d+)*\d*", name):
+        return Unknown()
+    first, *others = name.split("_")
+    return (first.title() if case == "pascal" else first) + "".join(map(str.title, others))

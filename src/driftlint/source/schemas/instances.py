@@ -1,0 +1,510 @@
+"""Objects of declared schemas: enums' members, models, settings and serializers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from driftlint.core.places import Site
+from driftlint.core.serving import Handling
+from driftlint.source.libraries.files import setting
+from driftlint.source.python.containers import Entries, Seq, Table, entries_of, plain
+from driftlint.source.python.interpreter import Interpreter
+from driftlint.source.python.library import LIBRARY, function, register
+from driftlint.source.python.objects import (
+    ENUMS,
+    Applied,
+    Attributes,
+    Class,
+    External,
+    Function,
+    Hook,
+    Instance,
+    Scope,
+    arguments_of,
+    decorators,
+    short_name,
+)
+from driftlint.source.python.values import (
+    ABSENT,
+    Arguments,
+    Either,
+    Items,
+    Method,
+    Unknown,
+    Value,
+    is_constant,
+    join,
+    options_of,
+    unknown,
+)
+from driftlint.source.request import Sent, trace_of
+from driftlint.source.schemas.annotations import (
+    ARRAYS,
+    MAPS,
+    SETS,
+    TUPLES,
+    Annotation,
+    Branch,
+    branches_of,
+    items_of,
+)
+from driftlint.source.schemas.fields import (
+    MODEL_BASES,
+    PLAIN_RECORDS,
+    Declared,
+    computed_fields,
+    config_of,
+    declare,
+    fields_of,
+    is_record,
+)
+from driftlint.source.schemas.lowering import SCALARS, root_of
+from driftlint.source.schemas.serializers import (
+    SERIALIZERS,
+    choice_values,
+    is_serializer,
+    serializer_fields,
+)
+
+_DEEPEST = 5
+_PARSERS = ("model_validate", "parse_obj", "model_validate_json", "parse_raw", "model_construct")
+_RECASING_SETTINGS = ("to_lower", "to_upper", "strip_whitespace", "anystr_lower", "anystr_upper")
+
+
+@dataclass(frozen=True)
+class Member(Value):
+    """A member of an enum."""
+
+    name: str
+    constant: Any
+
+    def attribute(self, run: Interpreter, name: str) -> Any:
+        return {"value": self.constant, "name": self.name}.get(name, Method(self.constant, name))
+
+    def truth(self, run: Interpreter) -> bool | None:
+        return run.truth(self.constant)
+
+
+@register(LIBRARY.bases, *ENUMS)
+class EnumInstance(Instance):
+    """Gives an enum's class its members."""
+
+    @classmethod
+    def create(cls, run: Interpreter, made: Class, arguments: Arguments) -> Any:
+        return arguments.get(0)
+
+    @classmethod
+    def class_attribute(cls, run: Interpreter, owner: Class, name: str) -> Any:
+        members = {each.name: each for each in _members(owner)}
+        if name in ("choices", "values", "_value2member_map_") and name not in members:
+            return Seq(run, cls.class_elements(run, owner))
+        if name == "__members__":
+            return Table(run, Entries(members))
+        return members.get(name) or super().class_attribute(run, owner, name)
+
+    @classmethod
+    def class_elements(cls, run: Interpreter, owner: Class) -> Items:
+        return Items(tuple(_members(owner)))
+
+
+def _members(cls: Class) -> list[Member]:
+    members = []
+    for name in (each for each in cls.statements if not each.startswith("_")):
+        value = cls.scope.variables.get(name, ABSENT)
+        if short_name(value) == "auto":
+            value = name.lower() if cls.extends("StrEnum") else Unknown()
+        if isinstance(value, Seq) and cls.extends("TextChoices", "IntegerChoices"):
+            value = value.items.values[0]
+        if value is not ABSENT:
+            members.append(Member(name, plain(value)))
+    return members
+
+
+@function("enum.Enum", "enum.StrEnum", "enum.IntEnum")
+def _enum_of(run: Interpreter, given: Arguments) -> Any:
+    entries = entries_of(run, given.get(1, "names"))
+    is_known = entries.is_exact and all(isinstance(key, str) for key in entries.members)
+    members = (
+        {f"m{key}": value for key, value in entries.members.items()}
+        if is_known
+        else {"m": Unknown()}
+    )
+    scope = Scope(run.scope.module, run.scope, members)
+    statements = dict.fromkeys(members, run.place)
+    name = given.get(0) if isinstance(given.get(0), str) else "Enum"
+    return Class(name, [External("enum.Enum")], scope, run.place, statements=statements)
+
+
+def received(run: Interpreter, declared: Declared, site: Site, depth: int = 0) -> Any:
+    """The value that a handler gets for a field which the client sends at a site."""
+    if declared.default is None:
+        trace_of(run).none_if_absent.add(site)
+    options = []
+    for branch in branches_of(run, declared.annotation):
+        if branch.value is not None:
+            value = _received(run, branch, declared, site, depth)
+            for mark in branch.metadata:
+                if short_name(mark).endswith("Validator"):
+                    value = _validated(run, arguments_of(mark).get(0, "func"), value, site)
+                elif arguments_of(mark).named.keys() & set(_RECASING_SETTINGS):
+                    value = _normalised(value)
+            options.append(value)
+    if len(options) > 1 and all(isinstance(each, Sent) for each in options):
+        return replace(join(options), type=options[0].type, is_cast=True)
+    return join(options)
+
+
+def _received(run: Interpreter, branch: Branch, declared: Declared, site: Site, depth: int) -> Any:
+    cls, name, inner = branch.cls, branch.name, branch.arguments
+    if depth > _DEEPEST:
+        return unknown(site)
+    if cls and (is_record(cls) or is_serializer(cls)):
+        return received_record(run, branch, site, depth + 1)
+    if name in TUPLES and inner and short_name(inner[-1].value) != "Ellipsis":
+        return Seq(run, Items(tuple(unknown(site.item()) for _ in inner)), "tuple")
+    if name in (*ARRAYS, *SETS, *TUPLES):
+        item = replace(declared, annotation=inner[0]) if inner else None
+        value = received(run, item, site.item(), depth + 1) if item else Sent(site.item())
+        return Seq(
+            run, Items((replace(value, array=site) if isinstance(value, Sent) else value,), False)
+        )
+    if name in MAPS or name == "Any":
+        is_root = not site.field and site.part == "body"
+        return (
+            trace_of(run).root("body")
+            if is_root
+            else Sent(site, declared.name, _type_of(run, declared))
+        )
+    values = (
+        branch.value.arguments if name == "Literal" else run.elements(cls).values if cls else ()
+    )
+    kind = _kind_of(values[0]) if values else SCALARS.get(name, {}).get("type")
+    if kind is None or SCALARS.get(name, {}).get("format"):
+        return unknown(site)
+    value = Sent(site, declared.name, kind)
+    return (
+        _normalised(value)
+        if arguments_of(branch.value).named.keys() & set(_RECASING_SETTINGS)
+        else value
+    )
+
+
+def _type_of(run: Interpreter, declared: Declared) -> str | None:
+    values = (
+        choice_values(run, declared.settings["choices"]) if "choices" in declared.settings else None
+    )
+    return _kind_of(values[0]) if values else None
+
+
+def _kind_of(value: Any) -> str:
+    kinds = {bool: "boolean", int: "integer", float: "number"}
+    return kinds.get(type(plain(value)), "string")
+
+
+def _normalised(value: Any) -> Any:
+    is_text = isinstance(value, Sent) and value.type == "string"
+    return value.handled(Handling.NORMALISED) if is_text else value
+
+
+def received_record(run: Interpreter, branch: Branch, site: Site, depth: int = 0) -> Any:
+    """The object that a handler gets for a model or a serializer."""
+    cls = branch.cls
+    assert cls
+    if is_serializer(cls):
+        return _received_data(run, cls, site, depth)
+    fields = fields_of(run, branch)
+    instance = ModelInstance(cls)
+    if root := root_of(branch, fields):
+        instance.slots[root.name] = received(run, root, site, depth)
+        return instance
+    is_recased = any(key.endswith(_RECASING_SETTINGS) for key in config_of(cls))
+    for each in fields:
+        own = site.child(each.key() or each.name)
+        value = received(run, each, own, depth)
+        value = _normalised(value) if is_recased else value
+        for validator in _validators(cls, "field_validator", "validator"):
+            marks = decorators(validator, "field_validator", "validator")
+            if any({each.name, "*"} & set(arguments_of(mark).positional) for mark in marks):
+                value = _validated(run, validator.bound(cls), value, own)
+        instance.slots[each.name] = value
+    _validate_whole(run, instance)
+    return Table(run, Entries(instance.slots)) if cls.extends("TypedDict") else instance
+
+
+def _validators(cls: Class, *names: str) -> list[Function]:
+    members = cls.members().values()
+    return [
+        each for each in members if isinstance(each, Function) and any(decorators(each, *names))
+    ]
+
+
+def _validated(run: Interpreter, validator: Any, value: Any, site: Site) -> Any:
+    """A validator may recase text. One that tests it against a list hides which values pass."""
+    trace = trace_of(run)
+    was_checked = site in trace.checked
+    result = run.attempt(
+        lambda: run.call(validator, Arguments([value])), f"a validator of `{site.field}`"
+    )
+    if isinstance(result, Sent) and site in trace.checked and not was_checked:
+        enforced = any(test.sent.site == site for test in trace.enforced)
+        return result.handled(Handling.CHANGED if enforced else Handling.NORMALISED)
+    is_same = isinstance(result, Sent) or result is value
+    return result if is_same else unknown(site, result)
+
+
+def _validate_whole(run: Interpreter, instance: ModelInstance) -> None:
+    cls = instance.cls
+    for validator in _validators(cls, "model_validator", "root_validator"):
+        mark = next(decorators(validator, "model_validator", "root_validator"))
+        what = f"`{cls.name}.{validator.name}`"
+        if arguments_of(mark).named.get("mode") == "after":
+            run.attempt(lambda v=validator: run.call(v.bound(instance), Arguments()), what)
+            continue
+        values = Table(run, Entries(dict(instance.slots)))
+        result = run.attempt(
+            lambda v=validator, t=values: run.call(v.bound(cls), Arguments([t])), what
+        )
+        for name, old in list(instance.slots.items()):
+            new = entries_of(run, result).members.get(name, ABSENT)
+            instance.slots[name] = unknown(old) if new is ABSENT else new
+    for name in ("model_post_init", "__post_init__"):
+        if isinstance(hook := cls.lookup(name), Function):
+            run.attempt(lambda h=hook: run.call(h.bound(instance), Arguments([None])), f"`{name}`")
+
+
+def declare_read(run: Interpreter, sent: Any, value: Any) -> Any:
+    """Give a part of the request to a schema class, which thereby declares it.
+
+    Returns the object that results, or ABSENT if the part is no undeclared one.
+    """
+    if isinstance(sent, Table) and not sent.entries.members:
+        sent = sent.entries.rest
+    sent = next((each for each in options_of(sent) if isinstance(each, Sent)), None)
+    if not (sent and sent.read and sent.is_whole):
+        return ABSENT
+    sent.read.declared = annotation = Annotation(value, run.scope, run.place)
+    return received(run, Declared("", annotation, run.place), sent.site)
+
+
+@register(LIBRARY.bases, *MODEL_BASES, *PLAIN_RECORDS, "dataclass")
+class ModelInstance(Instance):
+    """An object of a pydantic model, of settings or of a dataclass."""
+
+    @classmethod
+    def create(cls, run: Interpreter, made: Class, arguments: Arguments) -> Any:
+        if (
+            arguments.spread
+            and (declared := declare_read(run, arguments.spread[-1], made)) is not ABSENT
+        ):
+            return declared
+        instance = cls(made)
+        if isinstance(made.lookup("__init__"), Function):
+            run.call_method(instance, "__init__", arguments)
+        else:
+            instance.method(run, "__init__", arguments)
+        return Table(run, Entries(instance.slots)) if made.extends("TypedDict") else instance
+
+    @classmethod
+    def class_attribute(cls, run: Interpreter, owner: Class, name: str) -> Any:
+        if name in ("model_fields", "__fields__", "__annotations__"):
+            return Table(run, Entries({each.name: Unknown() for each in _fields(run, owner)}))
+        if name in _PARSERS and owner.lookup(name) is ABSENT:
+            return Hook(lambda given: cls._parse(run, owner, given))
+        return super().class_attribute(run, owner, name)
+
+    @classmethod
+    def _parse(cls, run: Interpreter, owner: Class, given: Arguments) -> Any:
+        entries = entries_of(run, given.get(0)) if given.positional else Entries(given.named)
+        spread = () if entries.rest is ABSENT else (entries.rest,)
+        return cls.create(run, owner, Arguments((), dict(entries.members), spread))
+
+    @property
+    def entries(self) -> Entries:
+        """What `dict(self)` holds."""
+        return Entries(dict(self.slots))
+
+    def attribute(self, run: Interpreter, name: str) -> Any:
+        if name in ("model_fields", "__fields__"):
+            return self.class_attribute(run, self.cls, name)
+        return super().attribute(run, name)
+
+    def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
+        if name == "__init__":
+            return self._initialise(run, arguments)
+        if name in ("model_dump", "dict", "model_dump_json", "json", "_asdict"):
+            return dumped(run, self, arguments.named)
+        if name in ("model_copy", "copy"):
+            copy = ModelInstance(self.cls)
+            update = arguments.named.get("update")
+            copy.slots |= self.entries.plus(
+                entries_of(run, update) if update else Entries()
+            ).members
+            return copy
+        return unknown(self, *arguments.values)
+
+    def elements(self, run: Interpreter) -> Items:
+        view = "values" if self.cls.extends("NamedTuple") else "items"
+        return Table(run, self.entries).listed(run, view)
+
+    def escape(self, run: Interpreter) -> None:
+        for value in self.slots.values():
+            if isinstance(value, Seq | Table):
+                value.escape(run)
+
+    def _initialise(self, run: Interpreter, given: Arguments) -> None:
+        is_settings = self.cls.extends("BaseSettings")
+        prefix = config_of(self.cls).get("env_prefix", "")
+        for position, each in enumerate(_fields(run, self.cls)):
+            value = given.get(position, each.name, str(each.key()), default=ABSENT)
+            factory = each.settings.get("default_factory")
+            if value is ABSENT and given.spread:
+                value = unknown(*given.spread)
+            elif value is ABSENT:
+                value = run.call(factory, Arguments()) if factory else each.default
+                value = None if value is ABSENT else value
+                if is_settings and (
+                    value is None or isinstance(value, str) or hasattr(value, "is_chosen")
+                ):
+                    value = setting(run, each.settings.get("env", f"{prefix}{each.key()}"), value)
+            self.set_attribute(run, each.name, value)
+        for name in ("model_post_init", "__post_init__"):
+            if isinstance(self.cls.lookup(name), Function):
+                run.call_method(self, name, Arguments([None]))
+
+
+def _fields(run: Interpreter, cls: Class) -> list[Declared]:
+    return fields_of(run, Branch(Annotation(cls, cls.scope, cls.place)))
+
+
+def dumped(run: Interpreter, value: Any, options: dict[str, Any]) -> Any:
+    """A model as the dict that `model_dump` gives."""
+    inner = {"by_alias": options.get("by_alias")}
+    if isinstance(value, Either):
+        return join([dumped(run, each, options) for each in value.options], value)
+    if isinstance(value, Seq):
+        values = tuple(dumped(run, each, inner) for each in value.items.values)
+        return value.like(run, replace(value.items, values=values))
+    if not isinstance(value, ModelInstance):
+        return value
+    fields = [*_fields(run, value.cls), *computed_fields(run, value.cls)]
+    if root := root_of(Branch(Annotation(value.cls, value.cls.scope, value.cls.place)), fields):
+        return dumped(run, value.slots.get(root.name), inner)
+    is_aliased = options.get("by_alias", config_of(value.cls).get("serialize_by_alias")) is True
+    included, excluded = (options.get(key) for key in ("include", "exclude"))
+    if options.get("exclude_none"):
+        trace_of(run).null_tested.update(unknown(value).sites)
+    members, is_sure = {}, True
+    for each in fields:
+        is_kept = included is None or run.contains(included, each.name)
+        is_left_out = each.settings.get("exclude") is True or (
+            excluded is not None and run.contains(excluded, each.name)
+        )
+        is_sure = is_sure and is_constant(is_kept) and is_constant(is_left_out)
+        if is_kept is not False and is_left_out is not True:
+            key = each.key(is_output=True) if is_aliased else each.name
+            member = dumped(run, run.attribute(value, each.name), inner)
+            members[key or each.name] = (
+                unknown(member) if _is_serialised(value.cls, each.name) else member
+            )
+            is_sure = is_sure and key is not None
+    is_open = config_of(value.cls).get("extra") == "allow" or bool(
+        _validators(value.cls, "model_serializer")
+    )
+    return Table(run, Entries(members, ABSENT if is_sure and not is_open else Unknown(), is_sure))
+
+
+def _is_serialised(cls: Class, name: str) -> bool:
+    marks = (
+        m
+        for each in _validators(cls, "field_serializer")
+        for m in decorators(each, "field_serializer")
+    )
+    return any(name in arguments_of(mark).positional for mark in marks)
+
+
+LIBRARY.functions["dataclasses.asdict"] = lambda run, given: dumped(run, given.get(0), {})
+
+
+@function("pydantic.create_model")
+def _create_model(run: Interpreter, given: Arguments) -> Any:
+    """Its fields are pairs of a type and a default, which a class body would write out."""
+    if given.spread:
+        return Unknown()
+    base = given.named.get("__base__", External("pydantic.BaseModel"))
+    cls = Class(str(given.get(0)), [base], Scope(run.scope.module, run.scope), run.place)
+    pairs = {name: items_of(run, value) for name, value in given.named.items() if name[:2] != "__"}
+    run.services.setdefault(Declared, {})[cls] = [
+        declare(run, name, Annotation(kind, run.scope, run.place), run.place, default)
+        for name, (kind, default) in pairs.items()
+    ]
+    return cls
+
+
+def _received_data(run: Interpreter, cls: Class, site: Site, depth: int) -> Table:
+    members = {}
+    for each in serializer_fields(run, cls):
+        if not each.settings.get("read_only"):
+            own = site.child(each.key() or each.name)
+            members[each.name] = received(run, each, own, depth)
+            if isinstance(validator := cls.lookup(f"validate_{each.key()}"), Function):
+                members[each.name] = _validated(
+                    run, validator.bound(Instance(cls)), members[each.name], own
+                )
+    data = Table(run, Entries(members))
+    hooks = [cls.lookup("validate"), *_validators(cls, "post_load")]
+    for hook in (each for each in hooks if isinstance(each, Function)):
+        data = run.attempt(
+            lambda h=hook, d=data: run.call(h.bound(Instance(cls)), Arguments([d])), f"`{cls.name}`"
+        )
+    if isinstance(cls.lookup("to_internal_value"), Function) or _validators(cls, "pre_load"):
+        run.escape(data)
+    return data
+
+
+@register(LIBRARY.bases, *SERIALIZERS)
+class SerializerInstance(Instance):
+    """A serializer, a form or a marshmallow schema."""
+
+    arguments = Arguments()
+
+    @classmethod
+    def create(cls, run: Interpreter, made: Class, arguments: Arguments) -> Any:
+        instance = cls(made)
+        instance.arguments = arguments
+        is_form = made.extends("Form", "ModelForm", "FlaskForm")
+        data = arguments.get(0 if is_form else 1, "data")
+        if made.extends("FlaskForm") and trace_of(run).operation.startswith("POST"):
+            data = trace_of(run).root("body", "application/x-www-form-urlencoded")
+        if data is not None:
+            instance.slots["validated_data"] = instance._load(run, data, arguments)
+        return instance
+
+    def attribute(self, run: Interpreter, name: str) -> Any:
+        data = self.slots.get("validated_data")
+        if name in ("data", "cleaned_data"):
+            return data or self.arguments.get(0, "instance", default=Unknown())
+        if (
+            isinstance(data, Table)
+            and name in data.entries.members
+            and self.cls.extends("FlaskForm", "Form")
+        ):
+            return Attributes({"data": data.entries.members[name]})
+        return super().attribute(run, name)
+
+    def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
+        data = self.slots.get("validated_data")
+        if name in ("load", "loads", "validate") and arguments.positional:
+            loaded = self._load(run, arguments.get(0), arguments)
+            return Unknown() if name == "validate" else loaded
+        if name == "save" and isinstance(data, Table):
+            return Attributes({**data.entries.members, **arguments.named})
+        if name in ("is_valid", "validate_on_submit", "validate"):
+            return Unknown() if data else False
+        return arguments.get(0) if name == "dump" else unknown(self, *arguments.values)
+
+    def _load(self, run: Interpreter, data: Any, given: Arguments) -> Any:
+        is_many = True in (given.named.get("many"), self.arguments.named.get("many"))
+        kind = Applied(External("builtins.list"), (self.cls,), run.place) if is_many else self.cls
+        loaded = declare_read(run, data, kind)
+        return data if loaded is ABSENT else loaded

@@ -1,0 +1,480 @@
+"""Annotations as JSON Schema, each part with the place in the code that it comes from."""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from driftlint.core.values import Json, distinct, json_type
+from driftlint.source.python.containers import Seq, Table, plain
+from driftlint.source.python.expressions import ELLIPSIS
+from driftlint.source.python.interpreter import Interpreter
+from driftlint.source.python.objects import ENUMS, Applied, Class, Made, arguments_of, short_name
+from driftlint.source.python.values import ABSENT, Place, Stored, is_constant, literal_place
+from driftlint.source.request import Read
+from driftlint.source.schemas.annotations import (
+    ARRAYS,
+    MAPS,
+    SETS,
+    TUPLES,
+    Annotation,
+    Branch,
+    branches_of,
+)
+from driftlint.source.schemas.fields import (
+    MODEL_BASES,
+    PLAIN_RECORDS,
+    Declared,
+    computed_fields,
+    config_of,
+    fields_of,
+    is_pydantic_1,
+    is_record,
+    requires_pydantic_1,
+)
+from driftlint.source.schemas.serializers import choice_values, is_serializer, serializer_fields
+from driftlint.spec.lowered import INFERRED, UNKNOWN
+
+MAX_SCHEMAS = 5_000
+
+_TEXT = {"type": "string"}
+SCALARS: dict[str, dict[str, Json]] = {
+    **dict.fromkeys(("Any", "object", "JsonValue", "TypeVar"), {}),
+    **dict.fromkeys(("str", "StrictStr", "constr"), _TEXT),
+    **dict.fromkeys(("int", "StrictInt", "conint"), {"type": "integer"}),
+    **dict.fromkeys(("float", "StrictFloat", "FiniteFloat", "confloat"), {"type": "number"}),
+    **dict.fromkeys(("bool", "StrictBool"), {"type": "boolean"}),
+    **dict.fromkeys(("bytes", "UploadFile", "File"), {**_TEXT, "format": "binary"}),
+    **dict.fromkeys(
+        ("datetime", "AwareDatetime", "NaiveDatetime"), {**_TEXT, "format": "date-time"}
+    ),
+    **dict.fromkeys(("date", "PastDate", "FutureDate"), {**_TEXT, "format": "date"}),
+    **{
+        f"{sign}{kind}": {"type": name, keyword: 0}
+        for kind, name in (("Int", "integer"), ("Float", "number"))
+        for sign, keyword in (
+            ("Positive", "exclusiveMinimum"),
+            ("NonNegative", "minimum"),
+            ("Negative", "exclusiveMaximum"),
+            ("NonPositive", "maximum"),
+        )
+    },
+    "time": {**_TEXT, "format": "time"},
+    "timedelta": {**_TEXT, "format": "duration"},
+    "UUID": {**_TEXT, "format": "uuid"},
+    "UUID4": {**_TEXT, "format": "uuid4"},
+    "EmailStr": {**_TEXT, "format": "email"},
+    "AnyUrl": {**_TEXT, "format": "uri", "minLength": 1},
+    "AnyHttpUrl": {**_TEXT, "format": "uri", "minLength": 1},
+    "HttpUrl": {**_TEXT, "format": "uri", "minLength": 1, "maxLength": 2083},
+    "SecretStr": {**_TEXT, "format": "password", "writeOnly": True},
+    "Path": {**_TEXT, "format": "path"},
+}
+_NUMBER_LIMITS = {
+    **{"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"},
+    "multiple_of": "multipleOf",
+}
+_LIMITS = {
+    "integer": _NUMBER_LIMITS,
+    "number": _NUMBER_LIMITS,
+    "string": {
+        "min_length": "minLength",
+        "max_length": "maxLength",
+        "pattern": "pattern",
+        "regex": "pattern",
+    },
+    "array": {
+        "min_length": "minItems",
+        "max_length": "maxItems",
+        "min_items": "minItems",
+        "max_items": "maxItems",
+    },
+    "object": {"min_length": "minProperties", "max_length": "maxProperties"},
+}
+# The classes of annotated_types, each with its arguments.
+_LIMIT_CLASSES = {
+    **{name: (name.lower(),) for name in ("Gt", "Ge", "Lt", "Le")},
+    **{"MinLen": ("min_length",), "MaxLen": ("max_length",), "Len": ("min_length", "max_length")},
+    **{"MultipleOf": ("multiple_of",), "Interval": (), "StringConstraints": (), "Field": ()},
+}
+_NOTES = {
+    "description": "description",
+    "example": "example",
+    "examples": "examples",
+    "deprecated": "deprecated",
+}
+_NOTES |= {"read_only": "readOnly", "write_only": "writeOnly"}
+_KEEP_SCHEMA = (
+    "AfterValidator",
+    "BeforeValidator",
+    "WrapValidator",
+    "Strict",
+    "Doc",
+    "Tag",
+    "AllowInfNan",
+)
+
+
+class Located(dict[str, Json]):
+    """A mapping of the lowered document, with the code that it and its keys come from."""
+
+    def __init__(self, place: Place, content: Any = ()) -> None:
+        super().__init__(content)
+        self.place = place
+        self.places: dict[str | int, Place] = {}
+        self.listing: Place | None = None  # the Literal, list or Enum that its `enum` is written in
+        self.declaration: Place | None = None  # the field that it was made for
+
+
+class Lowering:
+    """Turns the annotations of one app into schemas. Classes become its `components`."""
+
+    def __init__(self, run: Interpreter) -> None:
+        self._run = run
+        self.components: dict[str, Located] = {}
+        self._names: dict[object, str] = {}
+
+    def field(self, declared: Declared, *, is_output: bool = False) -> Located:
+        """A field's schema, with its limits, default and description."""
+        if declared.is_unknown:
+            return self.unknown(declared.place, f"the default of `{declared.name}`")
+        settings = declared.settings
+        schema = self.schema(declared.annotation, is_output=is_output, declared=declared)
+        if declared.default is not None and (default := to_json(declared.default)) is not ABSENT:
+            schema["default"] = default
+        notes = {
+            keyword: to_json(settings[key]) for key, keyword in _NOTES.items() if key in settings
+        }
+        for keyword, value in notes.items():
+            is_fit = (
+                type(value) is list
+                if keyword == "examples"
+                else type(value) is bool
+                if keyword == "deprecated"
+                else True
+            )
+            if value is not ABSENT and value is not None and value is not False and is_fit:
+                schema[keyword] = value
+        self._add_extra(schema, settings.get("json_schema_extra"))
+        return schema
+
+    def schema(
+        self, annotation: Annotation, *, is_output: bool = False, declared: Declared | None = None
+    ) -> Located:
+        """A type's schema."""
+        branches = branches_of(self._run, annotation)
+        solid = [each for each in branches if each.value is not None]
+        members = [self._limited(each, is_output, declared) for each in solid]
+        members = [each for n, each in enumerate(members) if each not in members[:n]]
+        # Pydantic 1 takes a null for what is optional, and does not say so in its schema.
+        if len(solid) < len(branches) and not (solid and requires_pydantic_1(self._run)):
+            members.append(Located(annotation.place, {"type": "null"}))
+        return members[0] if len(members) == 1 else Located(annotation.place, {"anyOf": members})
+
+    def record(
+        self, place: Place, fields: Iterable[Declared], *, is_output: bool = False
+    ) -> Located:
+        """The object that has these fields."""
+        schema, properties = Located(place, {"type": "object"}), Located(place)
+        required = Listed()
+        for each in fields:
+            if is_output and each.settings.get("exclude") is True:
+                continue
+            if (key := each.key(is_output=is_output)) is None:
+                return self.unknown(each.place, f"the alias of `{each.name}`")
+            properties[key] = self.field(each, is_output=is_output)
+            if each.is_required:
+                required.add(key, each.place)
+        schema["properties"] = properties
+        return Located(place, {**schema, **({"required": required} if required else {})})
+
+    def inferred(self, read: Read, *, is_text: bool) -> Located:
+        """What a handler's code implies of a part of the request. `is_text`: it is from a form."""
+        if read.declared:
+            return self.schema(read.declared)
+        schema = Located(read.place, {INFERRED: True})
+        if read.members:
+            required = Listed()
+            for name, member in read.members.items():
+                if member.is_required:
+                    required.add(name, member.place)
+            members = {
+                name: self.inferred(each, is_text=is_text) for name, each in read.members.items()
+            }
+            schema |= {"type": "object", "properties": members} | (
+                {"required": required} if required else {}
+            )
+        if read.item and (
+            read.item.members or read.item.type or read.item.declared or read.item.item
+        ):
+            array = Located(
+                read.place, {"type": "array", "items": self.inferred(read.item, is_text=is_text)}
+            )
+            return (
+                Located(read.place, {"anyOf": [schema, array], INFERRED: True})
+                if read.members
+                else array
+            )
+        if read.is_file:
+            schema |= SCALARS["bytes"]
+        elif not read.members and (read.type or is_text):
+            # `int()` takes any JSON number, but only the text of a whole one.
+            schema["type"] = (
+                "number" if read.type == "integer" and not is_text else read.type or "string"
+            )
+        if read.choices:
+            self._add_choices(schema, read.choices, None)
+        return schema
+
+    def unknown(self, place: Place, what: str) -> Located:
+        """A schema that constrains nothing, for something that could not be worked out."""
+        self._run.gaps[f"{place}: {what} cannot be worked out"] = None
+        return Located(place, {UNKNOWN: what})
+
+    def _limited(self, branch: Branch, is_output: bool, declared: Declared | None) -> Located:
+        schema = self._plain(branch, is_output)
+        schema.declaration = declared and declared.place
+        settings = dict(arguments_of(branch.value).named)
+        for mark in branch.metadata:
+            names, given = _LIMIT_CLASSES.get(short_name(mark)), arguments_of(mark)
+            if names is not None:
+                settings |= dict(zip(names, given.positional, strict=False)) | given.named
+            elif not (
+                is_constant(mark)
+                or short_name(mark) in _KEEP_SCHEMA
+                or short_name(mark) == (declared and declared.maker)
+            ):
+                return self.unknown(schema.place, "what `Annotated` adds to the type")
+        settings |= declared.settings if declared else {}
+        if UNKNOWN in schema:
+            return schema
+        limits = _LIMITS.get(schema.get("type", ""), {})
+        for key in limits.keys() & settings.keys():
+            if (value := to_json(settings[key])) is ABSENT:
+                schema |= self.unknown(schema.place, f"`{key}`")
+            elif value is not None:
+                schema[limits[key]] = value
+                schema.places[limits[key]] = declared.place if declared else schema.place
+        for key in ("choices", "enum"):
+            if settings.get(key) is not None:
+                self._add_choices(schema, settings[key], declared)
+        return schema
+
+    def _add_choices(self, schema: Located, choices: Any, declared: Declared | None) -> None:
+        if (values := choice_values(self._run, choices)) is None:
+            schema |= self.unknown(schema.place, "the list of choices")
+            return
+        schema |= _enum(values)
+        schema.listing = None if isinstance(values[0], Stored) else literal_place(choices)
+        schema.places["enum"] = schema.listing or schema.place
+
+    def _add_extra(self, schema: Located, extra: Any) -> None:
+        if extra is None:
+            return
+        if not (isinstance(extra, Table) and extra.entries.is_exact):
+            schema |= self.unknown(schema.place, "what is added to the schema")
+            return
+        for keyword, value in extra.entries.members.items():
+            if keyword == "enum":
+                self._add_choices(schema, value, None)
+            elif (plain_value := to_json(value)) is not ABSENT:
+                schema[str(keyword)] = plain_value
+            elif keyword not in _NOTES:
+                schema |= self.unknown(schema.place, "what is added to the schema")
+
+    def _plain(self, branch: Branch, is_output: bool) -> Located:
+        place, name, cls = branch.annotation.place, branch.name, branch.cls
+        if cls and (cls.extends(*ENUMS) or is_record(cls) or is_serializer(cls)):
+            return self._reference(branch, cls, is_output)
+        if name == "Literal" and isinstance(branch.value, Applied):
+            return self._literal(branch.value, place)
+        if name in SCALARS:
+            return Located(place, SCALARS[name])
+        inner = [each for each in branch.arguments if each.value != ELLIPSIS]
+        if name in TUPLES and inner and len(inner) == len(branch.arguments):
+            positions = [self.schema(each, is_output=is_output) for each in inner]
+            sizes = dict.fromkeys(("minItems", "maxItems"), len(inner))
+            return Located(place, {"type": "array", "prefixItems": positions, **sizes})
+        if name in (*ARRAYS, *SETS, *TUPLES):
+            items = self.schema(inner[0], is_output=is_output) if inner else {}
+            return Located(
+                place,
+                {"type": "array", "items": items} | ({"uniqueItems": True} if name in SETS else {}),
+            )
+        if name in MAPS:
+            return self._map(place, inner, is_output)
+        return self.unknown(
+            place,
+            f"the type `{ast.unparse(place.node)[:60]}`"
+            if isinstance(place.node, ast.expr)
+            else "the type",
+        )
+
+    def _map(self, place: Place, inner: Sequence[Annotation], is_output: bool) -> Located:
+        values = self.schema(inner[-1], is_output=is_output) if inner else None
+        schema = Located(place, {"type": "object", "additionalProperties": values or True})
+        keys = self.schema(inner[0]) if len(inner) == 2 else {}
+        if keys.keys() & {"enum", "const", "$ref"}:
+            schema["propertyNames"] = keys
+        elif keys.keys() - {"type"}:
+            schema |= self.unknown(place, "the limit on the keys")
+        return schema
+
+    def _literal(self, literal: Applied, place: Place) -> Located:
+        nested = (
+            each.arguments if isinstance(each, Applied) else (each,) for each in literal.arguments
+        )
+        values = [plain(value) for group in nested for value in group]
+        if not values or not all(map(is_constant, values)):
+            return self.unknown(place, "the values of the `Literal`")
+        schema = Located(place, _enum(values))
+        written = literal.place.node.slice
+        count = (
+            len(written.elts)
+            if isinstance(written, ast.Tuple)
+            else int(isinstance(written, ast.Constant))
+        )
+        schema.listing = literal.place if count == len(values) else None
+        schema.places["enum"] = literal.place
+        return schema
+
+    def _reference(self, branch: Branch, cls: Class, is_output: bool) -> Located:
+        is_enum = cls.extends(*ENUMS)
+        key = (
+            cls,
+            is_output and not is_enum,
+            tuple(
+                repr(each.value) if not isinstance(each.value, Made | Applied) else id(each.value)
+                for each in branch.arguments
+            ),
+        )
+        if key not in self._names:
+            if len(self._names) > MAX_SCHEMAS:
+                return self.unknown(branch.annotation.place, "a type beyond the limit on schemas")
+            stem = "".join(
+                char if char.isascii() and (char.isalnum() or char == "_") else "_"
+                for char in cls.name
+            )
+            names = (
+                stem,
+                f"{stem}-{'Output' if is_output else 'Input'}",
+                f"{stem}-{len(self._names)}",
+            )
+            self._names[key] = name = next(each for each in names if each not in self.components)
+            self.components[name] = Located(cls.place)
+            self.components[name] = (
+                self._enum_class(cls) if is_enum else self._class(branch, cls, is_output)
+            )
+        return Located(
+            branch.annotation.place, {"$ref": f"#/components/schemas/{self._names[key]}"}
+        )
+
+    def _enum_class(self, cls: Class) -> Located:
+        items = self._run.elements(cls)
+        values = [plain(each) for each in items.values]
+        if not (items.is_exact and values and all(map(is_constant, values))):
+            return self.unknown(cls.place, f"the values of `{cls.name}`")
+        schema = Located(cls.place, _enum(values))
+        schema.listing = cls.place if isinstance(cls.place.node, ast.ClassDef) else None
+        return schema
+
+    def _class(self, branch: Branch, cls: Class, is_output: bool) -> Located:
+        run, config = self._run, config_of(cls)
+        if is_serializer(cls):
+            return self.record(cls.place, serializer_fields(run, cls), is_output=is_output)
+        known = (*MODEL_BASES, *PLAIN_RECORDS, "Generic", "object", "ABC")
+        overrides = (
+            "__get_pydantic_json_schema__",
+            "__get_pydantic_core_schema__",
+            "__modify_schema__",
+        )
+        if any(
+            short_name(base) not in known for base in cls.foreign_bases
+        ) or cls.members().keys() & set(overrides):
+            return self.unknown(cls.place, f"a base or the schema of `{cls.name}`")
+        fields = fields_of(run, branch)
+        if root := root_of(branch, fields):
+            return self.field(root, is_output=is_output)
+        if cls.extends("NamedTuple"):
+            positions = [Located(e.place, self.field(e) | {"title": e.name}) for e in fields]
+            sizes = {"minItems": sum(each.is_required for each in fields), "maxItems": len(fields)}
+            return Located(cls.place, {"type": "array", "prefixItems": positions, **sizes})
+        if is_output and not is_pydantic_1(run, cls):
+            fields += computed_fields(run, cls)
+        schema = self.record(cls.place, fields, is_output=is_output)
+        extra = config.get("extra")
+        if (extra := extra if isinstance(extra, str) else short_name(extra)) in ("forbid", "allow"):
+            schema["additionalProperties"] = extra == "allow"
+        if config.keys() & {
+            "str_max_length",
+            "str_min_length",
+            "max_anystr_length",
+            "min_anystr_length",
+            "fields",
+        }:
+            schema |= self.unknown(cls.place, f"a setting of `{cls.name}`")
+        self._add_extra(schema, config.get("json_schema_extra", config.get("schema_extra")))
+        if isinstance(cls.place.node, ast.ClassDef) and (text := ast.get_docstring(cls.place.node)):
+            schema["description"] = text
+        return schema
+
+
+class Listed(list[Json]):
+    """A list of the lowered document, with the code that its entries come from."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.places: dict[str | int, Place] = {}
+
+    def add(self, value: Json, place: Place) -> None:
+        """Append an entry."""
+        self.places[len(self)] = place
+        self.append(value)
+
+
+def root_of(branch: Branch, fields: Sequence[Declared]) -> Declared | None:
+    """The one field of a root model, whose value is the whole of what travels."""
+    cls = branch.cls
+    assert cls
+    roots = [
+        each
+        for each in fields
+        if each.name == "__root__" or (each.name == "root" and cls.extends("RootModel"))
+    ]
+    bases = [
+        b
+        for c in cls.lineage
+        for b in c.bases
+        if isinstance(b, Applied) and short_name(b) == "RootModel"
+    ]
+    if roots or not bases:
+        return next(iter(roots), None)
+    return Declared(
+        "root", replace(branch.annotation, value=bases[0].arguments[0], place=cls.place), cls.place
+    )
+
+
+def to_json(value: Any, depth: int = 0) -> Json:
+    """A value that is known in full, as JSON; ABSENT for any other."""
+    value = plain(value)
+    if is_constant(value):
+        is_finite = not isinstance(value, float) or math.isfinite(value)
+        return ABSENT if not is_finite else str(value) if isinstance(value, str) else value
+    if isinstance(value, Seq) and value.items.is_exact and depth < 20:
+        items = [to_json(each, depth + 1) for each in value.items.values]
+        return ABSENT if any(each is ABSENT for each in items) else items
+    if isinstance(value, Table) and value.entries.is_exact and depth < 20:
+        members = {
+            str(key): to_json(each, depth + 1) for key, each in value.entries.members.items()
+        }
+        return ABSENT if any(each is ABSENT for each in members.values()) else members
+    return ABSENT
+
+
+def _enum(values: Sequence[Any]) -> dict[str, Json]:
+    listed = list(distinct(each for each in map(to_json, values) if each is not ABSENT))
+    types = {"number" if type(value) is float else json_type(value) for value in listed}
+    return {"enum": listed} | ({"type": types.pop()} if len(types) == 1 else {})

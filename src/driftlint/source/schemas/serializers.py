@@ -1,0 +1,175 @@
+"""Serializers and forms of Django and marshmallow, whose fields are objects and not annotations."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from driftlint.source.python.containers import Seq, Table, plain
+from driftlint.source.python.interpreter import Interpreter
+from driftlint.source.python.objects import (
+    Applied,
+    Class,
+    External,
+    Instance,
+    Made,
+    arguments_of,
+    package_of,
+    short_name,
+)
+from driftlint.source.python.values import ABSENT, Arguments, Place, Unknown, is_constant
+from driftlint.source.schemas.annotations import ANY, Annotation, items_of
+from driftlint.source.schemas.fields import Declared
+
+SERIALIZERS = (
+    *("Serializer", "ModelSerializer", "HyperlinkedModelSerializer", "Schema"),
+    *("Form", "ModelForm", "FlaskForm"),
+)
+
+# By the name of a field's class, without "Field".
+_TYPES = {
+    name: kind
+    for kind, names in {
+        "builtins.str": "Char Text Slug Regex String Str TextArea Password Select Radio Choice",
+        "builtins.int": "Integer Int SmallInteger BigInteger PositiveInteger PositiveSmallInteger",
+        "builtins.float": "Float Decimal Number",
+        "builtins.bool": "Boolean Bool",
+        "builtins.dict": "Dict",
+        "typing.Any": "JSON Raw",
+        "datetime.date": "Date",
+        "datetime.datetime": "DateTime",
+        "uuid.UUID": "UUID",
+        "pydantic.EmailStr": "Email",
+        "fastapi.UploadFile": "File Image",
+    }.items()
+    for name in names.split()
+}
+_SETTINGS = {
+    **{"min_value": "ge", "max_value": "le", "min": "ge", "max": "le", "help_text": "description"},
+    **{name: name for name in ("min_length", "max_length", "choices", "read_only", "write_only")},
+    **{"dump_only": "read_only", "load_only": "write_only", "enum": "choices"},
+    "description": "description",
+}
+# A validator's arguments, in their order, as settings.
+_VALIDATORS = {
+    "OneOf": {"choices": "choices"},
+    "AnyOf": {"values": "choices"},
+    "Range": {"min": "ge", "max": "le"},
+    "NumberRange": {"min": "ge", "max": "le"},
+    "Length": {"min": "min_length", "max": "max_length"},
+    "MinValueValidator": {"limit_value": "ge"},
+    "MaxValueValidator": {"limit_value": "le"},
+}
+_OPTIONAL_UNLESS_SAID = ("marshmallow", "flask_restx", "flask_restful", "apiflask")
+
+
+def is_serializer(cls: Class | None) -> bool:
+    """Whether a class declares its fields as objects."""
+    return cls is not None and cls.extends(*SERIALIZERS)
+
+
+def serializer_fields(run: Interpreter, cls: Class) -> list[Declared]:
+    """The fields of a serializer, with those that it takes from an ORM model."""
+    fields = _declared_in(run, cls)
+    meta = cls.lookup("Meta")
+    model = meta.lookup("model") if isinstance(meta, Class) else None
+    if not isinstance(model, Class):
+        return list(fields.values())
+    fields = _declared_in(run, model) | fields
+    wanted, unwanted, read_only = (
+        items_of(run, meta.lookup(name)) for name in ("fields", "exclude", "read_only_fields")
+    )
+    for name in read_only:
+        if name in fields:
+            fields[name].settings["read_only"] = True
+    return [fields[name] for name in wanted or fields if name in fields and name not in unwanted]
+
+
+def field_from(run: Interpreter, name: str, made: Any, place: Place, scope: Any) -> Declared | None:
+    """The field that an object such as `FloatField(min_value=0)` declares."""
+    given = (
+        made.arguments if isinstance(made, Made | Instance) and hasattr(made, "arguments") else None
+    )
+    kind = (
+        _type_of(run, made, place, scope) if given and short_name(made) != "SubmitField" else None
+    )
+    if given is None or kind is None:
+        return None
+    named = given.named
+    settings = {_SETTINGS[key]: value for key, value in named.items() if key in _SETTINGS}
+    if "Choice" in short_name(made) and given.positional:
+        settings["choices"] = given.get(0)
+    checks = [
+        each
+        for key in ("validate", "validators")
+        for each in items_of(run, named.get(key)) or [named.get(key)]
+    ]
+    for check in checks:
+        for position, (key, setting) in enumerate(_VALIDATORS.get(short_name(check), {}).items()):
+            if (value := arguments_of(check).get(position, key)) is not None:
+                settings[setting] = value
+    if short_name(made).startswith("Positive"):
+        settings.setdefault("ge", 0)
+    if named.get("auto_now") or named.get("auto_now_add") or named.get("editable") is False:
+        settings["read_only"] = True
+    if short_name(made) == "SerializerMethodField":
+        settings["read_only"] = True
+    is_nullable = any(named.get(key) is True for key in ("allow_null", "allow_none", "null"))
+    if is_nullable:
+        kind = Applied(External("typing.Optional"), (kind,), place)
+    default = given.get(None, "default", "load_default", "missing", default=ABSENT)
+    is_required = named.get("required", package_of(made) not in _OPTIONAL_UNLESS_SAID) is True
+    if default is ABSENT and (
+        not is_required or named.get("blank") is True or named.get("null") is True
+    ):
+        default = Unknown()
+    source = named.get("source", named.get("attribute"))
+    alias = named.get("data_key", name)
+    own = source if isinstance(source, str) else name
+    return Declared(own, Annotation(kind, scope, place), place, settings, default, "", alias, alias)
+
+
+def choice_values(run: Interpreter, choices: Any) -> list[Any] | None:
+    """The values of a list of choices, which may be pairs of a value and a label."""
+    items = run.elements(choices)
+    firsts = (run.item(each, 0) if isinstance(each, Seq) else each for each in items.values)
+    values = [plain(each) for each in firsts]
+    is_known = items.is_exact and values and all(map(is_constant, values))
+    return values if is_known and isinstance(choices, Seq | Table | Class) else None
+
+
+def _declared_in(run: Interpreter, cls: Class) -> dict[str, Declared]:
+    fields = {}
+    for owner in reversed(cls.lineage):
+        for name, place in owner.statements.items():
+            if declared := field_from(
+                run, name, owner.scope.variables.get(name), place, owner.scope
+            ):
+                fields[name] = declared
+    return fields
+
+
+def _type_of(run: Interpreter, made: Any, place: Place, scope: Any) -> Any:
+    given: Arguments = made.arguments
+    name = short_name(made).removesuffix("Field")
+    if isinstance(made, Instance) or name == "Nested":
+        inner = made if isinstance(made, Instance) else given.get(0)
+        inner = inner.cls if isinstance(inner, Instance) else inner
+        return _list_of(inner, place) if given.named.get("many") is True else inner
+    if name == "List":
+        child = given.get(0, "child")
+        item = field_from(run, "", child, place, scope) if child else None
+        limits = Made(External("pydantic.Field"), Arguments(named=item.settings if item else {}))
+        value = item.annotation.value if item else ANY
+        return _list_of(Applied(External("typing.Annotated"), (value, limits), place), place)
+    if "choices" in given.named or name == "Choice":
+        return ANY if name in _TYPES else Unknown()
+    if name in _TYPES:
+        return External(_TYPES[name])
+    is_field = (
+        short_name(made).endswith("Field") or ".fields." in made.maker.name or name == "ForeignKey"
+    )
+    return Unknown() if is_field else None
+
+
+def _list_of(item: Any, place: Place) -> Applied:
+    return Applied(External("builtins.list"), (item,), place)
