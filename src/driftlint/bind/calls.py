@@ -96,7 +96,7 @@ def _compare_call(call: ModelCall, slots: Slots) -> Iterator[Outcome]:
 def _compare_feed(
     variable: Variable, feed: Feed, slot: Slot, witness: Witness
 ) -> Iterator[Outcome]:
-    choices = choices_of(slot)
+    choices = replace(choices_of(slot), is_passed_on=True)
     if known := feed.lookup or variable.categories:
         stated = replace(witness, at=known.at, loaded_at="") if feed.lookup else witness
         known = replace(
@@ -111,7 +111,7 @@ def _compare_feed(
         elif feed.handling is Handling.NORMALISED:
             yield from claim_missing_enum(known, choices, stated)
     if feed.may_be_null and variable.refuses_null:
-        nulls = list(compare_null(variable, slot, witness))
+        nulls = list(compare_null(variable, slot, witness, is_passed_on=True))
         yield from nulls
         if feed.is_none_if_absent and not nulls:
             yield from compare_presence(replace(variable, is_required=True), slot, witness)
@@ -129,7 +129,8 @@ def _compare_type(known: ValueSet, choices: Choices, witness: Witness) -> Iterat
 
 
 def _compare_dummies(feeds: Sequence[Feed], slot: Slot, witness: Witness) -> Iterator[Outcome]:
-    suffixes, choices = [str(feed.dummy) for feed in feeds], choices_of(slot)
+    suffixes = [str(feed.dummy) for feed in feeds]
+    choices = replace(choices_of(slot), is_passed_on=True)
     is_unchanged = all(feed.handling is Handling.UNCHANGED for feed in feeds)
     for outcome in compare_dummies(suffixes, choices, witness):
         stance = outcome.stance if isinstance(outcome, Claim) else None

@@ -46,7 +46,7 @@ def claim_missing_enum(known: ValueSet, choices: Choices, witness: Witness) -> I
     if choices.site.part == "response" or not (known.is_complete and is_text):
         return
     for leaf in choices.free_text:
-        typed = next(part for part in leaf.shape.parts if "type" in part.keywords)
+        typed = next((part for part in leaf.shape.parts if "type" in part.keywords), leaf.shape)
         yield witness.stated(known.at).claim(
             Stance.LACKS_ENUM,
             choices.site,

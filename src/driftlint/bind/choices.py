@@ -23,6 +23,7 @@ class Choices:
 
     site: Site
     leaves: tuple[Field, ...]
+    is_passed_on: bool = False  # code hands it to a model, so a schema without a type means any
 
     @cached_property
     def enums(self) -> list[Constraint]:
@@ -49,8 +50,7 @@ class Choices:
         return [
             leaf
             for leaf in self.leaves
-            if "string" in types_of(leaf)
-            and leaf.shape.types
+            if ("string" in leaf.shape.types if leaf.shape.types else self.is_passed_on)
             and not (leaf.shape.is_unknown or leaf.properties)
             and leaf.shape.keywords.keys().isdisjoint(("enum", "pattern", "format"))
         ]

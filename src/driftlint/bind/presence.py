@@ -36,8 +36,13 @@ def compare_presence(variable: Variable, slot: Slot, witness: Witness) -> Iterat
         yield witness.claim(Stance.REFUSES_ABSENCE, slot.site, _where_to_require(slot), says)
 
 
-def compare_null(variable: Variable, slot: Slot, witness: Witness) -> Iterator[Claim]:
-    """A schema without a type lets a null through too, but does not promise it."""
+def compare_null(
+    variable: Variable, slot: Slot, witness: Witness, *, is_passed_on: bool = False
+) -> Iterator[Claim]:
+    """A schema without a type lets a null through too, but does not promise it.
+
+    `is_passed_on`: the code is known to hand a null to the model.
+    """
     if not variable.refuses_null or slot.is_only_named or slot.site.part != "body":
         return
     for leaf in slot.field.leaves:
@@ -46,8 +51,10 @@ def compare_null(variable: Variable, slot: Slot, witness: Witness) -> Iterator[C
             says = f"has nothing to put in place of a null `{variable.name}`"
             clause = clause_of(leaf, "nullable", "type", "enum")
             # The server may take a null as a request for the spec's default.
-            doubtful = witness.doubting(_has_default(slot))
-            yield doubtful.claim(Stance.REFUSES_NULL, slot.site, clause, says)
+            doubtful = witness.doubting(_has_default(slot) and not is_passed_on)
+            yield doubtful.claim(
+                Stance.REFUSES_NULL, slot.site, clause, says, is_mild=_has_default(slot)
+            )
             return
 
 

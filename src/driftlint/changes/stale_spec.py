@@ -32,7 +32,8 @@ def stale_spec(committed: Contract, code: Contract) -> Iterator[Finding]:
     """Yields a finding for each place where the two admit or promise other data."""
     by_place: dict[tuple[Place, str | None], list[Change]] = defaultdict(list)
     for change in compare_contracts(committed, code):
-        if _is_about_data(change) and _is_stated(change, code):
+        is_served = change.operation in committed.operations.keys() | code.operations.keys()
+        if is_served and _is_about_data(change) and _is_stated(change, code):
             by_place[change.place, change.subject].append(change)
     for changes in by_place.values():
         first = changes[0]
@@ -68,12 +69,13 @@ def _is_about_data(change: Change) -> bool:
 def _is_stated(change: Change, code: Contract) -> bool:
     """Whether the code says what the change says. Where it says nothing, a spec may say more."""
     steps = change.clause.steps
-    nodes = [code.node(change.clause._replace(steps=steps[:n])) for n in range(len(steps) + 1)]
+    nodes = [code.node(change.clause._replace(steps=steps[:n])) for n in range(1, len(steps) + 1)]
     if any(node.has(UNKNOWN) for node in nodes):
         return False
     operation = code.operations.get(change.operation or "")
     if operation is None:  # the spec has it, and no route of the code was found to match
-        return not (code.source and (code.source.gaps or change.operation in code.source.hidden))
+        is_hidden = code.source and change.operation in code.source.hidden
+        return not (is_hidden or code.root.has(UNKNOWN))
     if operation.node.has(UNKNOWN):
         return False
     if change.subject == operation.name:  # only the code has it; a page of HTML owes no entry

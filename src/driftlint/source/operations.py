@@ -147,6 +147,8 @@ def _parameters(
     named = set()
     for each in (each for each in endpoint.inputs if each.part not in ("body", "form")):
         for field in _flattened(run, each):
+            if field.settings.get("include_in_schema") is False:
+                continue
             named.add((each.part, name := field.key() or field.name))
             is_required = field.is_required or each.part == "path"
             schema = lowering.field(field)

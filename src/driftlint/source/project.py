@@ -30,6 +30,9 @@ _DEPLOYMENT = re.compile(
     r"(^|/)([^/]*[Dd]ockerfile[^/]*|Procfile|(docker-)?compose[^/]*\.ya?ml|(render|app)\.ya?ml"
     r"|vercel\.json|railway\.(json|toml)|fly\.toml|(start|run|entrypoint)[^/]*\.sh)$"
 )
+_LEFTOVERS = re.compile(
+    r"(?i)notebook|(?<![a-z])old|backup|archive|experiment|legacy|sample|example"
+)
 _DOTENV = re.compile(r"(^|/)(\.env[^/]*|[^/]*\.env)$")
 
 
@@ -178,7 +181,16 @@ class Project:
         copied = re.findall(r"(?m)^\s*(?:COPY|ADD)\s+(?:--\S+\s+)*(?:\./)?(\S+)", self.deployment)
         sources = (each if each.endswith(f"/{name}") else f"{each}/{name}" for each in copied)
         moved = {path for each in sources if (path := posixpath.normpath(each)) in self.files}
-        return list(moved) if len(moved) == 1 else []
+        if len(moved) == 1:
+            return list(moved)
+        # The app may be started in any folder that has code.
+        places = (folder for folder in self._module_folders if not _LEFTOVERS.search(folder))
+        found = {
+            path
+            for path in self._readings(written, sorted(places))
+            if self.has(path) and self.is_own(path)
+        }
+        return list(found) if len(found) == 1 and "." in name.strip(".") else []
 
     def intended(self, written: str, base: str) -> str:
         """A path that was not found, as a report shows it."""

@@ -81,7 +81,14 @@ class Trace:
     checked: set[Site] = field(default_factory=set)  # tested against a list of values
     none_if_absent: set[Site] = field(default_factory=set)
     special_cases: dict[Site, list[Any]] = field(default_factory=dict)  # compared with `==`
+    changed_in_place: dict[Site, Handling] = field(default_factory=dict)
     enforced: list[Membership] = field(default_factory=list)
+
+    def stated_below(self, sites: Iterable[Site]) -> frozenset[Site]:
+        """The sites, and the fields that the code reads from those that are a whole body or query."""
+        roots = (site for site in sites if not site.field and site.part in self.roots)
+        below = (root.child(name) for root in roots for name in self.roots[root.part].members)
+        return frozenset((*sites, *below))
 
     def root(self, part: Part, media: str | None = None) -> Sent:
         """The whole body, query or headers."""
@@ -171,6 +178,13 @@ class Sent(Value):
         return self if name in _VIEWS and not is_own_method else Method(self, name)
 
     def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
+        result = self._result(run, name, arguments)
+        if arguments.named.get("inplace"):  # of a column, whose frame still holds this value
+            handling = result.handling if isinstance(result, Sent) else Handling.CHANGED
+            trace_of(run).changed_in_place[self.site] = handling
+        return result
+
+    def _result(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
         first = arguments.get(0)
         if name in _CONVERSIONS:
             return self
@@ -186,8 +200,11 @@ class Sent(Value):
             return self._mapped(run, first)
         if name == "isin":
             return run.contains(first, self)
-        if name in ("keys", "items", "values"):
-            return Keys(self) if name == "keys" else unknown(self)
+        if name == "keys":
+            return Keys(self)
+        if name == "items" and self.is_whole:
+            pair = Seq(run, Items((key := AnyKey(self), AnyValue(key))), "tuple")
+            return Seq(run, Items((pair,), is_exact=False))
         if name in ("fillna", "isna", "isnull", "notna", "notnull", "dropna"):
             if not (name == "fillna" and type(first) is float and is_null(first)):
                 trace_of(run).null_tested.add(self.site)
@@ -313,6 +330,33 @@ class Keys(Value):
 
     def parts(self) -> Iterable[Any]:
         return (self.owner,)
+
+
+@dataclass(frozen=True, eq=False)
+class AnyKey(Value):
+    """Each key in turn, in a loop over an object that no schema describes."""
+
+    owner: Sent
+    is_scalar = True
+
+    def rest_for(self, value: Any) -> Any:
+        """Where a dict's entries come from, once the value is written under each key."""
+        values = value.items.values if isinstance(value, Seq) else (value,)
+        return self.owner if values == (AnyValue(self),) else unknown(self, value)
+
+    def parts(self) -> Iterable[Any]:
+        return (self.owner,)
+
+
+@dataclass(frozen=True)
+class AnyValue(Value):
+    """The value that goes with an `AnyKey`."""
+
+    key: AnyKey
+    is_scalar = True
+
+    def parts(self) -> Iterable[Any]:
+        return (self.key,)
 
 
 @dataclass(frozen=True, eq=False)

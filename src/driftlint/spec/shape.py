@@ -10,6 +10,7 @@ from driftlint.core.places import Clause
 from driftlint.core.values import Json, distinct, without
 from driftlint.spec.alternatives import Tag, open_unions, spread
 from driftlint.spec.keywords import LOWER_BOUNDS, UPPER_BOUNDS, Constraint
+from driftlint.spec.lowered import UNKNOWN
 from driftlint.spec.nulls import admits_null, idle_nullable
 from driftlint.spec.schema import Schema, Schemas, Union, defined_names
 
@@ -90,8 +91,8 @@ class Shape:
 
     @cached_property
     def is_unknown(self) -> bool:
-        """A `$ref` in it was not resolved, so it may define more than can be seen."""
-        return any(part.dangles for part in self.parts)
+        """Whether it may define more than can be seen: a `$ref`, or a type in code, is unresolved."""
+        return any(part.dangles or part.node.has(UNKNOWN) for part in self.parts)
 
     @cached_property
     def admits_null(self) -> bool:

@@ -183,9 +183,7 @@ class Router(App):
                     run, app, own.below(run, given, given.named.get("prefix", "")), depth + 1
                 )
             elif not isinstance(entry, Function):
-                run.gaps[f"{given.place}: what is added to the app here cannot be worked out"] = (
-                    None
-                )
+                app.note_unknown_routes(run, given.place)
             else:
                 settings = own.below(run, given, given.get(0, "path"))
                 listed = given.named.get("methods")
@@ -411,8 +409,6 @@ class _Dependencies:
         )
         if part is None or declared.is_unknown:
             self.unknown = f"where `{declared.name}` travels"
-            return lambda _: Unknown()
-        if declared.settings.get("include_in_schema") is False:
             return lambda _: Unknown()
         if (
             part == "header"

@@ -30,8 +30,10 @@ from driftlint.source.python.objects import (
     Function,
     Hook,
     Instance,
+    Scope,
     arguments_of,
     decorators,
+    short_name,
 )
 from driftlint.source.python.values import Arguments, Place, Unknown, Value
 from driftlint.source.request import FORM, JSON, Request, Sent, trace_of
@@ -40,6 +42,7 @@ from driftlint.source.schemas.fields import Declared, is_record, parameters_of, 
 from driftlint.source.schemas.instances import declare_read
 
 _CONVERTER = re.compile(r"<(?:(\w+)(?:\(.*?\))?:)?(\w+)>")
+_DECLARING = ("input", "arguments", "expect")  # in APIFlask, flask-smorest and Flask-RESTX
 _DEEPEST = 16
 
 
@@ -95,7 +98,9 @@ class Blueprint(App):
             first._entries.append((None, self, arguments))
         elif name == "parser":
             return Parser()
-        elif name in ("input", "arguments"):  # of APIFlask and flask-smorest
+        elif name == "model":
+            return _restx_model(run, first, arguments.get(1, "model"))
+        elif name in _DECLARING:
             return External(f"flask.{name}").call(run, arguments)
         return Unknown()
 
@@ -105,21 +110,22 @@ class Blueprint(App):
             if isinstance(entry, Blueprint):
                 entry.start(run, depth + 1)
 
-    def endpoints(
-        self, run: Interpreter, outer: str = "", prefix: Any = None, depth: int = 0
+    def endpoints(self, run: Interpreter) -> Iterator[Endpoint]:
+        return self._below(run, self)
+
+    def _below(
+        self, run: Interpreter, root: App, outer: str = "", prefix: Any = None, depth: int = 0
     ) -> Iterator[Endpoint]:
         prefix = plain(self._prefix if prefix is None else prefix)
         base = outer + (prefix.rstrip("/") if isinstance(prefix, str) else "")
         for path, entry, given in self._entries:
             if isinstance(entry, Blueprint) and depth < _DEEPEST:
-                yield from entry.endpoints(run, base, path, depth + 1)
+                yield from entry._below(run, root, base, path, depth + 1)
             elif isinstance(path, str) and isinstance(entry, Function | Class):
                 whole = f"{base}/{path.lstrip('/')}" if path else base
                 yield from _endpoints(run, whole or "/", entry, given)
             else:
-                run.gaps[f"{given.place}: what is added to the app here cannot be worked out"] = (
-                    None
-                )
+                root.note_unknown_routes(run, given.place)
 
 
 class Config(Table):
@@ -144,6 +150,16 @@ class Config(Table):
 def _namespace(run: Interpreter, given: Arguments) -> Blueprint:
     return Blueprint(
         run, given, given.named.get("path", f"/{given.get(0, 'name')}".replace("//", "/"))
+    )
+
+
+def _restx_model(run: Interpreter, name: Any, fields: Table) -> Class:
+    """`api.model(name, fields)`, as the schema class that would declare the same."""
+    members = dict(fields.entries.members)
+    statements = {key: arguments_of(value).place or run.place for key, value in members.items()}
+    scope = Scope(run.scope.module, run.scope, members)
+    return Class(
+        str(name), [External("flask_restx.Schema")], scope, run.place, statements=statements
     )
 
 
@@ -201,10 +217,11 @@ def _validated_inputs(run: Interpreter, handler: Function) -> Iterator[Input]:
 
 def _handle(run: Interpreter, view: Any, handler: Function, route: Arguments, given: Given) -> Any:
     positional = []
-    for mark in decorators(handler, "input", "arguments"):
+    for mark in decorators(handler, *_DECLARING):
         schema = arguments_of(mark).get(0)
-        body = trace_of(run).root("body", JSON)
-        positional.append(declare_read(run, body, getattr(schema, "cls", schema)))
+        if isinstance(schema := getattr(schema, "cls", schema), Class):
+            data = declare_read(run, trace_of(run).root("body", JSON), schema)
+            positional += [] if short_name(mark) == "expect" else [data]
     if isinstance(view, Class):
         made_with = route.named.get("resource_class_kwargs")
         named = dict(made_with.entries.members) if isinstance(made_with, Table) else {}

@@ -13,6 +13,7 @@ from driftlint.source.python.state import Slots
 from driftlint.source.python.values import Arguments, Method, Place, Value
 from driftlint.source.schemas.annotations import Annotation
 from driftlint.source.schemas.fields import Declared
+from driftlint.spec.lowered import UNKNOWN
 
 HTTP_METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "trace")
 
@@ -71,6 +72,11 @@ class App(Value):
     def endpoints(self, run: Interpreter) -> Iterable[Endpoint]:
         """Its endpoints, in the order in which they are matched."""
         return ()
+
+    def note_unknown_routes(self, run: Interpreter, place: Place | None) -> None:
+        """Record that the app has more routes than could be worked out."""
+        self.document[UNKNOWN] = "some of the routes"
+        run.gaps[f"{place}: what is added to the app here cannot be worked out"] = None
 
     def attribute(self, run: Interpreter, name: str) -> Any:
         return self.slots.get(name, Method(self, name))

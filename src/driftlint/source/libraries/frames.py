@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import math
 from collections.abc import Callable, Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -24,6 +26,7 @@ from driftlint.source.python.containers import (
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.library import LIBRARY, function
 from driftlint.source.python.objects import Instance, short_name
+from driftlint.source.python.operators import RECASING
 from driftlint.source.python.values import (
     ABSENT,
     Arguments,
@@ -86,7 +89,8 @@ class Frame(Table):
         """A frame that is made from this one."""
         form = {"has_names": self.has_names, "rank": self.rank, **form}
         other = Frame(run, self.entries if entries is None else entries, **form)
-        other.place, other.made_by = self.place, self.made_by
+        has_same_columns = other.entries.members.keys() == self.entries.members.keys()
+        other.place, other.made_by = self.place, self.made_by * has_same_columns
         return other
 
     def view(self, run: Interpreter, rank: int) -> Frame:
@@ -137,7 +141,7 @@ class Frame(Table):
         if name == "shape":
             width = len(self.entries.members) if self.entries.is_exact else Unknown()
             return Seq(run, Items((Unknown(), width)[-self.rank :]), "tuple")
-        if name == "T" and self.rank == 1:
+        if name == "T" and self.rank == 1:  # one column becomes one row
             return self.view(run, 2)
         is_column = self.has_names and name in self.entries.members and name not in METHODS
         return self.entries.members[name] if is_column else Method(self, name)
@@ -171,7 +175,7 @@ class Frame(Table):
         return None
 
     def item(self, run: Interpreter, key: Any) -> Any:
-        if not self.has_names or (self.rank == 1 and type(key) is int):
+        if not self._is_named_by(key) or (self.rank == 1 and type(key) is int):
             return Indexer(self, by_position=True).item(run, key)
         if isinstance(key, Seq | Either) and not isinstance(options_of(key)[0], str):
             return self.select(run, key)
@@ -181,22 +185,24 @@ class Frame(Table):
         return unknown(self) if found is ABSENT else found
 
     def set_item(self, run: Interpreter, key: Any, value: Any) -> None:
-        if not self.has_names:
+        if not self._is_named_by(key):
             Indexer(self, by_position=True).set_item(run, key, value)
         elif isinstance(key, Seq) and (names := key.constants) is not None:
-            cells = list(value.entries.members.values()) if isinstance(value, Frame) else []
-            is_aligned = len(cells) == len(names) and value.entries.is_exact
-            for position, name in enumerate(names):
-                cell = (
-                    cells[position]
-                    if is_aligned
-                    else value
-                    if is_constant(value)
-                    else unknown(value)
-                )
-                super().set_item(run, name, cell)
+            is_frame = isinstance(value, Frame) and value.entries.is_exact
+            cells = list(value.entries.members.values()) if is_frame else []
+            if len(cells) != len(names):
+                cells = [value if is_constant(value) else unknown(value)] * len(names)
+            for name, cell in zip(names, cells, strict=True):
+                self.set_item(run, name, cell)
         else:
+            self.made_by = self.made_by if key in self.entries.members else ""
             super().set_item(run, key, value if value is ABSENT else cell_of(value))
+
+    def _is_named_by(self, key: Any) -> bool:
+        """A transformer may give a data frame. Code that asks it for a column by name shows so."""
+        names = key.items.values if isinstance(key, Seq) and key.kind == "list" else [key]
+        self.has_names |= bool(self.made_by and names) and all(isinstance(n, str) for n in names)
+        return self.has_names
 
     def elements(self, run: Interpreter) -> Items:
         if self.rank == 1:
@@ -219,6 +225,23 @@ class Columns(Seq):
 
     def contains(self, run: Interpreter, member: Any) -> Any:
         return self._frame.contains(run, member)
+
+    def attribute(self, run: Interpreter, name: str) -> Any:
+        return self if name == "str" else super().attribute(run, name)
+
+    def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
+        if name in (*RECASING, "replace") and not arguments.named.get("regex"):
+            plain_call = Arguments(arguments.positional)
+            names = tuple(run.call_method(each, name, plain_call) for each in self.items.values)
+            renamed = copy(self)
+            renamed._slots = {"items": replace(self.items, values=names)}
+            return renamed
+        if name in ("difference", "drop", "intersection") and self.constants is not None:
+            given = arguments.get(0)
+            others = (given,) if isinstance(given, str) else Seq(run, run.elements(given)).constants
+            kept = [each for each in self.constants if (each in others) == (name == "intersection")]  # type: ignore[operator]
+            return Seq(run, Items(tuple(sorted(kept) if name == "difference" else kept)))
+        return super().method(run, name, arguments)
 
 
 @dataclass(frozen=True, eq=False)
@@ -353,17 +376,19 @@ def _unordered(run: Interpreter, names: Any, source: Any) -> Frame:
 @function("pandas.DataFrame", "DataFrame.from_records", "DataFrame.from_dict", "polars.DataFrame")
 def _data_frame(run: Interpreter, given: Arguments) -> Any:
     data, columns = given.get(0, "data"), given.get(2, "columns")
-    if given.named.get("orient", "columns") != "columns":
-        return unknown(data)
+    if given.named.get("orient") == "index":
+        column = _undeclared_records(run, data, has_index=True) or frame_of(run, data)
+        return column.view(run, 1) if isinstance(column, Frame) else unknown(data)
     frame = _undeclared_records(run, data, has_index="index" in given.named) or frame_of(run, data)
     if columns is None:
         if isinstance(frame, Frame):
-            return frame.view(run, 2) if frame.rank == 2 else unknown(frame)
+            return frame
         return Frame(run, Entries()) if data is None else frame
     names = run.elements(columns)
     if isinstance(frame, Frame) and frame.has_names:
         return frame.select(run, columns, Filler())
-    if isinstance(frame, Frame) and frame.rank == 2 and names.is_exact:
+    if isinstance(frame, Frame) and names.is_exact and (frame.rank == 2 or len(names.values) == 1):
+        frame = frame.view(run, 2)
         named = frame_of(run, frame, names.values)
         if named.has_names or frame.entries.is_exact:
             return named
@@ -396,7 +421,12 @@ def _series(run: Interpreter, given: Arguments) -> Any:
     data, index = given.get(0, "data"), given.get(1, "index")
     if isinstance(data, Table):
         return frame_of(run, data).view(run, 1)
-    return _unordered(run, index, data).view(run, 1) if index is not None else cell_of(data)
+    if index is None:
+        return cell_of(data)
+    named = frame_of(run, data, run.elements(index).values)
+    return (named if getattr(named, "has_names", False) else _unordered(run, index, data)).view(
+        run, 1
+    )
 
 
 @function(
@@ -541,6 +571,26 @@ def _test_nulls(run: Interpreter, given: Arguments) -> Any:
 def _fill_nulls(run: Interpreter, given: Arguments) -> Any:
     _test_nulls(run, given)
     return given.get(0)
+
+
+@function("numpy.log", "numpy.log1p", "numpy.sqrt", "numpy.clip", "numpy.round", "numpy.abs")
+def _each_number(run: Interpreter, given: Arguments) -> Any:
+    frame = frame_of(run, given.get(0))
+    return (
+        frame.operated(run, ast.Add, None, None)
+        if isinstance(frame, Frame)
+        else unknown(*given.values)
+    )
+
+
+def _fitted_here(run: Interpreter, owner: Any, given: Arguments) -> Any:
+    """A scaler that the app fits by itself keeps the columns, and changes what they hold."""
+    if not short_name(owner).endswith(("Scaler", "Normalizer", "PowerTransformer")):
+        return unknown(*given.values)
+    return _array(run, Arguments([_each_number(run, given)]))
+
+
+LIBRARY.methods |= dict.fromkeys(("object.transform", "object.fit_transform"), _fitted_here)
 
 
 @function("xgboost.DMatrix", "catboost.Pool")
@@ -697,6 +747,10 @@ METHODS: dict[str, Callable[[Interpreter, Frame, Arguments], Any]] = {
         given.get(0), replace(given, positional=[frame, *given.positional[1:]])
     ),
     "to_frame": lambda run, frame, _: frame.view(run, 1),
+    "transpose": lambda run, frame, _: frame.attribute(run, "T"),
+    **dict.fromkeys(
+        ("round", "clip", "abs"), lambda run, frame, _: frame.operated(run, ast.Add, None, None)
+    ),
     "unsqueeze": lambda run, frame, _: frame.view(run, 2),
     "fillna": partial(_each_column, "fillna"),
     "reshape": _reshape,

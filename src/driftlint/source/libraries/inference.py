@@ -221,11 +221,6 @@ def _record(run: Interpreter, artifact: Artifact, stage: Stage, row: Row) -> lis
             conflict = Conflict("width", maker, len(cells), artifact.source, stage.width)
             models.conflicts.append((conflict, run.place.clause))
             return [ABSENT] * len(inputs)
-    for variable, (_, cell) in zip(stage.model.inputs, inputs, strict=True):
-        sent, known = getattr(cell, "sent", cell), variable.categories
-        is_text = type(getattr(cell, "value", known.values[0] if known else None)) in (str, Stored)
-        if isinstance(sent, Sent) and sent.read and (is_text or sent.lookup):
-            sent.read.type = sent.read.type or "string"
     handlers = [each for around in run.handlers[-1:] for each in around]
     has_fallback = any(_recovers(each) for each in handlers) and stage.role != "estimator"
     place = frame.place if frame and not isinstance(frame.place.node, ast.Call) else run.place

@@ -35,7 +35,7 @@ class Row:
 
 def row_of(run: Interpreter, value: Any, *, is_column: bool) -> Row:
     """The row that a value is. `is_column`: the model takes the values of one field."""
-    sites = sites_in(value)
+    sites = trace_of(run).stated_below(sites_in(value))
     frame = frame_of(run, value)
     if is_column and not (isinstance(frame, Frame) and frame.has_names):
         return Row(sites, Frame(run, Entries({0: cell_of(value)}), has_names=False))
@@ -151,4 +151,4 @@ def _handling(run: Interpreter, sent: Sent) -> Handling:
     is_enforced = any(test.sent.site == sent.site for test in trace.enforced)
     if sent.read and is_enforced and not sent.read.choices:
         return Handling.CHANGED
-    return sent.handling
+    return max(sent.handling, trace.changed_in_place.get(sent.site, Handling.UNCHANGED))

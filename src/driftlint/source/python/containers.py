@@ -17,6 +17,7 @@ from driftlint.source.python.values import (
     Unknown,
     Value,
     is_constant,
+    is_null,
     join,
     options_of,
     unknown,
@@ -239,6 +240,7 @@ class Entries:
     members: Mapping[Any, Any] = field(default_factory=dict)
     rest: Any = ABSENT  # where other keys come from; ABSENT if there are none
     is_ordered: bool = True
+    optional: frozenset[Any] = frozenset()  # the keys that only some paths have set
 
     @property
     def is_exact(self) -> bool:
@@ -251,7 +253,8 @@ class Entries:
         if other.rest is not ABSENT:
             members = {key: unknown(value, other.rest) for key, value in members.items()}
             rest = other.rest if rest is ABSENT else unknown(rest, other.rest)
-        return Entries({**members, **other.members}, rest, self.is_ordered and other.is_ordered)
+        is_ordered, optional = self.is_ordered and other.is_ordered, self.optional | other.optional
+        return Entries({**members, **other.members}, rest, is_ordered, optional)
 
     @staticmethod
     def join_all(all_entries: Sequence[Entries], reason: Any) -> Entries:
@@ -266,7 +269,9 @@ class Entries:
         is_ordered = all(
             each.is_ordered and list(each.members) == list(members) for each in all_entries
         )
-        return Entries(members, join(rests) if rests else ABSENT, is_ordered)
+        certain = (each.members.keys() - each.optional for each in all_entries)
+        optional = frozenset(members).difference(set.intersection(*certain))
+        return Entries(members, join(rests) if rests else ABSENT, is_ordered, optional)
 
 
 class Table(Value):
@@ -317,11 +322,14 @@ class Table(Value):
         entries, key = self.entries, plain(key)
         members = dict(entries.members)
         if is_constant(key):
-            members[key] = value
+            is_filler = isinstance(key, Stored) and (value == 0 or is_null(value))
+            members[key] = Filler() if is_filler and key not in members else value
             if value is ABSENT:
                 del members[key]
             is_ordered = entries.is_ordered and (key in entries.members or not run.is_unordered)
-            self.store(run, replace(entries, members=members, is_ordered=is_ordered))
+            self.store(run, Entries(members, entries.rest, is_ordered, entries.optional - {key}))
+        elif hasattr(key, "rest_for"):
+            self.store(run, entries.plus(Entries(rest=key.rest_for(value), is_ordered=False)))
         elif isinstance(key, Template) and key.prefix and value is not ABSENT:
             for name, old in entries.members.items():
                 if isinstance(name, str) and name.startswith(key.prefix) and _is_blank(old):
@@ -370,7 +378,7 @@ class Table(Value):
         if not is_constant(member):
             return Seq(run, self.listed(run, "keys")).contains(run, member)
         if member in entries.members:
-            return True if entries.is_ordered else Unknown()
+            return Unknown() if member in entries.optional else True
         if isinstance(member, str) and self._dummy(run, member) is not ABSENT:
             return True
         return False if entries.rest is ABSENT else run.contains(entries.rest, member)

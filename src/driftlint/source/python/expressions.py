@@ -201,7 +201,8 @@ def _comprehension(
         visit(0)
     if isinstance(node, ast.DictComp):
         if not is_exact or any(unordered):
-            result.store(run, replace(result.entries, is_ordered=False))
+            optional = frozenset(() if is_exact else result.entries.members)
+            result.store(run, replace(result.entries, is_ordered=False, optional=optional))
         return result
     kind = "set" if isinstance(node, ast.SetComp) else "list"
     return Seq(run, (Unordered if any(unordered) else Items)(tuple(made), is_exact), kind)

@@ -114,7 +114,8 @@ def _members(cls: Class) -> list[Member]:
         value = cls.scope.variables.get(name, ABSENT)
         if short_name(value) == "auto":
             value = name.lower() if cls.extends("StrEnum") else Unknown()
-        if isinstance(value, Seq) and cls.extends("TextChoices", "IntegerChoices"):
+        # A tuple holds the arguments of the type that the enum is mixed with, and then a label.
+        if isinstance(value, Seq) and cls.extends("str", "int", *ENUMS[1:]) and value.items.values:
             value = value.items.values[0]
         if value is not ABSENT:
             members.append(Member(name, plain(value)))
@@ -169,7 +170,7 @@ def _received(run: Interpreter, branch: Branch, declared: Declared, site: Site, 
         return Seq(
             run, Items((replace(value, array=site) if isinstance(value, Sent) else value,), False)
         )
-    if name in MAPS or name == "Any":
+    if name in MAPS or name in ("Any", "object"):
         is_root = not site.field and site.part == "body"
         return (
             trace_of(run).root("body")

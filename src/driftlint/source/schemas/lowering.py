@@ -12,7 +12,15 @@ from driftlint.core.values import Json, distinct, json_type
 from driftlint.source.python.containers import Seq, Table, plain
 from driftlint.source.python.expressions import ELLIPSIS
 from driftlint.source.python.interpreter import Interpreter
-from driftlint.source.python.objects import ENUMS, Applied, Class, Made, arguments_of, short_name
+from driftlint.source.python.objects import (
+    ENUMS,
+    Applied,
+    Class,
+    Made,
+    arguments_of,
+    package_of,
+    short_name,
+)
 from driftlint.source.python.values import ABSENT, Place, Stored, is_constant, literal_place
 from driftlint.source.request import Read
 from driftlint.source.schemas.annotations import (
@@ -291,6 +299,8 @@ class Lowering:
             return self._reference(branch, cls, is_output)
         if name == "Literal" and isinstance(branch.value, Applied):
             return self._literal(branch.value, place)
+        if package_of(branch.value) == "cog" and name in ("Path", "File"):
+            return Located(place, {**_TEXT, "format": "uri"})
         if name in SCALARS:
             return Located(place, SCALARS[name])
         inner = [each for each in branch.arguments if each.value != ELLIPSIS]
@@ -414,6 +424,9 @@ class Lowering:
             "max_anystr_length",
             "min_anystr_length",
             "fields",
+            "val_json_bytes",
+            "ser_json_bytes",
+            "json_schema_serialization_defaults_required",
         }:
             schema |= self.unknown(cls.place, f"a setting of `{cls.name}`")
         self._add_extra(schema, config.get("json_schema_extra", config.get("schema_extra")))
