@@ -91,20 +91,19 @@ class Config(_Table, frozen=True):
     log_fields: LogFields = LogFields()
 
 
-def find_config(start: Path) -> Path | None:
+def find_config(start: Path, *, looks_above: bool = True) -> Path | None:
     """The nearest file that configures driftlint, up to the top of the git checkout."""
     for folder in (start, *start.parents):
         for path in (folder / name for name in FILE_NAMES):
             if path.is_file() and _settings(path) is not None:
                 return Path(os.path.relpath(path))
-        if (folder / ".git").exists():
+        if (folder / ".git").exists() or not looks_above:
             break
     return None
 
 
-def load_config(path: str | Path | None = None) -> Config:
+def load_config(file: Path | None) -> Config:
     """Paths in the result are relative to the working directory."""
-    file = Path(path) if path else find_config(Path.cwd())
     if file is None:
         return Config()
     if (settings := _settings(file)) is None:
