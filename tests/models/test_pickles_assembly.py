@@ -205,6 +205,14 @@ def test_an_export_with_another_width():
     assert conflicts(export) == [("width", "risk.pkl", 3, "risk.onnx", 2)]
 
 
+def test_an_export_of_the_last_step_and_a_snapshots_models_are_no_conflict():
+    Path("m").mkdir()
+    shutil.copy(SAVED / "xgboost-array.json", "m/risk.json")
+    shutil.copy(SAVED / "network.onnx", "m/other.onnx")
+    snapshot = write("all.json", snapshot_of(models := folder(risk="pipeline", third="linear")))
+    assert [model.conflicts for model in (*models, *read_models([snapshot]))] == [()] * 8
+
+
 def test_in_a_folder_data_is_passed_over_and_damage_is_refused():
     folder(model="named", X_test="frame", columns=NUMBERS)
     write("m/venv/pyvenv.cfg", "")

@@ -133,6 +133,13 @@ def test_weights_are_not_read():
     assert (len(model.inputs), peak < 2**22) == (2, True)
 
 
+def test_members_that_disagree_on_the_width():
+    members = [("a", Record(SCALER, {"n_features_in_": width})) for width in (10**9, 2)]
+    union = Record("sklearn.pipeline.FeatureUnion", {"transformer_list": members})
+    [model] = read_models([write("model.pkl", dumps(union))])
+    assert len(model.inputs) == 2
+
+
 def test_a_pointer_is_named():
     with pytest.raises(UnusableInput, match="git lfs pull"):
         read_pickle(Path(write("model.pkl", "version https://git-lfs.github.com/spec/v1\n")))

@@ -6,6 +6,9 @@ from pathlib import Path
 
 from driftlint.core.declaration import Conflict, Model, ValueSet
 from driftlint.core.values import Json, without
+from driftlint.models.stages import BOOSTERS
+
+_EXPORTS = ("onnx", *BOOSTERS)
 
 _Difference = tuple[Json, Json, Json, str]  # a conflict without its files
 
@@ -13,12 +16,14 @@ _Difference = tuple[Json, Json, Json, str]  # a conflict without its files
 def with_export_conflicts(models: Sequence[Model]) -> tuple[Model, ...]:
     """Return the models, each export with what its original states differently."""
     originals = {_place(model): model for model in models if model.format == "pickle"}
-    return tuple(
-        replace(model, conflicts=(*model.conflicts, *_conflicts(original, model)))
-        if model.format != "pickle" and (original := originals.get(_place(model)))
-        else model
-        for model in models
-    )
+    return tuple(_compared(originals.get(_place(model)), model) for model in models)
+
+
+def _compared(original: Model | None, export: Model) -> Model:
+    # The models of one snapshot share its name, which says nothing of where they came from.
+    if original is None or export.format not in _EXPORTS or export.source == original.source:
+        return export
+    return replace(export, conflicts=(*export.conflicts, *_conflicts(original, export)))
 
 
 def _place(model: Model) -> Path:
@@ -33,16 +38,16 @@ def _conflicts(original: Model, export: Model) -> Iterator[Conflict]:
 
 
 def _inputs(original: Model, export: Model) -> Iterator[_Difference]:
+    own_encodes, other_encodes = (any(c.categories for c in m.inputs) for m in (original, export))
+    if own_encodes and not other_encodes:
+        return  # an export of the last step alone takes the encoded columns
     names, theirs = ([column.name for column in model.inputs] for model in (original, export))
     if len(theirs) > 1 and all(theirs) and names and all(names):
-        own, other = ([*map(_spelled, each)] for each in (names, theirs))
+        own, other = ({*map(_spelled, each)} for each in (names, theirs))
         # An export may declare the columns that its original drops.
-        if {*own} - {*other} or ({*other} - {*own} and original.is_positional):
+        if own - other or (other - own and original.is_positional):
             yield "inputs", names, theirs, ""
-        return
-    # An export of the last step alone takes the encoded columns.
-    is_plain = original.is_positional and not any(column.categories for column in original.inputs)
-    if is_plain and names and _width(export) not in (None, len(names)):
+    elif original.is_positional and names and _width(export) not in (None, len(names)):
         yield "width", len(names), _width(export), ""
 
 

@@ -20,12 +20,12 @@ def assemble(found: Sequence[Model | Part]) -> tuple[Model, ...]:
     wrapped = [_as_part(each) if parts else each for each in found]
     estimators = [e for e in wrapped if isinstance(e, Part) and e.role == "estimator"]
     owners = {part: _owners(part, estimators) for part in parts if part.role != "estimator"}
+    shared = {part for part, theirs in owners.items() if len({*map(_stem, theirs)}) > 1}
     served: dict[Part, Model] = {}
     used: set[Part] = set()
     for estimator in estimators:
         own = [part for part, theirs in owners.items() if estimator in theirs]
-        is_sole = all(len({_stem(e) for e in owners[part]}) == 1 for part in own)
-        served[estimator], taken = _served(estimator, own, is_sole)
+        served[estimator], taken = _served(estimator, own, is_sole=shared.isdisjoint(own))
         used |= taken
     models = []
     for each in wrapped:
@@ -54,7 +54,7 @@ def _is_mlflow_folder(model: Model) -> bool:
 
 def _stem(part: Part) -> tuple[Path, str]:
     """An estimator and its export in another format are one."""
-    return Path(part.source).with_suffix(""), part.name
+    return part.folder, part.name
 
 
 def _is_lone(part: Part, parts: Sequence[Part]) -> bool:
@@ -63,10 +63,9 @@ def _is_lone(part: Part, parts: Sequence[Part]) -> bool:
 
 def _owners(part: Part, estimators: Sequence[Part]) -> list[Part]:
     """Return the estimators that a part may belong to: the nearest, and of those its namesakes."""
-    folder = Path(part.source).resolve().parent
     near = (
         [each for each in estimators if each.source == part.source]
-        or [each for each in estimators if Path(each.source).resolve().parent == folder]
+        or [each for each in estimators if each.folder == part.folder]
         or (list(estimators) if part.is_given else [])
     )
     words = [words_of(each.name) for each in near]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ ASSEMBLED_FORMATS = (*BOOSTERS, "keras")  # and pickles. The others hold their o
 
 _SIDE_SUFFIXES = (".json", ".yaml", ".yml", ".txt")
 _LARGEST_SIDE_FILE = 2**20
-_MOST_MEMBERS = 1024  # of a bundle. A longer list or dict is data
+_MOST_MEMBERS = 256  # of a bundle. A longer list or dict is data
 _BUNDLE_DEPTH = 2
 
 
@@ -35,6 +36,11 @@ class Part:
     def is_model(self) -> bool:
         """Whether it can be checked by itself."""
         return self.stage is not None
+
+    @cached_property
+    def folder(self) -> Path:
+        """The folder that holds its file."""
+        return Path(self.source).parent.resolve()
 
     @property
     def role(self) -> str:
@@ -99,7 +105,7 @@ def _stem(path: Path) -> str:
 
 
 def _members(name: str, value: Any, depth: int, seen: set[int]) -> Iterator[tuple[str, Any]]:
-    if id(value) in seen or len(seen) > 4 * _MOST_MEMBERS:
+    if id(value) in seen or len(seen) > 2 * _MOST_MEMBERS:
         return
     seen.add(id(value))
     yield name, value

@@ -166,7 +166,8 @@ class Trace:
         """Return the stage that was traced. `model` has all that it says but its inputs."""
         used = sorted(self._used)
         inputs = tuple(self._inputs[n] for n in used)
-        if self._vector:
+        is_vector = bool(self._vector) and not self._inputs
+        if is_vector:
             inputs = (Variable("", shape=(None, self._vector), is_required=True),)
         places = {c.sources[0]: n for n, c in enumerate(self._whole.columns if self._whole else ())}
         is_nameless = not any(variable.name for variable in inputs)
@@ -174,7 +175,7 @@ class Trace:
         matching: Matching = "position" if is_nameless else next(found, "name")
         has_outputs = result.is_exact and not result.is_prediction
         return Stage(
-            replace(model, inputs=inputs, is_positional=matching != "name" and not self._vector),
+            replace(model, inputs=inputs, is_positional=matching != "name" and not is_vector),
             "estimator" if result.is_prediction else "transformer",
             matching,
             width=len(self._whole.columns) if self._whole else self._vector,
