@@ -25,7 +25,7 @@ from driftlint.models import find_models, read_models
 
 # What a model's readers look for in its folder, and in the folders directly below.
 _COMPANION = re.compile(r".*config.*\.json|modules\.json")
-_WEIGHTS = (".safetensors", ".bin", ".pt", ".pth", ".ckpt", ".gguf", ".h5", ".plan", ".onnx_data")
+_WEIGHTS = (".safetensors", ".bin", ".gguf", ".plan", ".onnx_data")
 
 
 @dataclass(frozen=True)

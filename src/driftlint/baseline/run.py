@@ -8,8 +8,9 @@ from driftlint.spec import Contract
 # Who can raise a rule. Of one that is not listed: a model, or traffic.
 _RAISED_BY = {
     "spec": "invalid-spec invalid-default invalid-example impossible-schema undefined-required "
-    "ineffective-nullable",
-    "model": "label-order feature-order unbounded-input missing-enum",
+    "ineffective-nullable stale-spec",
+    "model": "label-order feature-order unbounded-input missing-enum model-conflict "
+    "unguarded-model",
     "traffic": "suspect-enum undocumented-operation undocumented-status rejects-valid "
     "misleading-error opaque-error retry-storm slow-validation",
     "fuzz": "server-error batch-mismatch accepts-invalid",

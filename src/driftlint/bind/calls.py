@@ -101,7 +101,7 @@ def _compare_feed(
         stated = replace(witness, at=known.at, loaded_at="") if feed.lookup else witness
         known = replace(
             known,
-            fillers=(*known.fillers, *without(feed.special_cases, known.values)),
+            fillers=(*known.fillers, *feed.fills, *without(feed.special_cases, known.values)),
             refuses_others=known.refuses_others and not feed.is_checked,
             is_advisory=known.is_advisory or feed.is_checked,
         )

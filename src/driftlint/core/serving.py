@@ -32,6 +32,7 @@ class Feed:
     is_checked: bool = False  # the handler tests it against a list of values, or has a fallback
     is_none_if_absent: bool = False
     special_cases: tuple[Json, ...] = ()  # values that the handler singles out with `==`
+    fills: tuple[Json, ...] = ()  # that are put in place of a null
     dummy: Json = UNSTATED  # the column is 1 where the field has this value
     lookup: ValueSet | None = None  # the keys of a side file that encodes the field
     computed: tuple[Json, ...] = ()  # the constants that code chooses among

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 from driftlint.core.declaration import ValueSet
@@ -134,6 +135,7 @@ class Sent(Value):
     read: Read | None = None  # if no schema declares it
     array: Site | None = None  # that it is an item of
     lookup: ValueSet | None = None  # the keys of the side file that has encoded it
+    fills: tuple[Any, ...] = ()  # the constants that have been put in place of a null
     is_scalar = True
 
     @property
@@ -144,6 +146,12 @@ class Sent(Value):
     def handled(self, handling: Handling) -> Sent:
         """After one more step."""
         return replace(self, handling=max(self.handling, handling))
+
+    def filled(self, *values: Any) -> Sent:
+        """After its nulls are replaced. Only constants among the values are remembered."""
+        tables = (each.entries.members.values() for each in values if isinstance(each, Table))
+        constants = filter(is_constant, chain(values, *tables))
+        return replace(self, fills=(*self.fills, *constants))
 
     def cast(self, run: Interpreter, to: Any) -> Any:
         """After `int(...)`, `.astype(...)` or their like."""
@@ -208,7 +216,9 @@ class Sent(Value):
         if name in ("fillna", "isna", "isnull", "notna", "notnull", "dropna"):
             if not (name == "fillna" and type(first) is float and is_null(first)):
                 trace_of(run).null_tested.add(self.site)
-            return self if name in ("fillna", "dropna") else unknown(self)
+            if name == "fillna":
+                return self.filled(arguments.get(0, "value"))
+            return self if name == "dropna" else unknown(self)
         return unknown(self, *arguments.values)
 
     def item(self, run: Interpreter, key: Any) -> Any:

@@ -67,7 +67,7 @@ def _encoded(trace: Trace, record: Record, table: Table) -> tuple[OutputColumn, 
 
 def category_encoder(trace: Trace, record: Record, table: Table) -> Table:
     """Follow an encoder of category_encoders. It finds its columns by name, and moves no others."""
-    attrs, names = record.attrs, names_of(record)
+    attrs, names = record.attrs, names_of(record) or _older_input_names(record)
     table = trace.receive(table, names, width_of(record))
     trace.use(table, "name" if names else "position")
     if not table.is_exact:
@@ -91,6 +91,13 @@ def category_encoder(trace: Trace, record: Record, table: Table) -> Table:
     trace.spend(len(outputs))
     columns = (_made_from(str(name), by_key, encoded) for name in outputs)
     return Table(tuple(columns), is_exact=True, is_given=table.is_given)
+
+
+def _older_input_names(record: Record) -> tuple[str, ...]:
+    """Before 2.6, only outputs were named. Those of the ordinal step are the inputs, one for one."""
+    names = record.attrs.get("ordinal_encoder", record).attrs.get("feature_names")
+    is_each = isinstance(names, list) and len(names) == record.attrs["_dim"]
+    return tuple(names) if is_each and all(type(name) is str for name in names) else ()
 
 
 def _mappings(record: Record) -> Iterator[tuple[str, list[Any]]]:

@@ -263,8 +263,10 @@ def _transformed(run: Interpreter, stage: Stage, cells: Sequence[Any], value: An
         if len(made_from) == 1 and isinstance(source := made_from[0], Sent | Equals):
             if not column.keeps_nulls:
                 trace_of(run).null_tested.update(sites_in(source))
-            if column.keeps_values or isinstance(source, Equals):
+            if isinstance(source, Equals):
                 cell = source
+            elif column.keeps_values:
+                cell = source.filled(*column.fills)
             elif column.keeps_nulls:
                 cell = replace(source.handled(Handling.SCALED), type="number", lookup=None)
         members[column.name if column.name and column.name not in members else position] = cell

@@ -142,6 +142,7 @@ def feed_of(run: Interpreter, column: str, cell: Any, *, has_fallback: bool = Fa
         special_cases=tuple(trace.special_cases.get(cell.site, ())),
         is_checked=has_fallback or cell.site in trace.checked,
         lookup=cell.lookup,
+        fills=cell.fills,
     )
 
 
