@@ -7,6 +7,7 @@ from pathlib import Path
 from driftlint.api.git import is_left_out
 from driftlint.core.declaration import Model
 from driftlint.core.names import stem_of
+from driftlint.core.report import Severity
 from driftlint.core.serving import Load, Serving, Unguarded
 from driftlint.models.files import name_from
 
@@ -30,16 +31,15 @@ def unguarded_loads(
         if load.problem and (load.stand_in in sources or (is_replaced and not load.is_estimator)):
             continue
         if load.problem and (load.is_called or Path(load.path).name not in read):
-            is_mild = is_bound and (not load.is_called or is_left_out(load.path))
-            reason = "unread" if load.path else "unnamed"
-            yield Unguarded(load.path, reason, load.clause, load.problem, load.stand_in, is_mild)  # type: ignore[arg-type]
-        elif models and load.is_estimator and not _is_given(load, given, models):
-            yield Unguarded(
-                load.path,
-                "unlisted" if is_configured else "replaced",
-                load.clause,
-                is_mild=not is_configured,
-            )
+            severity = _severity_beside_others(load) if is_bound else None
+            facts = load.clause, load.problem, load.stand_in, severity
+            yield Unguarded(load.path, "unread" if load.path else "unnamed", *facts)
+        elif not (models and load.is_estimator) or _is_given(load, given, models):
+            continue
+        elif is_configured:
+            yield Unguarded(load.path, "unlisted", load.clause)
+        else:
+            yield Unguarded(load.path, "replaced", load.clause, severity="warning")
 
 
 def unchecked_siblings(
@@ -51,29 +51,31 @@ def unchecked_siblings(
     """
     from driftlint.models import find_models
 
-    for path in (Path(each) for each in given if Path(each).exists()):
-        own = next((model for model in models if _is_within(Path(model.source), path)), None)
-        parts = [part for part in (path, path.parent) if part.name and part.name != ".."]
-        for part in parts if own else ():
-            for sibling in sorted(part.parent.iterdir()):
-                is_version = sibling.suffix == part.suffix and stem_of(sibling.stem) == stem_of(
-                    part.stem
-                )
-                if sibling != part and (
-                    is_version
-                    or (
-                        part.is_dir()
-                        and sibling.is_dir()
-                        and not stem_of(part.name) + stem_of(sibling.name)
-                    )
-                ):
-                    found = find_models(sibling) if sibling.is_dir() else [sibling]
-                    unlisted = (
-                        each
-                        for each in found
-                        if not any(_is_matched(each, pattern) for pattern in (*given, *others))
-                    )
-                    yield from (Unguarded(each.as_posix(), "sibling") for each in unlisted)
+    for path in map(Path, given):
+        if not (path.exists() and any(_is_within(Path(each.source), path) for each in models)):
+            continue
+        for sibling in (*_other_versions(path), *_other_versions(path.parent)):
+            for found in find_models(sibling) if sibling.is_dir() else [sibling]:
+                if not any(_is_matched(found, pattern) for pattern in (*given, *others)):
+                    yield Unguarded(found.as_posix(), "sibling")
+
+
+def _severity_beside_others(load: Load) -> Severity | None:
+    """The severity of a file that was not read, where some other model was checked."""
+    if not load.is_called:
+        return "note" if load.is_optional else "warning"
+    return "warning" if is_left_out(load.path) else None
+
+
+def _other_versions(path: Path) -> list[Path]:
+    """The files or folders beside a path whose names differ from its own only by a version."""
+    if path.name in ("", ".."):
+        return []
+
+    def kind(each: Path) -> tuple[str, str]:
+        return ("/", stem_of(each.name)) if each.is_dir() else (each.suffix, stem_of(each.stem))
+
+    return [e for e in sorted(path.parent.iterdir()) if e != path and kind(e) == kind(path)]
 
 
 def _is_given(load: Load, given: Sequence[str], models: Sequence[Model]) -> bool:
@@ -86,14 +88,13 @@ def _is_given(load: Load, given: Sequence[str], models: Sequence[Model]) -> bool
     return (
         is_export
         or any(_is_matched(path, pattern) for pattern in given)
-        or any(_is_within(Path(m.source), path) for m in models)
+        or any(_is_within(Path(model.source), path) for model in models)
     )
 
 
 def _is_matched(path: Path, pattern: str) -> bool:
-    return any(
-        _is_within(path, Path(match)) for match in (pattern, *glob.glob(pattern, recursive=True))
-    )  # noqa: PTH207
+    matches = glob.glob(pattern, recursive=True)  # noqa: PTH207 (a pattern may be absolute)
+    return any(_is_within(path, Path(match)) for match in (pattern, *matches))
 
 
 def _is_within(path: Path, folder: Path) -> bool:

@@ -49,19 +49,50 @@ class Slots:
 
 def compare_calls(serving: Serving, slots: Slots) -> Iterator[tuple[str, Outcome]]:
     """Yields each outcome with the model file that it is about."""
-    said: dict[tuple[str, str, str], list[Outcome]] = {}
-    for call in serving.calls:
-        key = call.operation, call.stage.role, call.stage.model.source
-        said.setdefault(key, []).extend(_compare_call(call, slots))
-    for key, outcomes in said.items():
-        # The request may decide which of several estimators gets it.
-        rivals = [said[k] for k in said if k != key and k[:2] == key[:2] and k[1] == "estimator"]
-        yield from ((key[2], each) for each in agreed_by_models(outcomes, rivals, ()))
+    said = [(call, list(_compare_call(call, slots))) for call in serving.calls]
+    for call, outcomes in said:
+        rivals = [theirs for other, theirs in said if _are_alternatives(call, other)]
+        agreed = agreed_by_models(outcomes, rivals, ())
+        yield from ((call.stage.model.source, each) for each in agreed)
     for use in serving.labels:
         yield from ((use.source, each) for each in _compare_labels(use, slots))
 
 
+def _are_alternatives(one: ModelCall, other: ModelCall) -> bool:
+    """Whether a request may decide which of two estimators gets it."""
+    return (
+        one.operation == other.operation
+        and one.stage.role == other.stage.role == "estimator"
+        and one.stage.model.source != other.stage.model.source
+        and (one.is_conditional or other.is_conditional)
+    )
+
+
+def _named_by_values(call: ModelCall, slots: Slots) -> ModelCall:
+    """Name a nameless encoder's inputs after the fields that list their values, if some moved."""
+    model = call.stage.model
+    if any(each.name for each in model.inputs):
+        return call
+    enums = {
+        position: (feed.names[0], choices_of(slot))
+        for position, feed in enumerate(call.inputs)
+        if feed and feed.names and feed.handling is Handling.UNCHANGED
+        for slot in slots.at(feed.sites[0])[:1]
+    }
+    inputs, has_moved = [], False
+    for position, each in enumerate(model.inputs):
+        values = each.categories.values if each.categories else ()
+        fitting = [n for n, (_, choices) in enums.items() if choices.shared_with(values)]
+        has_moved |= (is_moved := len(fitting) == 1 and position not in fitting)
+        inputs.append(
+            replace(each, name=enums[fitting[0]][0] if is_moved else f"input[{position}]")
+        )
+    stage = replace(call.stage, model=replace(model, inputs=tuple(inputs)), matching="position")
+    return replace(call, stage=stage) if has_moved else call
+
+
 def _compare_call(call: ModelCall, slots: Slots) -> Iterator[Outcome]:
+    call = _named_by_values(call, slots)
     model = call.stage.model
     witness = Witness(model.source, "proven", call.loaded_at)
     yield from compare_row(call, witness.doubting(call.is_retried))
@@ -72,12 +103,7 @@ def _compare_call(call: ModelCall, slots: Slots) -> Iterator[Outcome]:
         if feed is None:
             continue
         name = variable.name or feed.column or f"input[{position}]"
-        for site in (
-            feed.sites if len(feed.sites) <= _MOST_SOURCES and not call.is_later_step else ()
-        ):
-            basis = "code" if call.is_followed else "name"
-            for slot in slots.at(site)[:1]:
-                yield Link(model.name, "input", name, site, slot.field.shape.clause, basis)  # type: ignore[arg-type]
+        yield from _links(call, name, feed, slots)
         if feed.dummy is not UNSTATED:
             if folded(name).endswith(folded(str(feed.dummy))) and (variable.name or feed.column):
                 dummies.setdefault(feed.sites[0], []).append(feed)
@@ -91,6 +117,16 @@ def _compare_call(call: ModelCall, slots: Slots) -> Iterator[Outcome]:
         yield from agreed_by_branches(
             [list(_compare_dummies(feeds, s, witness)) for s in slots.at(site)]
         )
+
+
+def _links(call: ModelCall, name: str, feed: Feed, slots: Slots) -> Iterator[Link]:
+    if len(feed.sites) > _MOST_SOURCES or call.is_later_step:
+        return
+    model = call.stage.model.name
+    for site in feed.sites:
+        for slot in slots.at(site)[:1]:
+            clause = slot.field.shape.clause
+            yield Link(model, "input", name, site, clause, "code" if call.is_followed else "name")
 
 
 def _compare_feed(
@@ -132,7 +168,10 @@ def _compare_dummies(feeds: Sequence[Feed], slot: Slot, witness: Witness) -> Ite
     suffixes = [str(feed.dummy) for feed in feeds]
     choices = replace(choices_of(slot), is_passed_on=True)
     is_unchanged = all(feed.handling is Handling.UNCHANGED for feed in feeds)
-    for outcome in compare_dummies(suffixes, choices, witness):
+    is_strict = all(feed.needs_dummy and not feed.is_checked for feed in feeds)
+    for outcome in compare_dummies(
+        suffixes, choices, witness, is_followed=True, refuses_others=is_strict
+    ):
         stance = outcome.stance if isinstance(outcome, Claim) else None
         if isinstance(outcome, Claim) and stance is Stance.REFUSES_VALUE and is_unchanged:
             # Where few values have a column, training has kept only the columns that matter.

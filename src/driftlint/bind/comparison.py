@@ -80,7 +80,7 @@ def hold_against(contract: Contract, models: Sequence[Model], api: Api) -> Compa
         tuple(dict.fromkeys(outcome for outcome in outcomes if isinstance(outcome, Link))),
         tuple(dict.fromkeys(not_checked)),
         tuple(details),
-        tuple(checked),
+        tuple(dict.fromkeys(checked)),
     )
 
 

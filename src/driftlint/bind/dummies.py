@@ -29,28 +29,41 @@ def find_dummy_fields(variable: Variable, container: Container) -> list[tuple[Sl
 
 
 def compare_dummies(
-    suffixes: Sequence[str], choices: Choices, witness: Witness
+    suffixes: Sequence[str],
+    choices: Choices,
+    witness: Witness,
+    *,
+    is_followed: bool = False,
+    refuses_others: bool = False,
 ) -> Iterator[Outcome]:
     """Yields what follows from the values that a field's dummy columns are named after.
 
     Training may have dropped the first value's column, so one value without a column is valid.
+    `is_followed`: the code shows that these columns are made from the field.
     """
     values = distinct(_listed_as(suffix, choices) for suffix in suffixes)
     lacking = without(choices.values, values)
     dropped = lacking if len(lacking) == 1 else _first_of_all(lacking, values)
     # With no value in common, the columns may be numbers that the server derives from the field.
-    is_unrelated = bool(choices.values) and not choices.shared_with(values)
-    known = ValueSet(values, is_complete=not is_unrelated, fillers=(*dropped, _NULL_COLUMN))
+    is_unrelated = not is_followed and bool(choices.values) and not choices.shared_with(values)
+    fillers = (_NULL_COLUMN,) if refuses_others else (*dropped, _NULL_COLUMN)
+    known = ValueSet(values, not is_unrelated, fillers=fillers, refuses_others=refuses_others)
     witness = witness.doubting(is_unrelated)
     says = f"has dummy columns for {listed_values(without(values, [_NULL_COLUMN]))}"
-    scored = witness.evidence(f"{says}. It scores any other value as all zeros, without an error")
+    outcome_of_others = (
+        "The code raises an error on any other value"
+        if refuses_others
+        else "It scores any other value as all zeros, without an error"
+    )
+    scored = witness.evidence(f"{says}. {outcome_of_others}")
     for outcome in compare_categories(known, choices, witness):
         if isinstance(outcome, Vocabulary):
             yield replace(outcome, evidence=scored, is_from_dummies=True)
         elif isinstance(outcome, Claim) and outcome.stance is Stance.ADMITS_VALUE:
             yield replace(outcome, evidence=witness.evidence(says))
         elif isinstance(outcome, Claim):
-            yield replace(outcome, evidence=scored, is_partial=outcome.stance is Stance.LACKS_ENUM)
+            is_partial = outcome.stance is Stance.LACKS_ENUM and not refuses_others
+            yield replace(outcome, evidence=scored, is_partial=is_partial)
 
 
 def has_listed_column(suffix: str, choices: Choices) -> bool:

@@ -1,11 +1,12 @@
 """The row that a handler builds, compared with the columns that its model takes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from driftlint.bind.outcome import Witness
 from driftlint.core.claim import Claim, Stance
 from driftlint.core.complaint import UNSTATED
+from driftlint.core.declaration import Variable
 from driftlint.core.names import folded
 from driftlint.core.places import Site
 from driftlint.core.serving import Feed, Handling, ModelCall
@@ -15,62 +16,69 @@ from driftlint.core.wording import counted, listed, listed_values
 
 def compare_row(call: ModelCall, witness: Witness) -> Iterator[Claim]:
     """Yields claims on the row's width and order, and on inputs that no field feeds."""
-    model, stage, row = call.stage.model, call.stage, call.row
-    site, names = Site(call.operation, "body"), tuple(each.name for each in model.inputs)
-    fed = [
-        (variable, feed) for variable, feed in zip(model.inputs, call.inputs, strict=True) if feed
-    ]
-    absent = [v.name or feed.column for v, feed in fed if feed.is_absent and v.is_required]
+    pairs = zip(call.stage.model.inputs, call.inputs, strict=True)
+    fed = [(replace(each, name=each.name or feed.column), feed) for each, feed in pairs if feed]
+    if absent := [each.name for each, feed in fed if feed.is_absent and each.is_required]:
+        spellings = [f.column for f in call.row or () if folded(f.column) in map(folded, absent)]
+        hint = f". The row has {_quoted(spellings)}" if spellings else ""
+        yield _unfed(call, witness, absent, f"cannot do without {_quoted(absent)}{hint}")
+    else:
+        yield from _compare_layout(call, witness)
+    if not any(feed.sites for _, feed in fed):
+        return
+    if filled := [each.name for each, feed in fed if feed.is_filler]:
+        says = f"takes {_quoted(filled)}, and gets a filler there with every request"
+        yield replace(_unfed(call, witness, filled, says), is_mild=True)
+    if lost := [each.name for each, feed in fed if feed.loses_dummy]:
+        says = f"gets 0 for {_quoted(lost)}, as `drop_first` drops the only value of a single row"
+        yield replace(_unfed(call, witness, lost, says), is_mild=True)
+    for variable, feed in fed:
+        yield from _compare_computed(call, variable, feed, witness)
+
+
+def _unfed(call: ModelCall, witness: Witness, names: list[str], says: str) -> Claim:
+    site = Site(call.operation, "body").child(names[0])
+    return witness.claim(Stance.USES_UNLISTED_FIELD, site, call.clause, says, values=tuple(names))
+
+
+def _compare_layout(call: ModelCall, witness: Witness) -> Iterator[Claim]:
+    stage, row, site = call.stage, call.row, Site(call.operation, "body")
+    names = tuple(each.name for each in stage.model.inputs)
     counts_columns = stage.matching != "name" or not call.has_names
-    if absent:
-        says = f"cannot do without {listed(f'`{name}`' for name in absent)}"
-        yield witness.claim(
-            Stance.USES_UNLISTED_FIELD,
-            site.child(absent[0]),
-            call.clause,
-            says,
-            values=tuple(absent),
-        )
-    elif row is not None and counts_columns and stage.width not in (None, len(row)):
-        says = f"takes {counted(stage.width or 0, 'column')}{_difference(names, row)}, and the row has {len(row)}"
+    if row is not None and counts_columns and stage.width not in (None, len(row)):
+        width = counted(stage.width or 0, "column")
+        says = f"takes {width}{_difference(names, row)}, and the row has {len(row)}"
         yield witness.claim(Stance.HAS_OTHER_SHAPE, site, call.clause, says, limit=stage.width)
     elif moved := _moved(call):
-        first, (source, target) = "", next(iter(moved.items()))
+        says = f"takes its columns in the order {listed_values(names)}"
+        source, target = next(iter(moved.items()))
         if source != target:
-            first = f", and gets `{names[target]}` in place of `{names[source]}`"
-        says = f"takes its columns in the order {listed_values(names)}{first}"
+            says += f", and gets `{names[target]}` in place of `{names[source]}`"
         yield witness.claim(Stance.HAS_OTHER_FEATURE_ORDER, site, call.clause, says, values=names)
-    is_fed = any(feed.sites for _, feed in fed)
-    if is_fed and (filled := [v.name or feed.column for v, feed in fed if feed.is_filler]):
-        says = f"takes {listed(f'`{name}`' for name in filled)}, and gets a filler there with every request"
-        stance = Stance.USES_UNLISTED_FIELD
+
+
+def _compare_computed(
+    call: ModelCall, variable: Variable, feed: Feed, witness: Witness
+) -> Iterator[Claim]:
+    """Code that chooses among constants may choose one that the model does not know."""
+    known = variable.categories
+    if not (known and known.is_complete and feed.sites):
+        return
+    unknown = without(feed.computed, (*known.values, None))
+    if 0 < len(unknown) < len(feed.computed):
+        says = f"lists {listed_values(without(known.values, known.fillers))}"
+        site = Site(call.operation, "body").child(variable.name)
         yield witness.claim(
-            stance, site.child(filled[0]), call.clause, says, values=tuple(filled), is_mild=True
+            Stance.REFUSES_VALUE, site, call.clause, says, values=unknown, is_mild=True
         )
-    for variable, feed in fed:
-        known = variable.categories
-        if (
-            known
-            and known.is_complete
-            and feed.sites
-            and (unknown := without(feed.computed, (*known.values, None)))
-        ):
-            if len(unknown) < len(feed.computed):
-                says, own = (
-                    f"lists {listed_values(without(known.values, known.fillers))}",
-                    site.child(variable.name or feed.column),
-                )
-                yield witness.claim(
-                    Stance.REFUSES_VALUE, own, call.clause, says, values=unknown, is_mild=True
-                )
 
 
 def realigned(call: ModelCall) -> Sequence[Feed | None]:
-    """Each input's feed as it was meant, so that a wrong order is reported once and not by field."""
+    """Each input's feed as it was meant, so that a wrong order is reported only once."""
     moved = {source: target for source, target in _moved(call).items() if source != target}
     feeds = [
-        feed and replace(feed, handling=Handling.CHANGED) if n in moved else feed
-        for n, feed in enumerate(call.inputs)
+        feed and replace(feed, handling=Handling.CHANGED) if position in moved else feed
+        for position, feed in enumerate(call.inputs)
     ]
     for source, target in moved.items():
         feeds[target] = call.inputs[source]
@@ -96,37 +104,31 @@ def _moved(call: ModelCall) -> dict[int, int]:
         source: target
         for source, target in meant.items()
         # One field may feed its own column and one that is derived from it.
-        if target not in (None, source) and meant.get(target) != target
+        if target is not None and target != source and meant.get(target) != target
     }
     # Under the right name, only two fields that have changed places are no renaming.
-    return {
-        s: t for s, t in moved.items() if t is not None and (not is_by_name or s in moved.values())
-    }
+    return {s: t for s, t in moved.items() if not is_by_name or s in moved.values()}
 
 
 def _meant_for(feed: Feed, own: int, positions: dict[str, int], is_by_name: bool) -> int | None:
-    names = (
-        feed.names
-        if is_by_name
-        else (feed.column, *feed.names)
-        if not feed.column
-        else (feed.column,)
-    )
-    if feed.dummy is not UNSTATED and not is_by_name and not feed.column:
-        names = tuple(f"{name}_{feed.dummy}" for name in feed.names)
+    names = feed.names
+    if feed.column and not is_by_name:
+        names = (feed.column,)
+    elif feed.dummy is not UNSTATED and not is_by_name:
+        names = tuple(f"{name}_{feed.dummy}" for name in names)
     found = [positions[folded(name)] for name in names if folded(name) in positions]
     return own if own in found else next(iter(found), None)
 
 
 def _difference(names: Sequence[str], row: Sequence[Feed]) -> str:
-    """The columns that only one side has, if most names are on both."""
+    """The columns that only one side has, if the other side has none of its own."""
     given = [feed.column or next(iter(feed.names), "") for feed in row]
     lacking = [name for name in names if folded(name) not in map(folded, given)]
     extra = [name for name in given if folded(name) not in map(folded, names)]
-    if not all(names) or (lacking and extra):
+    if not all(names) or bool(lacking) == bool(extra):
         return ""
-    return (
-        f", {'with' if lacking else 'without'} {listed(f'`{name}`' for name in lacking or extra)}"
-        if lacking or extra
-        else ""
-    )
+    return f", with {_quoted(lacking)}" if lacking else f", without {_quoted(extra)}"
+
+
+def _quoted(names: Iterable[str]) -> str:
+    return listed(f"`{name}`" for name in names)

@@ -1,6 +1,7 @@
 """Models that disagree with each other, and models that are served and were not checked."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from driftlint import catalog
 from driftlint.checks.inputs import Inputs, rule
@@ -45,7 +46,7 @@ def model_conflict(inputs: Inputs) -> Iterator[Finding]:
     }
     for conflict, clause in distinct.values():
         message, advice = _conflict_wording(conflict)
-        yield _finding(inputs, "model-conflict", clause, conflict.other, message, advice, None)
+        yield _finding(inputs, "model-conflict", clause, conflict.other, message, advice)
 
 
 @rule("unguarded-model")
@@ -53,50 +54,25 @@ def unguarded_model(inputs: Inputs) -> Iterator[Finding]:
     """Yields a finding for each served model that the run did not check."""
     for each in inputs.unguarded:
         says, advice = _REASONS[each.reason]
-        message = (
-            f"{f'`{each.path}`' if each.path else 'a model'} {says.format(problem=each.problem)}"
-        )
-        detail = (
-            f"only what {each.stand_in} states of it was checked"
-            if each.stand_in
-            else "nothing that it states was checked"
-        )
-        evidence = Evidence("model", each.path, detail) if each.reason == "unread" else None
-        yield _finding(
-            inputs,
-            "unguarded-model",
-            each.clause,
-            each.path,
-            message,
-            advice,
-            evidence,
-            is_mild=each.is_mild,
-        )
+        subject = f"`{each.path}`" if each.path else "a model"
+        message = f"{subject} {says.format(problem=each.problem)}"
+        finding = _finding(inputs, "unguarded-model", each.clause, each.path, message, advice)
+        if each.reason == "unread":
+            part = f"only what {each.stand_in} states of it" if each.stand_in else "nothing in it"
+            finding = replace(
+                finding, evidence=(Evidence("model", each.path, f"{part} was checked"),)
+            )
+        if each.severity == "note":
+            finding = replace(finding, confidence="possible")
+        yield replace(finding, severity=each.severity or finding.severity)
 
 
 def _finding(
-    inputs: Inputs,
-    name: str,
-    clause: Clause | None,
-    file: str,
-    message: str,
-    advice: str,
-    evidence: Evidence | None,
-    *,
-    is_mild: bool = False,
+    inputs: Inputs, name: str, clause: Clause | None, file: str, message: str, advice: str
 ) -> Finding:
     location = inputs.contract.locate(clause) if clause else Location(file, 1, 1, "")
-    severity = "warning" if is_mild else catalog.rule(name).severity
-    return Finding(
-        name,
-        severity,
-        "proven",
-        message,
-        clause or Clause(file),
-        location,
-        evidence=(evidence,) if evidence else (),
-        help=advice,
-    )
+    severity = catalog.rule(name).severity
+    return Finding(name, severity, "proven", message, clause or Clause(file), location, help=advice)
 
 
 def _conflict_wording(conflict: Conflict) -> tuple[str, str]:

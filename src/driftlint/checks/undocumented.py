@@ -25,10 +25,8 @@ def undocumented_field(inputs: Inputs) -> Iterator[Finding]:
     for dispute in inputs.disputes(Stance.USES_UNLISTED_FIELD):
         if dispute.is_in_code:
             names = listed(f"`{name}`" for name in dispute.values)
-            message, advice = (
-                f"nothing feeds {names}, which the model takes",
-                "add a field for it, or compute it",
-            )
+            message = f"nothing feeds {names}, which the model takes"
+            advice = "put it in the row under that name, from a field or a computation"
             yield inputs.disputed("undocumented-field", dispute, message, advice, "error")
             continue
         verb = "needs" if dispute.lead.keyword == "required" else "accepts"

@@ -1,4 +1,4 @@
-"""What an app's code does with its models: the files that it loads, and the rows that it passes."""
+"""What an app's code does with its models: the files that it loads and the rows that it passes."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -7,6 +7,7 @@ from typing import Literal
 from driftlint.core.complaint import UNSTATED
 from driftlint.core.declaration import Conflict, Model, Stage, ValueSet
 from driftlint.core.places import Clause, Site
+from driftlint.core.report import Severity
 from driftlint.core.values import Json
 
 
@@ -34,6 +35,8 @@ class Feed:
     special_cases: tuple[Json, ...] = ()  # values that the handler singles out with `==`
     fills: tuple[Json, ...] = ()  # that are put in place of a null
     dummy: Json = UNSTATED  # the column is 1 where the field has this value
+    needs_dummy: bool = False  # a value without such a column raises
+    loses_dummy: bool = False  # the column is always 0, as the only value of the row is dropped
     lookup: ValueSet | None = None  # the keys of a side file that encodes the field
     computed: tuple[Json, ...] = ()  # the constants that code chooses among
     is_filler: bool = False  # a constant, put in because the row lacked the column
@@ -54,6 +57,7 @@ class ModelCall:
     vector: Site | None = None  # the array field that is passed on as the row
     is_followed: bool = True  # otherwise fields and inputs are paired by name alone
     is_later_step: bool = False  # the row is what another fitted object gave
+    is_conditional: bool = False  # only some requests reach it
     is_retried: bool = False  # if it raises, the handler calls a model in another way
 
 
@@ -78,6 +82,7 @@ class Load:
     is_called: bool = False  # a handler passes it a request's data
     stand_in: str = ""  # the file whose facts were checked in its place
     is_estimator: bool = False  # a handler asks it for a prediction
+    is_optional: bool = False  # the app goes on if it cannot load the file
 
 
 @dataclass(frozen=True)
@@ -89,7 +94,7 @@ class Unguarded:
     clause: Clause | None = None  # where it is loaded
     problem: str = ""
     stand_in: str = ""
-    is_mild: bool = False  # what requests meet first was checked
+    severity: Severity | None = None  # if it is less than the rule's
 
 
 @dataclass(frozen=True)

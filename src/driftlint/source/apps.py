@@ -246,6 +246,7 @@ def _load(artifact: Artifact) -> Load:
         artifact.is_called,
         artifact.stand_in,
         artifact.is_estimator,
+        artifact.is_optional,
     )
 
 

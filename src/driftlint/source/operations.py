@@ -18,8 +18,8 @@ from driftlint.source.frameworks.interface import Endpoint, Input
 from driftlint.source.libraries.inference import Predicted
 from driftlint.source.python.containers import Drawn, Seq, Table, plain
 from driftlint.source.python.interpreter import Interpreter
-from driftlint.source.python.values import is_constant, options_of, sites_in
-from driftlint.source.request import FORM, JSON, MULTIPART, Trace
+from driftlint.source.python.values import Arguments, Either, is_constant, options_of, sites_in
+from driftlint.source.request import FORM, JSON, MULTIPART, Trace, trace_of
 from driftlint.source.schemas.annotations import Annotation, branches_of
 from driftlint.source.schemas.fields import Declared, fields_of, is_record
 from driftlint.source.schemas.instances import ModelInstance, dumped, received
@@ -48,9 +48,8 @@ def follow(run: Interpreter, endpoint: Endpoint) -> tuple[Trace, list[LabelUse]]
         body = next((each for each in given if each.is_whole), None)
         forms = [{**given, body: form} for form in options_of(given[body])] if body else [given]
         result = run.fork([partial(endpoint.handle, each) for each in forms], None)
-        return _label_uses(
-            run, Site(trace.operation, "response", endpoint.response_key), result, endpoint
-        )
+        site = Site(trace.operation, "response", endpoint.response_key)
+        return _label_uses(run, site, _as_declared(run, result, endpoint.response))
 
     labels = run.attempt(handle, f"{endpoint.place}: the handler of {trace.operation}")
     run.state.rewind(before)
@@ -64,15 +63,25 @@ def _site(endpoint: Endpoint, each: Input, operation: str) -> Site:
     return site if each.is_whole else site.child(each.declared.key() or each.declared.name)
 
 
-def _label_uses(run: Interpreter, site: Site, result: Any, endpoint: Endpoint) -> list[LabelUse]:
-    aliases = {
-        field.name: field.key(is_output=True)
-        for branch in (branches_of(run, endpoint.response) if endpoint.response else ())
-        if is_record(branch.cls)
-        for field in fields_of(run, branch)
-    }
+def _as_declared(run: Interpreter, result: Any, declared: Annotation | None) -> Any:
+    """A handler's result after the response model has validated it."""
+    branches = branches_of(run, declared) if declared else []
+    branch = next((each for each in branches if each.cls or each.arguments), None)
+
+    def validated(value: Any) -> Any:
+        if branch and isinstance(value, Table) and is_record(branch.cls):
+            return run.call(branch.cls, Arguments((), dict(value.entries.members)))
+        if branch and isinstance(value, Seq) and branch.arguments:
+            items = (_as_declared(run, each, branch.arguments[0]) for each in value.items.values)
+            return value.like(run, replace(value.items, values=tuple(items)))
+        return value
+
+    return Either(tuple(map(validated, options_of(result))))
+
+
+def _label_uses(run: Interpreter, site: Site, result: Any) -> list[LabelUse]:
     values: dict[Site, list[Any]] = {}
-    for where, value in _leaves(run, site, result, aliases, 0):
+    for where, value in _leaves(run, site, result, 0):
         values.setdefault(where, []).append(value)
     uses = []
     for where, found in values.items():
@@ -82,7 +91,7 @@ def _label_uses(run: Interpreter, site: Site, result: Any, endpoint: Endpoint) -
         for value, known in labelled:
             known = replace(
                 known,
-                fillers=(*known.fillers, *fillers),
+                fillers=(*known.fillers, *fillers, *trace_of(run).singled_out_labels),
                 is_complete=known.is_complete and is_complete,
             )
             artifact = getattr(value, "artifact", None)
@@ -99,25 +108,19 @@ def _labels_of(value: Any) -> ValueSet | None:
     return value.labels if isinstance(value, Predicted) and value.kind == "label" else None
 
 
-def _leaves(
-    run: Interpreter, site: Site, result: Any, aliases: dict[str, Any], depth: int
-) -> Iterator[tuple[Site, Any]]:
+def _leaves(run: Interpreter, site: Site, result: Any, depth: int) -> Iterator[tuple[Site, Any]]:
     for value in options_of(result) if depth < _DEEPEST else ():
         if isinstance(value, ModelInstance):
             value = dumped(run, value, {"by_alias": True})
         if isinstance(value, Seq) and value.kind == "tuple" and not depth and value.items.values:
-            yield from _leaves(
-                run, site, value.items.values[0], aliases, depth + 1
-            )  # with a status
+            yield from _leaves(run, site, value.items.values[0], depth + 1)  # with a status
         elif isinstance(value, Table):
             for key, member in value.entries.members.items():
                 if isinstance(key, str):
-                    yield from _leaves(
-                        run, site.child(aliases.get(key) or key), member, {}, depth + 1
-                    )
+                    yield from _leaves(run, site.child(key), member, depth + 1)
         elif isinstance(value, Seq):
             for item in value.items.values:
-                yield from _leaves(run, site.item(), item, {}, depth + 1)
+                yield from _leaves(run, site.item(), item, depth + 1)
         else:
             yield site, value
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -83,10 +82,12 @@ class Trace:
     none_if_absent: set[Site] = field(default_factory=set)
     special_cases: dict[Site, list[Any]] = field(default_factory=dict)  # compared with `==`
     changed_in_place: dict[Site, Handling] = field(default_factory=dict)
+    without_dummies: set[Site] = field(default_factory=set)  # by `drop_first` on a single row
+    singled_out_labels: list[Any] = field(default_factory=list)  # predictions are tested for them
     enforced: list[Membership] = field(default_factory=list)
 
     def stated_below(self, sites: Iterable[Site]) -> frozenset[Site]:
-        """The sites, and the fields that the code reads from those that are a whole body or query."""
+        """The sites, and the fields that the code reads from any that is a whole body or query."""
         roots = (site for site in sites if not site.field and site.part in self.roots)
         below = (root.child(name) for root in roots for name in self.roots[root.part].members)
         return frozenset((*sites, *below))
@@ -158,7 +159,7 @@ class Sent(Value):
         name = to if isinstance(to, str) else short_name(to)
         kind = next((_CAST_TYPES[key] for key in _CAST_TYPES if name.lower().startswith(key)), None)
         if kind is None or kind == self.type:
-            return replace(self, is_cast=self.is_cast or name == "category")
+            return replace(self, is_cast=self.is_cast or name.lower().startswith("categor"))
         trace_of(run).null_tested.add(self.site)
         if self.read and self.site.field and kind in ("integer", "number") and not self.is_cast:
             self.read.type = kind if self.read.type in (None, kind) else "number"
@@ -375,6 +376,7 @@ class Equals(Value):
 
     sent: Sent
     value: Any
+    is_strict: bool = False  # a value that has no such column raises
     is_scalar = True
 
     def attribute(self, run: Interpreter, name: str) -> Any:
@@ -457,6 +459,4 @@ class Files(Value):
 
 
 def _is_unconditional(run: Interpreter) -> bool:
-    ends = (ast.Raise, ast.Return)
-    handlers = (handler for around in run.handlers for handler in around)
-    return not run.forks and all(isinstance(each.body[-1], ends) for each in handlers)
+    return not (run.forks or run.is_caught)

@@ -1,4 +1,4 @@
-"""Flask: blueprints, view functions and classes, and the resources of Flask-RESTful and Flask-RESTX."""
+"""Flask: blueprints, views, and the resources of Flask-RESTful and Flask-RESTX."""
 
 from __future__ import annotations
 
@@ -62,19 +62,17 @@ class Blueprint(App):
             "root_path": here,
         }
         self._prefix = prefix
+        self._before_request: list[Any] = []
         self._entries: list[tuple[Any, Any, Arguments]] = []  # a path, and a view or a blueprint
 
     def attribute(self, run: Interpreter, name: str) -> Any:
-        if name in (
-            "before_first_request",
-            "before_request",
-            "before_app_request",
-            "before_serving",
-        ):
+        if name in ("before_first_request", "before_serving"):
             return Hook(lambda given: self.on_start.append(given.get(0)))
-        return (
-            trace_of(run).root("body", JSON) if name == "payload" else super().attribute(run, name)
-        )
+        if name in ("before_request", "before_app_request"):
+            return Hook(lambda given: self._before_request.append(given.get(0)))
+        if name == "payload":
+            return trace_of(run).root("body", JSON)
+        return super().attribute(run, name)
 
     def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
         first = arguments.get(0, "rule", "blueprint", "resource")
@@ -120,12 +118,22 @@ class Blueprint(App):
         base = outer + (prefix.rstrip("/") if isinstance(prefix, str) else "")
         for path, entry, given in self._entries:
             if isinstance(entry, Blueprint) and depth < _DEEPEST:
-                yield from entry._below(run, root, base, path, depth + 1)
+                found = entry._below(run, root, base, path, depth + 1)
+                yield from (self._with_hooks(run, each) for each in found)
             elif isinstance(path, str) and isinstance(entry, Function | Class):
                 whole = f"{base}/{path.lstrip('/')}" if path else base
-                yield from _endpoints(run, whole or "/", entry, given)
+                found = _endpoints(run, whole or "/", entry, given)
+                yield from (self._with_hooks(run, each) for each in found)
             else:
                 root.note_unknown_routes(run, given.place)
+
+    def _with_hooks(self, run: Interpreter, endpoint: Endpoint) -> Endpoint:
+        def handle(given: Given) -> Any:
+            for hook in self._before_request:
+                run.attempt(partial(run.call, hook, Arguments()), f"a hook of {endpoint.path}")
+            return endpoint.handle(given)
+
+        return replace(endpoint, handle=handle)
 
 
 class Config(Table):

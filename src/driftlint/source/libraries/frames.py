@@ -536,9 +536,16 @@ def _get_dummies(run: Interpreter, given: Arguments) -> Any:
             members[name] = cell
         if is_text is not False and isinstance(name, str):
             value = cell if isinstance(cell, Sent) else unknown(cell)
+            if given.named.get("drop_first") is True and _is_only_value(value):
+                trace_of(run).without_dummies.add(value.site)
             members[Template((prefixes.get(name, name), separator, value))] = 1
     rest = frame.entries.rest
     return frame.like(run, Entries(members, rest if names or rest is ABSENT else unknown(rest)))
+
+
+def _is_only_value(cell: Any) -> bool:
+    """Whether a column has one row, and no list of categories that says what else there is."""
+    return isinstance(cell, Sent) and not (cell.is_cast or "[]" in cell.site.field)
 
 
 def _is_text(cell: Any) -> bool | None:
@@ -556,7 +563,10 @@ def _to_numeric(run: Interpreter, given: Arguments) -> Any:
 @function("pandas.Categorical")
 def _categorical(run: Interpreter, given: Arguments) -> Any:
     cell, listed = cell_of(given.get(0)), given.get(1, "categories")
-    if not (isinstance(cell, Sent) and isinstance(listed, Seq) and listed.constants):
+    if not isinstance(cell, Sent):
+        return cell
+    cell = replace(cell, is_cast=True)
+    if not (isinstance(listed, Seq) and listed.constants):
         return cell
     return cell.encoded_by(run, listed.constants, refuses_others=False) or cell
 

@@ -27,7 +27,7 @@ from driftlint.source.libraries.rows import (
     last_name,
     row_of,
 )
-from driftlint.source.python.containers import Entries, Seq, Table, any_of
+from driftlint.source.python.containers import Entries, Seq, Slice, Table, any_of
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.library import LIBRARY, function
 from driftlint.source.python.values import (
@@ -38,6 +38,7 @@ from driftlint.source.python.values import (
     Place,
     Stored,
     Value,
+    is_constant,
     sites_in,
     unknown,
 )
@@ -71,6 +72,7 @@ class Artifact:
     is_load: bool = True  # otherwise the code only names it, and may never load it
     is_called: bool = False
     is_estimator: bool = False
+    is_optional: bool = False
     stand_in: str = ""
 
 
@@ -95,7 +97,7 @@ class Models:
         is_load: bool = True,
     ) -> Artifact:
         """The one record of a file, however often it is loaded."""
-        new = Artifact(source, run.place, folder, problem, is_load)
+        new = Artifact(source, run.place, folder, problem, is_load, is_optional=run.is_caught)
         return self.artifacts.setdefault(source or str(run.place), new)
 
 
@@ -124,7 +126,7 @@ class Predicted(Value):
         return self if name in _KEEP_PREDICTION else unknown(self)
 
     def item(self, run: Interpreter, key: Any) -> Any:
-        return self
+        return unknown(self) if self.kind == "label" and isinstance(key, Slice) else self
 
     def elements(self, run: Interpreter) -> Items:
         return Items((self,), is_exact=False)
@@ -132,6 +134,15 @@ class Predicted(Value):
     def cast(self, run: Interpreter, to: Any) -> Any:
         """After `int(...)` or `str(...)`."""
         return self
+
+    def compared(self, run: Interpreter, other: Any) -> Any:
+        trace_of(run).singled_out_labels += filter(is_constant, [other])
+        return unknown(self, other)
+
+    def among(self, run: Interpreter, allowed: Seq) -> Any:
+        """The value of `self in allowed`."""
+        trace_of(run).singled_out_labels += allowed.constants or ()
+        return unknown(self)
 
     def select_from(self, run: Interpreter, table: Mapping[Any, Any], default: Any) -> Any:
         """The name that a list or a dict gives to this class."""
@@ -239,6 +250,7 @@ def _record(run: Interpreter, artifact: Artifact, stage: Stage, row: Row) -> lis
         vector=row.vector,
         is_followed=frame is not None or row.vector is not None,
         is_later_step=bool(frame and frame.made_by),
+        is_conditional=bool(run.forks),
         is_retried=any(".predict" in ast.unparse(each) for each in handlers),
     )
     models.calls.append(call)

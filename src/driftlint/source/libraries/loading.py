@@ -200,10 +200,12 @@ def _absent(run: Interpreter, path: FilePath) -> Loaded:
     near = [] if is_address else found_at(run, path.at(posixpath.dirname(path.text) or "."))
     folder = near[0] if len(near) == 1 else None
     name, problem = path.text.replace(WILDCARD, "*"), "is not in the project"
-    if folder:
+    if name == "*":
+        name = ""
+    elif folder:
         name = run.project.shown(posixpath.join(folder, posixpath.basename(name)))
     else:
-        name = "" if name == "*" else run.project.intended(name, run.modules.roots[0])
+        name = run.project.intended(name, run.modules.roots[0])
     if is_address:
         problem = "is kept outside the project"
     elif WILDCARD in path.text:
@@ -273,6 +275,8 @@ def _parse(run: Interpreter, given: Arguments) -> Any:
     source = plain(given.get(0, "fp", "stream"))
     if isinstance(source, Sent):
         return source if source.is_whole else unknown(source)
+    if isinstance(source, Table):  # as `json.dumps` and `model_dump_json` give it
+        return Table(run, source.entries)
     if not any(isinstance(each, FilePath) for each in options_of(source)):
         return unknown(source)
     return _load(partial(_text, _document), run, given, is_model=False)

@@ -127,9 +127,11 @@ def feed_of(run: Interpreter, column: str, cell: Any, *, has_fallback: bool = Fa
     if isinstance(cell, Either) and all(is_constant(plain(each)) for each in cell.options):
         return replace(feed, computed=tuple(map(plain, cell.options)))
     if isinstance(cell, Position) and isinstance(cell.member, Sent):
-        cell = cell.member.encoded_by(run, cell.names, refuses_others=True)
+        cell = cell.member.encoded_by(run, cell.names, refuses_others=cell.is_certain)
     if isinstance(cell, Equals):
-        feed, cell = replace(feed, dummy=cell.value), cell.sent
+        is_lost = cell.sent.site in trace.without_dummies
+        feed = replace(feed, dummy=cell.value, needs_dummy=cell.is_strict, loses_dummy=is_lost)
+        cell = cell.sent
     if not isinstance(cell, Sent) or not sites:
         return feed
     return replace(

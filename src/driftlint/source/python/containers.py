@@ -169,7 +169,7 @@ class Seq(Value):
             return unknown(self, member)
         if is_constant(member):
             return constants.index(member) if member in constants else Unknown()
-        return Position(constants, member)
+        return Position(constants, member, is_certain=not (run.forks or run.is_caught))
 
     def _rearrange(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
         values = list(self.items.values)
@@ -196,6 +196,7 @@ class Position(Value):
 
     names: tuple[Any, ...]
     member: Any
+    is_certain: bool  # a value that is not among them raises
     is_scalar = True
 
     def parts(self) -> Iterable[Any]:
@@ -410,9 +411,16 @@ class Table(Value):
         return dummy_of(run, key, name, self.entries.members[key])
 
 
-def dummy_of(run: Interpreter, key: Template, name: str, value: Any) -> Any:
-    """What the column `name` holds, after `value` was written under a key with its prefix."""
+def dummy_of(
+    run: Interpreter, key: Template, name: str, value: Any, *, is_strict: bool = False
+) -> Any:
+    """What the column `name` holds, after `value` was written under a key with its prefix.
+
+    `is_strict`: a key that names no column raises.
+    """
     test = run.equals(key.pieces[-1], name.removeprefix(key.prefix or ""))
+    if is_strict and hasattr(test, "is_strict"):
+        test = replace(test, is_strict=True)
     return test if value == 1 and isinstance(test, Value) else unknown(key, value)
 
 
@@ -420,11 +428,12 @@ def written_somewhere(
     run: Interpreter, values: list[Any], key: Any, value: Any, names: Sequence[Any] = ()
 ) -> tuple[Any, ...]:
     """A row's values after a write under a key or at a position that is not known."""
+    is_strict = False
     if isinstance(key, Position) and len(key.names) == len(values):
-        key, names = key.member, key.names
+        key, names, is_strict = key.member, key.names, key.is_certain
     if isinstance(key, Template) and key.prefix and names:
         return tuple(
-            dummy_of(run, key, name, value)
+            dummy_of(run, key, name, value, is_strict=is_strict)
             if isinstance(name, str) and name.startswith(key.prefix) and _is_blank(old)
             else old
             for name, old in zip(names, values, strict=True)

@@ -36,7 +36,7 @@ from driftlint.source.python.values import (
     wrapped,
 )
 
-MAX_STEPS = 400_000  # for an app's start, and again for each handler
+MAX_STEPS = 400_000  # for each statement of a module, and for each handler
 MAX_CALL_DEPTH = 30
 
 # What code raises when it is given other values than its author meant.
@@ -65,11 +65,11 @@ class Interpreter:
     def __init__(self, project: Project, entry: str) -> None:
         self.project, self.library, self.state = project, LIBRARY, State()
         self.gaps: dict[str, None] = {}  # what could not be followed, each with its place
-        self.modules = Modules(self, entry)
+        self.modules: Modules = Modules(self, entry)
         self.scope = Module(entry, None).scope
         self.frames = [CallFrame(self.state.junction())]
         self.handlers: list[list[ast.ExceptHandler]] = []  # of each enclosing `try`
-        self.steps, self._last_step = 0, MAX_STEPS
+        self.steps, self._last_step, self._budget = 0, MAX_STEPS, MAX_STEPS
         self.forks = 0  # the unknown conditions that the current path lies under
         self.failures = self.raises = 0  # the failed loads and the `raise`s met so far
         self.repeating_since = 0  # the step at which a loop of unknown length began
@@ -91,20 +91,29 @@ class Interpreter:
     @property
     def place(self) -> Place:
         """The code that is being followed."""
-        return Place(self.scope.module.file, self._node)  # type: ignore[arg-type]
+        assert self.scope.module.file
+        return Place(self.scope.module.file, self._node)
+
+    @property
+    def is_caught(self) -> bool:
+        """Whether a `try` around the current code goes on after an error."""
+        ends = (handler.body[-1] for around in self.handlers for handler in around)
+        return not all(isinstance(each, ast.Raise | ast.Return) for each in ends)
 
     def attempt(self, action: Callable[[], Any], what: str) -> Any:
-        """Follow one piece of an app with a budget of its own. Its result is unknown if it fails."""
-        self._last_step = self.steps + MAX_STEPS
+        """Follow a piece of an app with a budget of its own. If it fails, its result is unknown."""
+        self._last_step = self.steps + self._budget
         try:
             return action()
         except PathEnds:
             return Unknown()
         except (TooLong, RecursionError):
             self.gaps[f"{what} is too long or too deeply nested to follow"] = None
+            # Each overrun takes a second, and what it called is likely to be called again.
+            self._budget = MAX_STEPS // 20
             return Unknown()
         finally:
-            self._last_step = self.steps + MAX_STEPS
+            self._last_step = self.steps + self._budget
 
     def spend(self, steps: int) -> None:
         """Count work against the budget."""
@@ -122,7 +131,7 @@ class Interpreter:
             self._follow(STATEMENTS, node)
 
     def execute_module(self, module: Module) -> None:
-        """Follow a module's body. A statement that fails here may pass where the app is deployed."""
+        """Follow a module's body. A statement that fails here may pass in production."""
         assert module.file
         self.frames.append(CallFrame(self.state.junction()))
         around = self.forks, self.repeating_since, self.is_unordered, self.handlers
@@ -130,8 +139,7 @@ class Interpreter:
         try:
             with self.inside(module.scope):
                 for node in module.file.tree.body:
-                    with suppress(PathEnds):
-                        self.execute([node])
+                    self.attempt(partial(self.execute, [node]), str(Place(module.file, node)))
         finally:
             self.forks, self.repeating_since, self.is_unordered, self.handlers = around
             self.frames.pop()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from driftlint.source.python.objects import Class, Instance, short_name
@@ -25,7 +26,7 @@ class Library:
         self.methods: dict[str, MethodBehaviour] = {}  # as "list.reshape" or "object.load_model"
         self.bases: dict[str, type[Instance]] = {}  # by a base class's or a decorator's name
 
-    @property
+    @cached_property
     def packages(self) -> set[str]:
         """The packages that it knows, which no folder of the project hides."""
         return {name.partition(".")[0] for name in (*self.functions, *self.constants)}

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ast
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -87,7 +88,12 @@ class External(Value):
 
     def call(self, run: Interpreter, arguments: Arguments) -> Any:
         function = run.library.function(self.name)
-        return function(run, arguments) if function else Made(self, arguments)
+        if function:
+            return function(run, arguments)
+        is_known = self.package in sys.stdlib_module_names | run.library.packages
+        if self.short.islower() and not (is_known or "log" in self.name):
+            run.escape(*arguments.values)  # a function of a private package may change a row
+        return Made(self, arguments)
 
     def item(self, run: Interpreter, key: Any) -> Any:
         if function := run.library.function(f"{self.name}.__getitem__"):
@@ -171,7 +177,7 @@ class Hook(Value):
 
 @dataclass(eq=False)
 class Function(Value):
-    """A `def` or a `lambda`. A decorator is taken to leave it as it is."""
+    """A `def` or a `lambda`. Another package's decorator is taken to leave it as it is."""
 
     node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
     scope: Scope
@@ -179,6 +185,7 @@ class Function(Value):
     defaults: dict[str, Any]
     decorators: list[Any] = field(default_factory=list)
     receiver: Any = ABSENT  # the `self` or `cls` that it is bound to
+    wrapper: Function | None = None  # what the project's own decorator put in its place
 
     @property
     def name(self) -> str:
@@ -207,10 +214,12 @@ class Function(Value):
 
     def bound(self, receiver: Any) -> Function:
         """As a method of the receiver."""
-        return Function(self.node, self.scope, self.place, self.defaults, self.decorators, receiver)
+        return replace(
+            self, receiver=receiver, wrapper=self.wrapper and self.wrapper.bound(receiver)
+        )
 
     def call(self, run: Interpreter, arguments: Arguments) -> Any:
-        return run.enter(self, arguments)
+        return self.wrapper.call(run, arguments) if self.wrapper else run.enter(self, arguments)
 
     def attribute(self, run: Interpreter, name: str) -> Any:
         return self.name if name == "__name__" else Unknown()
@@ -359,11 +368,8 @@ class Super(Value):
     def attribute(self, run: Interpreter, name: str) -> Any:
         if isinstance(self.receiver, Instance):
             found = self.receiver.inherited(run, name, self.after)
-            return (
-                Hook(lambda given: self.receiver.method(run, name, given))
-                if (isinstance(found, Method))
-                else found
-            )
+            foreign = Hook(lambda given: self.receiver.method(run, name, given))
+            return foreign if isinstance(found, Method) else found
         if isinstance(self.receiver, Class) and name == "__new__":
             return Hook(lambda _: Instance(self.receiver))
         return Unknown()

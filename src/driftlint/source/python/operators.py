@@ -98,6 +98,10 @@ def binary(run: Interpreter, kind: type, left: Any, right: Any) -> Any:
             return result
     if kind is ast.Add and any(isinstance(each, str | Template) for each in (left, right)):
         return text_of((left, right))
+    if kind is ast.Mod and isinstance(left, str):
+        values = right.items.values if isinstance(right, Seq) else [right]
+        template = re.sub("%[sd]", "{}", left)
+        return unknown(right) if "%" in template else _formatted(template, Arguments(values))
     if isinstance(left, Seq) or isinstance(right, Seq):
         return _of_lists(run, kind, left, right)
     if kind is ast.BitOr and isinstance(left, Table):
@@ -156,7 +160,8 @@ def _formatted(text: str, arguments: Arguments) -> Any:
     for position in range(1, len(pieces), 2):
         name = pieces[position]
         number = int(name) if name.isdecimal() else None
-        pieces[position] = plain(arguments.get(number, name) if name else next(unnamed, None))
+        value = plain(arguments.get(number, name) if name else next(unnamed, None))
+        pieces[position] = getattr(value, "as_text", value)
     return text_of(pieces)
 
 

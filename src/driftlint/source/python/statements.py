@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -185,6 +186,12 @@ def _decorate(
     for decorator in reversed(defined.decorators):
         if isinstance(decorator, Hook):
             decorator.call(run, Arguments([defined], place=run.place))
+        elif isinstance(decorator, Function) and isinstance(defined, Function):
+            wrapper = run.attempt(
+                partial(run.call, decorator, Arguments([defined])), str(run.place)
+            )
+            if isinstance(wrapper, Function) and wrapper is not defined:
+                defined = replace(defined, wrapper=wrapper)
     run.assign_name(node.name, defined)
 
 

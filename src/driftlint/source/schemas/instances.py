@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from driftlint.core.places import Site
@@ -68,6 +69,7 @@ from driftlint.source.schemas.serializers import (
 )
 
 _DEEPEST = 5
+_FIELD_VALIDATORS = ("field_validator", "validator")
 _PARSERS = ("model_validate", "parse_obj", "model_validate_json", "parse_raw", "model_construct")
 _RECASING_SETTINGS = ("to_lower", "to_upper", "strip_whitespace", "anystr_lower", "anystr_upper")
 
@@ -92,7 +94,11 @@ class EnumInstance(Instance):
 
     @classmethod
     def create(cls, run: Interpreter, made: Class, arguments: Arguments) -> Any:
-        return arguments.get(0)
+        value = arguments.get(0)
+        if isinstance(value, Sent):  # any other value raises
+            run.on_enforced(getattr(run.contains(made, value), "if_true", ()))
+            return value.handled(Handling.NORMALISED) if "_missing_" in made.members() else value
+        return value
 
     @classmethod
     def class_attribute(cls, run: Interpreter, owner: Class, name: str) -> Any:
@@ -224,10 +230,8 @@ def received_record(run: Interpreter, branch: Branch, site: Site, depth: int = 0
         own = site.child(each.key() or each.name)
         value = received(run, each, own, depth)
         value = _normalised(value) if is_recased else value
-        for validator in _validators(cls, "field_validator", "validator"):
-            marks = decorators(validator, "field_validator", "validator")
-            if any({each.name, "*"} & set(arguments_of(mark).positional) for mark in marks):
-                value = _validated(run, validator.bound(cls), value, own)
+        for validator in _field_hooks(cls, each.name, *_FIELD_VALIDATORS):
+            value = _validated(run, validator.bound(cls), value, own)
         instance.slots[each.name] = value
     _validate_whole(run, instance)
     return Table(run, Entries(instance.slots)) if cls.extends("TypedDict") else instance
@@ -237,6 +241,15 @@ def _validators(cls: Class, *names: str) -> list[Function]:
     members = cls.members().values()
     return [
         each for each in members if isinstance(each, Function) and any(decorators(each, *names))
+    ]
+
+
+def _field_hooks(cls: Class, field: str, *names: str) -> list[Function]:
+    """The methods whose decorator has one of these names, and names the field."""
+    return [
+        hook
+        for hook in _validators(cls, *names)
+        if any({field, "*"} & set(arguments_of(m).positional) for m in decorators(hook, *names))
     ]
 
 
@@ -368,6 +381,9 @@ class ModelInstance(Instance):
                     value is None or isinstance(value, str) or hasattr(value, "is_chosen")
                 ):
                     value = setting(run, each.settings.get("env", f"{prefix}{each.key()}"), value)
+            for hook in _field_hooks(self.cls, each.name, *_FIELD_VALIDATORS):
+                checked = partial(run.call, hook.bound(self.cls), Arguments([value]))
+                value = run.attempt(checked, f"a validator of `{each.name}`")
             self.set_attribute(run, each.name, value)
         for name in ("model_post_init", "__post_init__"):
             if isinstance(self.cls.lookup(name), Function):
@@ -405,23 +421,13 @@ def dumped(run: Interpreter, value: Any, options: dict[str, Any]) -> Any:
         if is_kept is not False and is_left_out is not True:
             key = each.key(is_output=True) if is_aliased else each.name
             member = dumped(run, run.attribute(value, each.name), inner)
-            members[key or each.name] = (
-                unknown(member) if _is_serialised(value.cls, each.name) else member
-            )
+            is_rewritten = _field_hooks(value.cls, each.name, "field_serializer")
+            members[key or each.name] = unknown(member) if is_rewritten else member
             is_sure = is_sure and key is not None
     is_open = config_of(value.cls).get("extra") == "allow" or bool(
         _validators(value.cls, "model_serializer")
     )
     return Table(run, Entries(members, ABSENT if is_sure and not is_open else Unknown(), is_sure))
-
-
-def _is_serialised(cls: Class, name: str) -> bool:
-    marks = (
-        m
-        for each in _validators(cls, "field_serializer")
-        for m in decorators(each, "field_serializer")
-    )
-    return any(name in arguments_of(mark).positional for mark in marks)
 
 
 LIBRARY.functions["dataclasses.asdict"] = lambda run, given: dumped(run, given.get(0), {})

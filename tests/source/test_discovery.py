@@ -1,0 +1,151 @@
+"""What a run without configuration chooses, and what it says of the rest."""
+
+import json
+
+import pytest
+from source.kit import app, check, commit, model, project, said, write
+from support.cli import driftlint as command
+
+import driftlint
+
+STALE = ["stale-enum vehicle drone"]
+
+
+@pytest.mark.parametrize(
+    "leftover", ["venv/lib", ".venv", "node_modules/x", "tests", "build/lib", "env/site-packages"]
+)
+def test_environments_tests_and_builds_are_passed_over(tmp_path, leftover):
+    project(tmp_path / leftover, app(model="retrained"))
+    write(tmp_path, {"venv/pyvenv.cfg": ""})
+    assert check(project(tmp_path, app())) == []
+
+
+def test_each_app_is_checked_with_its_own_model(tmp_path):
+    for name, served in (("old", "pipeline"), ("new", "retrained")):
+        source = app(model=None, setup='model = joblib.load("model.pkl")')
+        write(tmp_path / name, {"main.py": source, "model.pkl": model(served)})
+    run = command("check", "--format", "json", cwd=tmp_path)
+    assert [each["location"]["file"] for each in run.report["findings"]] == ["new/main.py"]
+
+
+def test_the_report_says_what_was_chosen_and_what_was_not(tmp_path):
+    other = 'from flask import Flask\napp = Flask("a")\n@app.get("/")\ndef home(): return ""'
+    project(tmp_path, app(), **{"admin.py": other, "unused.joblib": model("retrained")})
+    run = command("check", cwd=tmp_path)
+    assert (run.code, " ".join(run.out.split())) == (
+        0,
+        "No errors or warnings. Checked main.py (1 operation, 4 of 4 inputs of pipeline.joblib). "
+        "Not checked: traffic, as none was given; admin.py, which loads no model.",
+    )
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"train.py": "print(1)"}, "no API was found"),
+        ({"main.py": app("return 1", None)}, "main.py: loads no model file"),
+        ({"main.py": app() + "def (:"}, "main.py:25: not valid Python"),
+    ],
+)
+def test_a_run_that_checks_nothing_is_refused(tmp_path, files, cause):
+    run = command("check", cwd=write(tmp_path, files))
+    assert run.code == 2
+    assert cause in run.err
+
+
+@pytest.mark.parametrize("name", ["api/main.py", "api/main.py:app", "api.main:app", ".", "api"])
+def test_every_name_of_an_app_gives_the_same_findings(tmp_path, monkeypatch, name):
+    project(tmp_path / "api", app(model="retrained"))
+    monkeypatch.chdir(tmp_path)
+    assert check(name) == STALE
+
+
+def test_a_wrong_attribute_is_refused_with_the_right_one(tmp_path):
+    run = command("check", "main:ap", cwd=project(tmp_path, app()))
+    assert run.code == 2
+    assert "has no app `ap`" in run.err
+    assert "`app`" in run.err
+
+
+def test_a_folder_is_the_whole_project(tmp_path):
+    write(tmp_path, {"driftlint.toml": '[severity]\nstale-enum = "off"'})
+    project(tmp_path / "api", app(model="retrained"))
+    assert command("check", "api", cwd=tmp_path).code == 1
+
+
+def test_init_writes_nothing_that_the_next_model_outdates(tmp_path):
+    load = 'model = joblib.load("models/{}/model.pkl")'
+    files = {"main.py": app(model=None, setup=load.format("v1"))}
+    driftlint.init(write(tmp_path, {**files, "models/v1/model.pkl": model("pipeline")}))
+    assert check(tmp_path) == []
+    files = {"main.py": app(model=None, setup=load.format("v2"))}
+    assert check(write(tmp_path, {**files, "models/v2/model.pkl": model("retrained")})) == STALE
+
+
+def test_init_lists_the_folder_above_a_specs_model_versions(tmp_path):
+    spec = json.dumps(driftlint.export(project(tmp_path / "app", app())))
+    folder = write(tmp_path / "spec", {"openapi.json": spec, "models/v1/m.pkl": model("pipeline")})
+    assert 'models = ["models"]' in driftlint.init(folder)
+    assert check(write(folder, {"models/v2/m.pkl": model("retrained")})) != []
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({}, []),
+        ({"note": "str"}, ["stale-spec note"]),
+        ({"parcels": "int = Field(le=9)"}, ["stale-spec parcels"]),
+        ({"parcels": 'int = Field(description="How many")'}, []),
+    ],
+)
+def test_a_committed_spec_is_compared_with_the_code(tmp_path, change, expected):
+    spec = json.dumps(driftlint.export(project(tmp_path, app())), indent=2)
+    report = driftlint.check(project(tmp_path, app(**change), **{"openapi.json": spec}))
+    assert said(report) == expected
+    assert all(each.location.file.endswith("openapi.json") for each in report.findings)
+
+
+def test_a_baseline_accepts_a_finding_until_it_is_gone(tmp_path):
+    project(tmp_path, app(zone="str", setup='other = joblib.load("gone.pkl")'))
+    assert command("check", "--write-baseline", cwd=tmp_path).code == 0
+    baseline = ["--baseline", "driftlint-baseline.json", "--format", "json"]
+    project(tmp_path, "\n\n" + app(zone="str", setup='other = joblib.load("gone.pkl")'))
+    assert command("check", *baseline, cwd=tmp_path).findings == set()
+    project(tmp_path, app(zone="str", vehicle="str"))
+    assert command("check", *baseline, cwd=tmp_path).findings == {
+        ("missing-enum", "body", "vehicle")
+    }
+
+
+def test_diff_reads_every_file_of_the_old_app_from_git(tmp_path):
+    source = app(setup="from kinds import Vehicle", vehicle="Vehicle")
+    kinds = "from typing import Literal\nVehicle = Literal[{}]"
+    commit(project(tmp_path, source, **{"kinds.py": kinds.format('"bike", "car", "van"')}))
+    assert command("diff", cwd=tmp_path).code == 0
+    write(tmp_path, {"kinds.py": kinds.format('"bike", "car"')})
+    for arguments in ([], ["main.py"], ["HEAD:main.py", "main:app"]):
+        run = command("diff", *arguments, "--format", "json", cwd=tmp_path)
+        finding = run.finding("breaking-change")
+        assert (finding["field"], finding["values"]) == ("vehicle", ["van"])
+        assert finding["location"]["file"] == "kinds.py"
+
+
+def test_diff_passes_an_app_that_is_new(tmp_path):
+    commit(write(tmp_path, {"README": ""}))
+    run = command("diff", cwd=project(tmp_path, app()))
+    assert run.code == 0
+    assert "main.py, which is new since HEAD" in run.out
+
+
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_triage_takes_an_app_for_its_spec(tmp_path, jobs):
+    body = {"vehicle": "drone", "zone": "centre", "distance_km": 1, "parcels": 1}
+    record = {"method": "POST", "path": "/forecast", "status": 422, "request": body}
+    logs = {f"logs/{n}.jsonl": f"{json.dumps(record)}\n" * 40_000 for n in range(2)}
+    project(tmp_path, app(model="retrained"), **logs)
+    run = command(
+        "triage", "logs", "--spec", "main.py", "--jobs", jobs, "--format", "json", cwd=tmp_path
+    )
+    finding = run.finding("stale-enum")
+    assert (finding["values"], finding["count"]) == (["drone"], 80_000)
+    assert finding["location"]["file"] == "main.py"

@@ -1,0 +1,158 @@
+"""Fixes in Python change only the bytes of the values."""
+
+import pytest
+from source.kit import app, check, project
+
+import driftlint
+
+EDITS = {
+    "one line": ('Literal["bike", "car"]', 'Literal["bike", "car", "van"]'),
+    "its own quotes": ("Literal['bike','car']", "Literal['bike','car', 'van']"),
+    "one value": ('Literal["bike"]', 'Literal["bike", "car", "van"]'),
+    "a value a line": (
+        'Literal[\n  "bike",  # é\n  "car",\n]',
+        'Literal[\n  "bike",  # é\n  "car",\n  "van",\n]',
+    ),
+    "no last comma": (
+        'Literal[\n  "bike",\n  "car"  # most\n]',
+        'Literal[\n  "bike",\n  "car",  # most\n  "van"\n]',
+    ),
+    "optional": ('Annotated[Literal["bike", "car"], Field()]', None),
+}
+ENUMS = {
+    "upper case": (
+        '\n    BIKE = "bike"\n    CAR = "car"  # most',
+        '\n    BIKE = "bike"\n    CAR = "car"  # most\n    VAN = "van"',
+    ),
+    "a method follows": (
+        "\n\tbike = 'bike'\n\tcar = 'car'\n\n\tdef van(self): pass",
+        "\n\tbike = 'bike'\n\tcar = 'car'\n\tvan_ = 'van'\n\n\tdef van(self): pass",
+    ),
+}
+
+
+def fixed(folder, source, encode=str.encode, **settings):
+    (project(folder, source) / "main.py").write_bytes(encode(source))
+    left = check(folder, fix=True, **settings)
+    assert check(folder) == left
+    return (folder / "main.py").read_bytes(), left
+
+
+@pytest.mark.parametrize(("before", "after"), EDITS.values(), ids=EDITS)
+@pytest.mark.parametrize(
+    "encode",
+    [
+        str.encode,
+        lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+        lambda text: f"# coding: latin-1\n{text}".encode("latin-1"),
+    ],
+    ids=["plain", "windows", "latin-1"],
+)
+def test_a_value_is_added_to_a_literal(tmp_path, before, after, encode):
+    after = after or before.replace('"car"', '"car", "van"')
+    assert fixed(tmp_path, app(vehicle=before), encode) == (encode(app(vehicle=after)), [])
+
+
+@pytest.mark.parametrize(("before", "after"), ENUMS.values(), ids=ENUMS)
+def test_a_member_is_added_to_an_enum(tmp_path, before, after):
+    old, new = (app(setup=f"class V(str, Enum):{each}", vehicle="V") for each in (before, after))
+    assert fixed(tmp_path, old) == (new.encode(), [])
+
+
+SERIALIZER = """
+import joblib, pandas as pd
+from django.urls import path
+from rest_framework import serializers, views
+ROOT_URLCONF = __name__
+model = joblib.load("pipeline.joblib")
+class Delivery(serializers.Serializer):
+    vehicle = serializers.ChoiceField(choices={})
+    zone = serializers.ChoiceField(["centre", "suburb"])
+    distance_km = serializers.FloatField()
+    parcels = serializers.IntegerField()
+class Forecast(views.APIView):
+    def post(self, request):
+        delivery = Delivery(data=request.data)
+        delivery.is_valid(raise_exception=True)
+        model.predict(pd.DataFrame([delivery.validated_data]))
+urlpatterns = [path("forecast", Forecast.as_view())]
+""".replace("__name__", '"main"')
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ('("bike", "car")', '("bike", "car", "van")'),
+        (
+            '[("bike", "Bike"), ("car", "Car")]',
+            '[("bike", "Bike"), ("car", "Car"), ("van", "van")]',
+        ),
+    ],
+)
+def test_a_value_is_added_to_a_list_of_choices(tmp_path, before, after):
+    assert fixed(tmp_path, SERIALIZER.format(before)) == (SERIALIZER.format(after).encode(), [])
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        (
+            app(setup='Kind = Literal["bike", "car"]', vehicle="Kind", courier="Kind"),
+            "also types the field at",
+        ),
+        (
+            app(setup='KINDS = ("bike", "car")', vehicle="Literal[tuple(sorted(KINDS))]"),
+            "computes these values",
+        ),
+    ],
+)
+def test_a_list_that_is_shared_or_computed_is_advice_only(tmp_path, source, reason):
+    left = ["stale-enum vehicle van"]
+    assert fixed(tmp_path, source, unsafe_fixes=True) == (source.encode(), left)
+    [finding] = driftlint.check(tmp_path).findings
+    assert finding.fix.safety == "manual"
+    assert reason in f"{finding.fix} {finding.help}"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "finding"),
+    [
+        ("str", 'Literal["bike", "car", "van"]', "missing-enum vehicle"),
+        ('str = "car"', 'Literal["bike", "car", "van"] = "car"', "missing-enum vehicle"),
+        (
+            'Literal["bike", "boat", "car", "van"]',
+            'Literal["bike", "car", "van"]',
+            "dead-enum vehicle boat",
+        ),
+    ],
+)
+def test_a_fix_that_refuses_more_is_unsafe(tmp_path, before, after, finding):
+    source = app(vehicle=before)
+    assert fixed(tmp_path, source) == (source.encode(), [finding])
+    assert fixed(tmp_path, source, unsafe_fixes=True) == (app(vehicle=after).encode(), [])
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "spelled"),
+    [
+        ("from typing import Optional\n", "from typing import Literal, Optional\n", "Literal"),
+        ("import typing\n", "import typing\n", "typing.Literal"),
+        ("", "from typing import Literal\n", "Literal"),
+    ],
+)
+def test_literal_is_imported_where_it_is_needed(tmp_path, before, after, spelled):
+    def source(imports, zone):
+        own = app(
+            vehicle="V", zone=zone, setup='V = Enum("V", {v: v for v in ("bike", "car", "van")})'
+        )
+        return imports + own.replace("from typing import Annotated, Literal, Optional\n", "")
+
+    expected = source(after, f'{spelled}["centre", "suburb"]').encode()
+    assert fixed(tmp_path, source(before, "str"), unsafe_fixes=True) == (expected, [])
+
+
+def test_a_member_that_code_uses_is_not_removed(tmp_path):
+    members = "".join(f'\n    {name} = "{name}"' for name in ("bike", "boat", "car", "van"))
+    source = app(setup=f"class V(str, Enum):{members}\nSLOW = [V.boat]", vehicle="V")
+    left = ["dead-enum vehicle boat"]
+    assert fixed(tmp_path, source, unsafe_fixes=True) == (source.encode(), left)
