@@ -13,7 +13,7 @@ from driftlint.fix.layout import Edit
 from driftlint.source.apps import LoweredApp
 from driftlint.source.project import SourceFile
 from driftlint.source.python.values import Place
-from driftlint.source.schemas.lowering import Located
+from driftlint.source.schemas.located import Located
 
 
 def with_twins(app: LoweredApp, change: Change) -> Iterator[Change]:

@@ -20,14 +20,16 @@ from driftlint.core.serving import LabelUse, Load, Serving
 from driftlint.core.values import Json
 from driftlint.source.frameworks import FINDERS
 from driftlint.source.frameworks.interface import App, apps_of
-from driftlint.source.libraries.inference import Artifact, Models, models_of
-from driftlint.source.operations import follow, lower_operation
+from driftlint.source.handlers import follow
+from driftlint.source.libraries.artifacts import Artifact, Models, models_of
+from driftlint.source.operations import lower_operation
 from driftlint.source.project import Project, SourceFile
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.objects import Class, Function, Module
 from driftlint.source.python.values import Arguments, Place
 from driftlint.source.request import enforce
-from driftlint.source.schemas.lowering import Located, Lowering
+from driftlint.source.schemas.located import Located
+from driftlint.source.schemas.lowering import Lowering
 from driftlint.source.signs import STARTS_APP
 from driftlint.spec.lowered import INFERRED
 

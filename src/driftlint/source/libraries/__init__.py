@@ -1,3 +1,11 @@
 """What the functions of other packages do. Importing a module enters them in the library."""
 
-from driftlint.source.libraries import builtins, files, frames, loading  # noqa: F401
+from driftlint.source.libraries import (  # noqa: F401
+    builtins,
+    enums,
+    files,
+    frame_methods,
+    loading,
+    numpy,
+    pandas,
+)

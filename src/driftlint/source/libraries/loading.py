@@ -1,4 +1,4 @@
-"""The functions that load a model or a side file, and the values that they give."""
+"""The functions that load a model or a side file."""
 
 from __future__ import annotations
 
@@ -6,30 +6,24 @@ import posixpath
 import re
 import tomllib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from driftlint.core.declaration import Stage
 from driftlint.core.errors import UnusableInput
 from driftlint.documents import parse_document
 from driftlint.models import read_stage, side_facts
+from driftlint.source.libraries.artifacts import Artifact, models_of
 from driftlint.source.libraries.files import FilePath, found_at, path_of
-from driftlint.source.libraries.inference import INFERENCE_METHODS, Artifact, call_model, models_of
+from driftlint.source.libraries.loaded import Loaded, Remote, from_file
 from driftlint.source.project import MAX_SOURCE_BYTES, WILDCARD
-from driftlint.source.python.containers import MAX_ITEMS, Entries, Seq, Slice, Table, plain
+from driftlint.source.python.containers import Entries, Table, plain
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.library import LIBRARY, function
-from driftlint.source.python.objects import Attributes, Class, Instance, Made, package_of
+from driftlint.source.python.objects import Instance, Made, package_of
 from driftlint.source.python.values import (
-    ABSENT,
     Arguments,
-    Items,
-    Method,
-    Stored,
     Unknown,
-    Value,
-    is_constant,
     join,
     options_of,
     sites_in,
@@ -39,145 +33,12 @@ from driftlint.source.request import Sent
 
 Reader = Callable[[Interpreter, str, Artifact], Any]
 
-_DEEPEST = 8
-_INPUT_NAMES = ("feature_names_in_", "feature_names_", "feature_name_", "feature_names")
 _BOOSTERS = ("xgboost", "lightgbm", "catboost")
-
-
-@dataclass(frozen=True, eq=False)
-class Loaded(Value):
-    """A fitted object from a file, or whatever a file that could not be read holds."""
-
-    artifact: Artifact
-    record: Any = None  # its record, if the file is a pickle
-    stage: Stage | None = None
-
-    def attribute(self, run: Interpreter, name: str) -> Any:
-        attrs = self.record.attrs if self.record else {}
-        if name in attrs and name not in INFERENCE_METHODS:
-            return from_file(run, attrs[name], self.artifact)
-        pairs = {"named_steps": "steps", "named_transformers_": "transformers_"}
-        if pairs.get(name) in attrs:
-            return from_file(run, {row[0]: row[1] for row in attrs[pairs[name]]}, self.artifact)
-        if (stated := self._stated(name)) is not None:
-            return from_file(run, stated, self.artifact)
-        return self if name == "booster_" else Method(self, name)
-
-    def has_attribute(self, run: Interpreter, name: str) -> Any:
-        """The value of `hasattr(self, name)`."""
-        if not isinstance(self.attribute(run, name), Method) or name == "predict":
-            return True
-        is_nameless = self.stage and self.stage.model.inputs and name in _INPUT_NAMES
-        return False if is_nameless and not self.stage.model.inputs[0].name else Unknown()  # type: ignore[union-attr]
-
-    def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
-        if name in INFERENCE_METHODS:
-            return call_model(run, self.artifact, self.stage, name, arguments)
-        if name in ("get_booster", "eval", "to", "cpu", "set_output", "unwrap_python_model"):
-            return self
-        if name == "get" and not self.stage:
-            return self.item(run, arguments.get(0))
-        outputs = self.stage.outputs if self.stage else None
-        stated: Any = None
-        if name in ("get_feature_names_out", "get_feature_names") and outputs:
-            stated = [each.name or f"x{position}" for position, each in enumerate(outputs)]
-            if arguments.values and not self._stated("feature_names_in_"):
-                return Seq(run, Items(tuple(Unknown() for _ in outputs)))
-        elif name == "feature_name":
-            stated = self._stated("feature_names")
-        elif name == "get_inputs" and self.stage:
-            inputs = self.stage.model.inputs
-            return Seq(run, Items(tuple(Attributes({"name": each.name}) for each in inputs)))
-        return from_file(run, stated, self.artifact) if stated else unknown(*arguments.values)
-
-    def call(self, run: Interpreter, arguments: Arguments) -> Any:
-        return call_model(run, self.artifact, self.stage, "__call__", arguments)
-
-    def item(self, run: Interpreter, key: Any) -> Any:
-        steps = self.record.attrs.get("steps") if self.record else None
-        if not steps:
-            # A bundle that could not be read stands for each of its members.
-            return self if self.artifact.problem else unknown(key)
-        if isinstance(key, Slice) and key.known:
-            part = type(self.record)(self.record.kind, {"steps": steps[key.known]})
-            return from_file(run, part, self.artifact)
-        step = dict(map(tuple, steps))[key] if isinstance(key, str) else steps[key][1]
-        return from_file(run, step, self.artifact)
-
-    def elements(self, run: Interpreter) -> Items:
-        return Items((self if self.artifact.problem else Unknown(),), is_exact=False)
-
-    def truth(self, run: Interpreter) -> bool:
-        return True
-
-    def joined(self, other: Any) -> Any:
-        is_same = isinstance(other, Loaded) and other.artifact is self.artifact
-        return self if is_same and other.record is self.record else ABSENT
-
-    @property
-    def is_missing(self) -> bool:
-        """Whether its file could not be read."""
-        return bool(self.artifact.problem)
-
-    @property
-    def class_name(self) -> str | None:
-        """The name of its class, where that is known."""
-        return self.record.name if self.record else None
-
-    def _stated(self, name: str) -> Any:
-        """What the library computes on demand, such as a pipeline's `classes_`."""
-        if self.stage is None:
-            return None
-        model, attrs = self.stage.model, self.record.attrs if self.record else {}
-        first = attrs["steps"][0][1] if attrs.get("steps") else None
-        names = (
-            getattr(first, "attrs", {}).get("feature_names_in_") if name in _INPUT_NAMES else None
-        )
-        if name in _INPUT_NAMES and model.inputs and all(each.name for each in model.inputs):
-            return names or [each.name for each in model.inputs]
-        if name == "classes_" and len(model.labels) == 1:
-            return list(model.labels[0].classes.values)
-        return self.stage.width if name == "n_features_in_" else None
-
-
-def from_file(run: Interpreter, data: Any, artifact: Artifact, depth: int = 0) -> Any:
-    """A file's content as a value. Its text remembers the file."""
-    run.spend(1)
-    if isinstance(data, str):
-        return Stored.of(data, artifact.source)
-    if is_constant(data):
-        return data
-    if depth > _DEEPEST or (isinstance(data, dict | list | tuple | set) and len(data) > MAX_ITEMS):
-        return Unknown()
-    inner = partial(from_file, run, artifact=artifact, depth=depth + 1)
-    if isinstance(data, dict):
-        return Table(run, Entries({inner(k): inner(v) for k, v in data.items() if is_constant(k)}))
-    if isinstance(data, list | tuple | set):
-        kind = "list" if isinstance(data, list) else "tuple" if isinstance(data, tuple) else "set"
-        return Seq(run, Items(tuple(map(inner, data))), kind)
-    return _object(run, data, artifact, inner) if hasattr(data, "attrs") else Unknown()
-
-
-def _object(run: Interpreter, record: Any, artifact: Artifact, inner: Callable[[Any], Any]) -> Any:
-    """An object of one of the project's own classes has that class's methods."""
-    from driftlint.models.pickles import stage_of
-
-    home = record.kind.rpartition(".")[0]
-    is_main = home in ("__main__", "__mp_main__")
-    module = run.modules.loaded.get(run.modules.entry) if is_main else run.modules.named(home)
-    if isinstance(cls := run.attribute(module, record.name), Class) and "steps" not in record.attrs:
-        instance = Instance(cls)
-        instance.slots |= {name: inner(value) for name, value in record.attrs.items()}
-        return instance
-    stages = models_of(run).stages
-    if record not in stages:
-        stages[record] = stage_of(record, artifact.source)
-    return Loaded(artifact, record, stages[record]) if record.package != "numpy" else Unknown()
 
 
 def _load(reader: Reader, run: Interpreter, given: Arguments, *, is_model: bool = True) -> Any:
     written = given.get(0, *_PATH_ARGUMENTS)
-    if sites_in(written) and WILDCARD == _file_of(written).text:
+    if sites_in(written) and _file_of(written).text == WILDCARD:
         return unknown(written)  # an upload
     results = []
     for path in (_file_of(each) for each in options_of(written) if each is not None):
@@ -224,12 +85,8 @@ def _read(reader: Reader, run: Interpreter, path: str, is_model: bool) -> Any:
         return reader(run, path, artifact)
     except UnusableInput as error:
         run.failures += 1
-        cause = (
-            str(error)
-            .removeprefix(str(run.project.local(path)))
-            .lstrip(": ")
-            .split(" The formats")[0]
-        )
+        cause = str(error).removeprefix(str(run.project.local(path))).lstrip(": ")
+        cause = cause.partition(" The formats")[0]
         artifact.problem = f"cannot be read: {cause.rstrip('.')}"
         return Loaded(artifact) if is_model else Unknown()
 
@@ -285,11 +142,9 @@ def _parse(run: Interpreter, given: Arguments) -> Any:
 @function("json.dumps", "flask.jsonify", "fastapi.jsonable_encoder")
 def _serialise(run: Interpreter, given: Arguments) -> Any:
     value = given.get(0) if given.positional else Table(run, Entries(given.named))
-    return (
-        run.call_method(value, "model_dump", Arguments([], {"by_alias": True}))
-        if (isinstance(value, Instance))
-        else value
-    )
+    if isinstance(value, Instance):
+        return run.call_method(value, "model_dump", Arguments([], {"by_alias": True}))
+    return value
 
 
 @function("pycaret.load_model")
@@ -319,9 +174,7 @@ def _load_into(run: Interpreter, owner: Any, given: Arguments) -> Any:
     return loaded
 
 
-@function(
-    *("bentoml.load_model", "bentoml.get", "bentoml.BentoModel"),
-)
+@function("bentoml.load_model", "bentoml.get", "bentoml.BentoModel")
 def _stored_elsewhere(run: Interpreter, given: Arguments) -> Any:
     tag = path_of(given.get(0, "tag", "tag_like", "repo_id")).text.replace(WILDCARD, "*")
     return Remote(
@@ -331,9 +184,8 @@ def _stored_elsewhere(run: Interpreter, given: Arguments) -> Any:
 
 def _pretrained(run: Interpreter, given: Arguments) -> Any:
     """A folder of the project is read. Any other name is a model hub's."""
-    name = given.get(None, "model") or given.get(
-        0, "pretrained_model_name_or_path", "model_name_or_path"
-    )
+    name = given.get(0, "pretrained_model_name_or_path", "model_name_or_path")
+    name = given.named.get("model") or name
     found = found_at(run, path_of(name)) if WILDCARD not in path_of(name).text else []
     is_model = found and run.project.has(f"{found[0]}/config.json")
     return _load(_native, run, Arguments([name])) if is_model else Unknown()
@@ -345,30 +197,14 @@ LIBRARY.functions |= dict.fromkeys(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Remote(Loaded):
-    """An entry of a model store. Whatever is got from it is the same missing model."""
-
-    def attribute(self, run: Interpreter, name: str) -> Any:
-        return self if name in ("custom_objects", "path") else Method(self, name)
-
-    def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
-        if name in ("to_runner", "load_model", "path_of"):
-            return self
-        return super().method(run, "predict" if name == "async_run" else name, arguments)
-
-
 _PATH_ARGUMENTS = (
     *("filename", "file", "f", "fp", "stream", "filepath", "fname", "path", "model_uri"),
     *("path_or_bytes", "filepath_or_buffer"),
 )
 _READERS: dict[Reader, Iterable[str]] = {
     _pickled: (
-        *(
-            f"{name}.{load}"
-            for name in ("pickle", "cloudpickle", "dill")
-            for load in ("load", "loads")
-        ),
+        *("pickle.load", "cloudpickle.load", "dill.load"),
+        *("pickle.loads", "cloudpickle.loads", "dill.loads"),
         *("joblib.load", "skops.load", "torch.load", "pandas.read_pickle", "_pickle.load"),
     ),
     _native: (

@@ -278,12 +278,15 @@ class Entries:
 class Table(Value):
     """A dict."""
 
-    kind = "dict"
-
     def __init__(self, run: Interpreter, entries: Entries) -> None:
         self.place = run.place
         self._slots: Slots = {}
         self.store(run, entries)
+
+    @property
+    def kind(self) -> str:
+        """Its class's name."""
+        return "dict"
 
     @property
     def entries(self) -> Entries:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import PurePosixPath
@@ -170,6 +171,20 @@ def fields_of(run: Interpreter, branch: Branch) -> list[Declared]:
         )
         for each in fields.values()
     ]
+
+
+def root_of(branch: Branch, fields: Sequence[Declared]) -> Declared | None:
+    """The one field of a root model, whose value is the whole of what travels."""
+    cls = branch.cls
+    assert cls
+    name = "root" if cls.extends("RootModel") else "__root__"
+    if root := next((each for each in fields if each.name == name), None):
+        return root
+    for base in (base for each in cls.lineage for base in each.bases):
+        if isinstance(base, Applied) and short_name(base) == "RootModel":
+            annotation = replace(branch.annotation, value=base.arguments[0], place=cls.place)
+            return Declared("root", annotation, cls.place)
+    return None
 
 
 def computed_fields(run: Interpreter, cls: Class) -> list[Declared]:

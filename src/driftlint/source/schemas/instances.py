@@ -1,8 +1,8 @@
-"""Objects of declared schemas: enums' members, models, settings and serializers."""
+"""Objects of declared schemas: models, settings and serializers."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,6 @@ from driftlint.source.python.containers import Entries, Seq, Table, entries_of, 
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.library import LIBRARY, function, register
 from driftlint.source.python.objects import (
-    ENUMS,
     Applied,
     Attributes,
     Class,
@@ -31,9 +30,7 @@ from driftlint.source.python.values import (
     Arguments,
     Either,
     Items,
-    Method,
     Unknown,
-    Value,
     is_constant,
     join,
     options_of,
@@ -59,8 +56,9 @@ from driftlint.source.schemas.fields import (
     declare,
     fields_of,
     is_record,
+    root_of,
 )
-from driftlint.source.schemas.lowering import SCALARS, root_of
+from driftlint.source.schemas.keywords import SCALARS
 from driftlint.source.schemas.serializers import (
     SERIALIZERS,
     choice_values,
@@ -72,75 +70,6 @@ _DEEPEST = 5
 _FIELD_VALIDATORS = ("field_validator", "validator")
 _PARSERS = ("model_validate", "parse_obj", "model_validate_json", "parse_raw", "model_construct")
 _RECASING_SETTINGS = ("to_lower", "to_upper", "strip_whitespace", "anystr_lower", "anystr_upper")
-
-
-@dataclass(frozen=True)
-class Member(Value):
-    """A member of an enum."""
-
-    name: str
-    constant: Any
-
-    def attribute(self, run: Interpreter, name: str) -> Any:
-        return {"value": self.constant, "name": self.name}.get(name, Method(self.constant, name))
-
-    def truth(self, run: Interpreter) -> bool | None:
-        return run.truth(self.constant)
-
-
-@register(LIBRARY.bases, *ENUMS)
-class EnumInstance(Instance):
-    """Gives an enum's class its members."""
-
-    @classmethod
-    def create(cls, run: Interpreter, made: Class, arguments: Arguments) -> Any:
-        value = arguments.get(0)
-        if isinstance(value, Sent):  # any other value raises
-            run.on_enforced(getattr(run.contains(made, value), "if_true", ()))
-            return value.handled(Handling.NORMALISED) if "_missing_" in made.members() else value
-        return value
-
-    @classmethod
-    def class_attribute(cls, run: Interpreter, owner: Class, name: str) -> Any:
-        members = {each.name: each for each in _members(owner)}
-        if name in ("choices", "values", "_value2member_map_") and name not in members:
-            return Seq(run, cls.class_elements(run, owner))
-        if name == "__members__":
-            return Table(run, Entries(members))
-        return members.get(name) or super().class_attribute(run, owner, name)
-
-    @classmethod
-    def class_elements(cls, run: Interpreter, owner: Class) -> Items:
-        return Items(tuple(_members(owner)))
-
-
-def _members(cls: Class) -> list[Member]:
-    members = []
-    for name in (each for each in cls.statements if not each.startswith("_")):
-        value = cls.scope.variables.get(name, ABSENT)
-        if short_name(value) == "auto":
-            value = name.lower() if cls.extends("StrEnum") else Unknown()
-        # A tuple holds the arguments of the type that the enum is mixed with, and then a label.
-        if isinstance(value, Seq) and cls.extends("str", "int", *ENUMS[1:]) and value.items.values:
-            value = value.items.values[0]
-        if value is not ABSENT:
-            members.append(Member(name, plain(value)))
-    return members
-
-
-@function("enum.Enum", "enum.StrEnum", "enum.IntEnum")
-def _enum_of(run: Interpreter, given: Arguments) -> Any:
-    entries = entries_of(run, given.get(1, "names"))
-    is_known = entries.is_exact and all(isinstance(key, str) for key in entries.members)
-    members = (
-        {f"m{key}": value for key, value in entries.members.items()}
-        if is_known
-        else {"m": Unknown()}
-    )
-    scope = Scope(run.scope.module, run.scope, members)
-    statements = dict.fromkeys(members, run.place)
-    name = given.get(0) if isinstance(given.get(0), str) else "Enum"
-    return Class(name, [External("enum.Enum")], scope, run.place, statements=statements)
 
 
 def received(run: Interpreter, declared: Declared, site: Site, depth: int = 0) -> Any:

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import ast
-import math
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 from driftlint.core.values import Json, distinct, json_type
-from driftlint.source.python.containers import Seq, Table, plain
+from driftlint.source.python.containers import Table, plain
 from driftlint.source.python.expressions import ELLIPSIS
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.objects import (
@@ -42,99 +40,21 @@ from driftlint.source.schemas.fields import (
     is_pydantic_1,
     is_record,
     requires_pydantic_1,
+    root_of,
 )
+from driftlint.source.schemas.keywords import (
+    KEEP_SCHEMA,
+    LIMIT_CLASSES,
+    LIMITS,
+    NOTES,
+    SCALARS,
+    TEXT,
+)
+from driftlint.source.schemas.located import Listed, Located, to_json
 from driftlint.source.schemas.serializers import choice_values, is_serializer, serializer_fields
 from driftlint.spec.lowered import INFERRED, UNKNOWN
 
 MAX_SCHEMAS = 5_000
-
-_TEXT = {"type": "string"}
-SCALARS: dict[str, dict[str, Json]] = {
-    **dict.fromkeys(("Any", "object", "JsonValue", "TypeVar"), {}),
-    **dict.fromkeys(("str", "StrictStr", "constr"), _TEXT),
-    **dict.fromkeys(("int", "StrictInt", "conint"), {"type": "integer"}),
-    **dict.fromkeys(("float", "StrictFloat", "FiniteFloat", "confloat"), {"type": "number"}),
-    **dict.fromkeys(("bool", "StrictBool"), {"type": "boolean"}),
-    **dict.fromkeys(("bytes", "UploadFile", "File"), {**_TEXT, "format": "binary"}),
-    **dict.fromkeys(
-        ("datetime", "AwareDatetime", "NaiveDatetime"), {**_TEXT, "format": "date-time"}
-    ),
-    **dict.fromkeys(("date", "PastDate", "FutureDate"), {**_TEXT, "format": "date"}),
-    **{
-        f"{sign}{kind}": {"type": name, keyword: 0}
-        for kind, name in (("Int", "integer"), ("Float", "number"))
-        for sign, keyword in (
-            ("Positive", "exclusiveMinimum"),
-            ("NonNegative", "minimum"),
-            ("Negative", "exclusiveMaximum"),
-            ("NonPositive", "maximum"),
-        )
-    },
-    "time": {**_TEXT, "format": "time"},
-    "timedelta": {**_TEXT, "format": "duration"},
-    "UUID": {**_TEXT, "format": "uuid"},
-    "UUID4": {**_TEXT, "format": "uuid4"},
-    "EmailStr": {**_TEXT, "format": "email"},
-    "AnyUrl": {**_TEXT, "format": "uri", "minLength": 1},
-    "AnyHttpUrl": {**_TEXT, "format": "uri", "minLength": 1},
-    "HttpUrl": {**_TEXT, "format": "uri", "minLength": 1, "maxLength": 2083},
-    "SecretStr": {**_TEXT, "format": "password", "writeOnly": True},
-    "Path": {**_TEXT, "format": "path"},
-}
-_NUMBER_LIMITS = {
-    **{"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"},
-    "multiple_of": "multipleOf",
-}
-_LIMITS = {
-    "integer": _NUMBER_LIMITS,
-    "number": _NUMBER_LIMITS,
-    "string": {
-        "min_length": "minLength",
-        "max_length": "maxLength",
-        "pattern": "pattern",
-        "regex": "pattern",
-    },
-    "array": {
-        "min_length": "minItems",
-        "max_length": "maxItems",
-        "min_items": "minItems",
-        "max_items": "maxItems",
-    },
-    "object": {"min_length": "minProperties", "max_length": "maxProperties"},
-}
-# The classes of annotated_types, each with its arguments.
-_LIMIT_CLASSES = {
-    **{name: (name.lower(),) for name in ("Gt", "Ge", "Lt", "Le")},
-    **{"MinLen": ("min_length",), "MaxLen": ("max_length",), "Len": ("min_length", "max_length")},
-    **{"MultipleOf": ("multiple_of",), "Interval": (), "StringConstraints": (), "Field": ()},
-}
-_NOTES = {
-    "description": "description",
-    "example": "example",
-    "examples": "examples",
-    "deprecated": "deprecated",
-}
-_NOTES |= {"read_only": "readOnly", "write_only": "writeOnly"}
-_KEEP_SCHEMA = (
-    "AfterValidator",
-    "BeforeValidator",
-    "WrapValidator",
-    "Strict",
-    "Doc",
-    "Tag",
-    "AllowInfNan",
-)
-
-
-class Located(dict[str, Json]):
-    """A mapping of the lowered document, with the code that it and its keys come from."""
-
-    def __init__(self, place: Place, content: Any = ()) -> None:
-        super().__init__(content)
-        self.place = place
-        self.places: dict[str | int, Place] = {}
-        self.listing: Place | None = None  # the Literal, list or Enum that its `enum` is written in
-        self.declaration: Place | None = None  # the field that it was made for
 
 
 class Lowering:
@@ -154,7 +74,7 @@ class Lowering:
         if declared.default is not None and (default := to_json(declared.default)) is not ABSENT:
             schema["default"] = default
         notes = {
-            keyword: to_json(settings[key]) for key, keyword in _NOTES.items() if key in settings
+            keyword: to_json(settings[key]) for key, keyword in NOTES.items() if key in settings
         }
         for keyword, value in notes.items():
             is_fit = (
@@ -247,19 +167,19 @@ class Lowering:
         schema.declaration = declared and declared.place
         settings = dict(arguments_of(branch.value).named)
         for mark in branch.metadata:
-            names, given = _LIMIT_CLASSES.get(short_name(mark)), arguments_of(mark)
+            names, given = LIMIT_CLASSES.get(short_name(mark)), arguments_of(mark)
             if names is not None:
                 settings |= dict(zip(names, given.positional, strict=False)) | given.named
             elif not (
                 is_constant(mark)
-                or short_name(mark) in _KEEP_SCHEMA
+                or short_name(mark) in KEEP_SCHEMA
                 or short_name(mark) == (declared and declared.maker)
             ):
                 return self.unknown(schema.place, "what `Annotated` adds to the type")
         settings |= declared.settings if declared else {}
         if UNKNOWN in schema:
             return schema
-        limits = _LIMITS.get(schema.get("type", ""), {})
+        limits = LIMITS.get(schema.get("type", ""), {})
         for key in limits.keys() & settings.keys():
             if (value := to_json(settings[key])) is ABSENT:
                 schema |= self.unknown(schema.place, f"`{key}`")
@@ -290,7 +210,7 @@ class Lowering:
                 self._add_choices(schema, value, None)
             elif (plain_value := to_json(value)) is not ABSENT:
                 schema[str(keyword)] = plain_value
-            elif keyword not in _NOTES:
+            elif keyword not in NOTES:
                 schema |= self.unknown(schema.place, "what is added to the schema")
 
     def _plain(self, branch: Branch, is_output: bool) -> Located:
@@ -300,7 +220,7 @@ class Lowering:
         if name == "Literal" and isinstance(branch.value, Applied):
             return self._literal(branch.value, place)
         if package_of(branch.value) == "cog" and name in ("Path", "File"):
-            return Located(place, {**_TEXT, "format": "uri"})
+            return Located(place, {**TEXT, "format": "uri"})
         if name in SCALARS:
             return Located(place, SCALARS[name])
         inner = [each for each in branch.arguments if each.value != ELLIPSIS]
@@ -433,58 +353,6 @@ class Lowering:
         if isinstance(cls.place.node, ast.ClassDef) and (text := ast.get_docstring(cls.place.node)):
             schema["description"] = text
         return schema
-
-
-class Listed(list[Json]):
-    """A list of the lowered document, with the code that its entries come from."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.places: dict[str | int, Place] = {}
-
-    def add(self, value: Json, place: Place) -> None:
-        """Append an entry."""
-        self.places[len(self)] = place
-        self.append(value)
-
-
-def root_of(branch: Branch, fields: Sequence[Declared]) -> Declared | None:
-    """The one field of a root model, whose value is the whole of what travels."""
-    cls = branch.cls
-    assert cls
-    roots = [
-        each
-        for each in fields
-        if each.name == "__root__" or (each.name == "root" and cls.extends("RootModel"))
-    ]
-    bases = [
-        b
-        for c in cls.lineage
-        for b in c.bases
-        if isinstance(b, Applied) and short_name(b) == "RootModel"
-    ]
-    if roots or not bases:
-        return next(iter(roots), None)
-    return Declared(
-        "root", replace(branch.annotation, value=bases[0].arguments[0], place=cls.place), cls.place
-    )
-
-
-def to_json(value: Any, depth: int = 0) -> Json:
-    """A value that is known in full, as JSON; ABSENT for any other."""
-    value = plain(value)
-    if is_constant(value):
-        is_finite = not isinstance(value, float) or math.isfinite(value)
-        return ABSENT if not is_finite else str(value) if isinstance(value, str) else value
-    if isinstance(value, Seq) and value.items.is_exact and depth < 20:
-        items = [to_json(each, depth + 1) for each in value.items.values]
-        return ABSENT if any(each is ABSENT for each in items) else items
-    if isinstance(value, Table) and value.entries.is_exact and depth < 20:
-        members = {
-            str(key): to_json(each, depth + 1) for key, each in value.entries.members.items()
-        }
-        return ABSENT if any(each is ABSENT for each in members.values()) else members
-    return ABSENT
 
 
 def _enum(values: Sequence[Any]) -> dict[str, Json]:

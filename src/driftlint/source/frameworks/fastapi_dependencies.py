@@ -1,0 +1,182 @@
+"""What a FastAPI handler and its dependencies take from a request."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from driftlint.source.frameworks.interface import (
+    App,
+    Given,
+    Input,
+)
+from driftlint.source.python.interpreter import Interpreter
+from driftlint.source.python.objects import (
+    ENUMS,
+    Class,
+    Function,
+    Instance,
+    Made,
+    arguments_of,
+    package_of,
+    short_name,
+)
+from driftlint.source.python.values import Arguments, Unknown
+from driftlint.source.request import Request
+from driftlint.source.schemas.annotations import (
+    ARRAYS,
+    MAPS,
+    SETS,
+    TUPLES,
+    Annotation,
+    Branch,
+    branches_of,
+    metadata_of,
+)
+from driftlint.source.schemas.fields import Declared, fields_of, is_record, parameters_of
+from driftlint.source.schemas.keywords import SCALARS
+
+_PARTS: dict[str, Any] = {
+    **{name: name.lower() for name in ("Path", "Query", "Header", "Cookie", "Body", "Form")},
+    "File": "form",
+}
+_INJECTED = (
+    "Request",
+    "HTTPConnection",
+    "Response",
+    "BackgroundTasks",
+    "WebSocket",
+    "SecurityScopes",
+)
+_SCHEMES: dict[str, dict[str, Any]] = {
+    "HTTPBearer": {"type": "http", "scheme": "bearer"},
+    "HTTPBasic": {"type": "http", "scheme": "basic"},
+    "OAuth2PasswordBearer": {"type": "http", "scheme": "bearer"},
+    **{
+        f"APIKey{place}": {"type": "apiKey", "in": place.lower()}
+        for place in ("Header", "Query", "Cookie")
+    },
+}
+_DEEPEST = 16
+
+Thunk = Callable[[Given], Any]
+
+
+class Dependencies:
+    """Collects what a handler and its dependencies take from a request."""
+
+    def __init__(self, run: Interpreter, app: App, path: str) -> None:
+        self._run, self._app = run, app
+        self._templates = re.findall(r"\{(\w+)\}", path)
+        self._inputs: dict[tuple[str, str], Input] = {}
+        self.security: list[dict[str, list[str]]] = []
+        self.unknown = ""
+
+    def settled(self) -> list[Input]:
+        """The inputs. A sole body, or a sole model of parameters, is the whole of its part."""
+        for part in ("body", "form", "query", "header", "cookie"):
+            parts = ("body", "form") if part in ("body", "form") else (part,)
+            alike = [each for each in self._inputs.values() if each.part in parts]
+            if (
+                len(alike) == 1
+                and alike[0].part == part
+                and alike[0].declared.settings.get("embed") is not True
+            ):
+                is_model = any(
+                    is_record(b.cls) for b in branches_of(self._run, alike[0].declared.annotation)
+                )
+                alike[0].is_whole = part == "body" or is_model
+        return list(self._inputs.values())
+
+    def dependency(self, mark: Any, annotation: Annotation | None, depth: int) -> Thunk:
+        """For `Depends(...)`."""
+        target = arguments_of(mark).get(0, "dependency")
+        if target is None and annotation:
+            target = branches_of(self._run, annotation)[0].value
+        if scheme := _SCHEMES.get(short_name(target)):
+            name = short_name(target)
+            key = {"name": str(arguments_of(target).named.get("name"))} if "in" in scheme else {}
+            components = self._app.document.setdefault("components", {})
+            components.setdefault("securitySchemes", {})[name] = scheme | key
+            self.security += [{name: []}] * ({name: []} not in self.security)
+            return lambda _: Unknown()
+        return self.callable(target, depth + 1)
+
+    def callable(self, target: Any, depth: int) -> Thunk:
+        """For a function, a class or a callable object."""
+        run = self._run
+        parameters = self._parameters(target) if depth < _DEEPEST else None
+        if parameters is None:
+            self.unknown = "what a dependency takes from the request"
+            return lambda _: Unknown()
+        thunks = {each.name: self._parameter(each, depth) for each in parameters}
+        return lambda given: run.call(
+            target, Arguments((), {name: thunk(given) for name, thunk in thunks.items()})
+        )
+
+    def _parameters(self, target: Any) -> Sequence[Declared] | None:
+        run = self._run
+        if isinstance(target, Class) and isinstance(init := target.lookup("__init__"), Function):
+            return parameters_of(run, init.bound(target))
+        if isinstance(target, Class) and is_record(target):
+            fields = fields_of(run, Branch(Annotation(target, target.scope, target.place)))
+            return [] if target.extends("BaseSettings") else fields
+        if isinstance(target, Class) and not target.foreign_bases:
+            return []
+        if isinstance(target, Instance):
+            target = run.attribute(target, "__call__")
+        return parameters_of(run, target) if isinstance(target, Function) else None
+
+    def _parameter(self, declared: Declared, depth: int) -> Thunk:
+        run = self._run
+        for mark in (declared.default, *reversed(metadata_of(run, declared.annotation))):
+            if isinstance(mark, Made) and short_name(mark) in ("Depends", "Security"):
+                return self.dependency(mark, declared.annotation, depth)
+        solid = [each for each in branches_of(run, declared.annotation) if each.value is not None]
+        if (
+            solid
+            and solid[0].name in _INJECTED
+            and package_of(solid[0].value) in ("fastapi", "starlette")
+        ):
+            return lambda _: (
+                Request(self._app, json_is_method=True) if solid[0].name == "Request" else Unknown()
+            )
+        part = _PARTS.get(declared.maker) or (
+            "path" if declared.name in self._templates else self._implied(solid)
+        )
+        if part is None or declared.is_unknown:
+            self.unknown = f"where `{declared.name}` travels"
+            return lambda _: Unknown()
+        if (
+            part == "header"
+            and declared.alias is None
+            and declared.settings.get("convert_underscores") is not False
+        ):
+            is_model = any(is_record(each.cls) for each in solid)
+            declared = (
+                declared if is_model else replace(declared, alias=declared.name.replace("_", "-"))
+            )
+        found = self._inputs.setdefault((part, str(declared.key())), Input(part, declared))
+        return lambda given: given[found]
+
+    def _implied(self, solid: Sequence[Branch]) -> Any:
+        inner = [
+            b
+            for each in solid
+            for a in each.arguments[:1]
+            for b in branches_of(self._run, a)
+            if each.name in ARRAYS
+        ]
+        if any(each.name == "UploadFile" for each in (*solid, *inner)):
+            return "form"
+        if any(
+            is_record(each.cls) or each.name in (*ARRAYS, *SETS, *TUPLES, *MAPS) for each in solid
+        ):
+            return "body"
+        is_scalar = all(
+            each.name in (*SCALARS, "Literal", "Decimal") or (each.cls and each.cls.extends(*ENUMS))
+            for each in solid
+        )
+        return "query" if is_scalar else None

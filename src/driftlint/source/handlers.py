@@ -1,0 +1,115 @@
+"""Follows a handler with a request, and finds the labels in its response."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import PurePosixPath
+from typing import Any
+
+from driftlint.core.declaration import ValueSet
+from driftlint.core.places import Part, Site
+from driftlint.core.serving import LabelUse
+from driftlint.source.frameworks.interface import Endpoint, Input
+from driftlint.source.libraries.predictions import Predicted
+from driftlint.source.python.containers import Drawn, Seq, Table, plain
+from driftlint.source.python.interpreter import Interpreter
+from driftlint.source.python.values import Arguments, Either, is_constant, options_of, sites_in
+from driftlint.source.request import Trace, trace_of
+from driftlint.source.schemas.annotations import Annotation, branches_of
+from driftlint.source.schemas.fields import is_record
+from driftlint.source.schemas.instances import ModelInstance, dumped, received
+
+_DEEPEST = 8
+
+
+def follow(run: Interpreter, endpoint: Endpoint) -> tuple[Trace, list[LabelUse]]:
+    """Follow a handler with one request. What it changes is undone for the next one."""
+    trace = run.services[Trace] = Trace(f"{endpoint.method} {endpoint.path}", endpoint.place)
+    before = run.state.junction()
+
+    def handle() -> list[LabelUse]:
+        given = {
+            each: received(run, each.declared, _site(endpoint, each, trace.operation))
+            for each in endpoint.inputs
+        }
+        # A body that is one row or a list of them takes another way through the code for each.
+        body = next((each for each in given if each.is_whole), None)
+        forms = [{**given, body: form} for form in options_of(given[body])] if body else [given]
+        result = run.fork([partial(endpoint.handle, each) for each in forms], None)
+        site = Site(trace.operation, "response", endpoint.response_key)
+        return _label_uses(run, site, _as_declared(run, result, endpoint.response))
+
+    labels = run.attempt(handle, f"{endpoint.place}: the handler of {trace.operation}")
+    run.state.rewind(before)
+    del run.services[Trace]
+    return trace, labels if isinstance(labels, list) else []
+
+
+def _site(endpoint: Endpoint, each: Input, operation: str) -> Site:
+    part: Part = "body" if each.part == "form" else each.part
+    site = Site(operation, part, endpoint.request_key)
+    return site if each.is_whole else site.child(each.declared.key() or each.declared.name)
+
+
+def _as_declared(run: Interpreter, result: Any, declared: Annotation | None) -> Any:
+    """A handler's result after the response model has validated it."""
+    branches = branches_of(run, declared) if declared else []
+    branch = next((each for each in branches if each.cls or each.arguments), None)
+
+    def validated(value: Any) -> Any:
+        if branch and isinstance(value, Table) and is_record(branch.cls):
+            return run.call(branch.cls, Arguments((), dict(value.entries.members)))
+        if branch and isinstance(value, Seq) and branch.arguments:
+            items = (_as_declared(run, each, branch.arguments[0]) for each in value.items.values)
+            return value.like(run, replace(value.items, values=tuple(items)))
+        return value
+
+    return Either(tuple(map(validated, options_of(result))))
+
+
+def _label_uses(run: Interpreter, site: Site, result: Any) -> list[LabelUse]:
+    values: dict[Site, list[Any]] = {}
+    for where, value in _leaves(run, site, result, 0):
+        values.setdefault(where, []).append(value)
+    uses = []
+    for where, found in values.items():
+        fillers = tuple(plain(each) for each in found if is_constant(plain(each)))
+        labelled = [(each, known) for each in found if (known := _labels_of(each))]
+        is_complete = len(labelled) == 1 and len(fillers) + 1 == len(found)
+        for value, known in labelled:
+            known = replace(
+                known,
+                fillers=(*known.fillers, *fillers, *trace_of(run).singled_out_labels),
+                is_complete=known.is_complete and is_complete,
+            )
+            artifact = getattr(value, "artifact", None)
+            source, loaded_at = (
+                (artifact.source, str(artifact.place)) if artifact else (known.at, "")
+            )
+            uses.append(LabelUse(where, known, PurePosixPath(source).stem, source, loaded_at))
+    return uses
+
+
+def _labels_of(value: Any) -> ValueSet | None:
+    if isinstance(value, Drawn) and sites_in(value):
+        return ValueSet(tuple(map(str, value.names)), at=value.names[0].source)
+    return value.labels if isinstance(value, Predicted) and value.kind == "label" else None
+
+
+def _leaves(run: Interpreter, site: Site, result: Any, depth: int) -> Iterator[tuple[Site, Any]]:
+    for value in options_of(result) if depth < _DEEPEST else ():
+        if isinstance(value, ModelInstance):
+            value = dumped(run, value, {"by_alias": True})
+        if isinstance(value, Seq) and value.kind == "tuple" and not depth and value.items.values:
+            yield from _leaves(run, site, value.items.values[0], depth + 1)  # with a status
+        elif isinstance(value, Table):
+            for key, member in value.entries.members.items():
+                if isinstance(key, str):
+                    yield from _leaves(run, site.child(key), member, depth + 1)
+        elif isinstance(value, Seq):
+            for item in value.items.values:
+                yield from _leaves(run, site.item(), item, depth + 1)
+        else:
+            yield site, value

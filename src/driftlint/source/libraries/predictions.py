@@ -1,0 +1,134 @@
+"""A model's answer, as it passes through a handler."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from driftlint.core.declaration import Conflict, Model, Stage, ValueSet
+from driftlint.source.libraries.artifacts import Artifact, models_of
+from driftlint.source.libraries.frames import Frame
+from driftlint.source.python.containers import Seq, Slice, any_of
+from driftlint.source.python.interpreter import Interpreter
+from driftlint.source.python.library import LIBRARY, function
+from driftlint.source.python.values import (
+    ABSENT,
+    Arguments,
+    Items,
+    Method,
+    Stored,
+    Value,
+    is_constant,
+    unknown,
+)
+from driftlint.source.request import trace_of
+
+SCORING_METHODS = ("predict_proba", "predict_log_proba", "decision_function", "__call__", "run")
+_KEEP_PREDICTION = frozenset(
+    (
+        *("tolist", "item", "ravel", "flatten", "squeeze", "reshape", "astype", "numpy", "cpu"),
+        *("detach", "softmax", "copy"),
+    )
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Predicted(Value):
+    """A model's answer: a label, the scores of all labels, or the position of the best score."""
+
+    kind: Literal["label", "scores", "position"]
+    artifact: Artifact
+    labels: ValueSet | None
+    count: int | None  # of the classes
+    row: Any = None
+    is_scalar = True
+
+    def attribute(self, run: Interpreter, name: str) -> Any:
+        return self if name in ("values", "data") else Method(self, name)
+
+    def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
+        if name == "argmax":
+            return replace(self, kind="position")
+        return self if name in _KEEP_PREDICTION else unknown(self)
+
+    def item(self, run: Interpreter, key: Any) -> Any:
+        return unknown(self) if self.kind == "label" and isinstance(key, Slice) else self
+
+    def elements(self, run: Interpreter) -> Items:
+        return Items((self,), is_exact=False)
+
+    def cast(self, run: Interpreter, to: Any) -> Any:
+        """After `int(...)` or `str(...)`."""
+        return self
+
+    def compared(self, run: Interpreter, other: Any) -> Any:
+        trace_of(run).singled_out_labels += filter(is_constant, [other])
+        return unknown(self, other)
+
+    def among(self, run: Interpreter, allowed: Seq) -> Any:
+        """The value of `self in allowed`."""
+        trace_of(run).singled_out_labels += allowed.constants or ()
+        return unknown(self)
+
+    def select_from(self, run: Interpreter, table: Mapping[Any, Any], default: Any) -> Any:
+        """The name that a list or a dict gives to this class."""
+        names = list(table.values())
+        is_numbered = all(type(key) is int or str(key).isdecimal() for key in table)
+        if is_numbered and default is ABSENT and all(isinstance(each, str) for each in names):
+            is_stored = isinstance(names[0], Stored)
+            if is_stored or len(names) < (self.count or 0):
+                self.expect_classes(run, len(names), getattr(names[0], "source", str(run.place)))
+        return any_of([*names, *([] if default is ABSENT else [default])], self)
+
+    def expect_classes(self, run: Interpreter, count: int, source: str) -> None:
+        """Note a conflict if what names this answer has another number of classes."""
+        values = self.labels.values if self.labels else ()
+        is_numbered = values == tuple(range(len(values)))
+        is_number = self.kind == "position" or (self.kind == "label" and is_numbered)
+        if is_number and self.count not in (None, 1, count) and not self.artifact.stand_in:
+            conflict = Conflict("class count", self.artifact.source, self.count, source, count)
+            models_of(run).conflicts.append((conflict, run.place.clause))
+
+    def joined(self, other: Any) -> Any:
+        if isinstance(other, Predicted):
+            return self if (other.kind, other.labels) == (self.kind, self.labels) else ABSENT
+        if isinstance(other, str) and self.labels:
+            return replace(self, labels=replace(self.labels, fillers=(*self.labels.fillers, other)))
+        return self if other is None else ABSENT
+
+    def parts(self) -> Iterable[Any]:
+        return (self.row,)
+
+
+@function("numpy.argmax", "torch.argmax", "tensorflow.argmax")
+def _argmax(run: Interpreter, given: Arguments) -> Any:
+    return run.call_method(given.get(0), "argmax", Arguments())
+
+
+LIBRARY.functions |= dict.fromkeys(
+    ("torch.softmax", "tensorflow.softmax", "numpy.squeeze"), lambda _, given: given.get(0)
+)
+
+
+def prediction(artifact: Artifact, model: Model, method: str, row: Any) -> Predicted:
+    """What one of a model's methods returns."""
+    labels = model.labels[0].classes if len(model.labels) == 1 else None
+    widths = [each.shape[-1] for each in model.outputs if each.shape and len(each.shape) == 2]
+    count = len(labels.values) if labels else widths[0] if len(widths) == 1 else None
+    if method in SCORING_METHODS or labels is None:
+        return Predicted("scores", artifact, labels, count, row)
+    return Predicted("label", artifact, labels, count, row)
+
+
+def decoded(run: Interpreter, artifact: Artifact, stage: Stage | None, value: Any) -> Any:
+    """The value of `inverse_transform(value)`."""
+    artifact.is_called = True
+    if not (stage and stage.role == "label encoder" and stage.model.labels):
+        return unknown(value)
+    labels = stage.model.labels[0].classes
+    while isinstance(value, Seq | Frame) and len(items := run.elements(value).values) == 1:
+        [value] = items
+    if isinstance(value, Predicted):
+        value.expect_classes(run, len(labels.values), artifact.source)
+    return Predicted("label", artifact, labels, None, unknown(value))

@@ -1,0 +1,51 @@
+"""The mappings and lists of a lowered document, which know the code that they come from."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from driftlint.core.values import Json
+from driftlint.source.python.containers import Seq, Table, plain
+from driftlint.source.python.values import ABSENT, Place, is_constant
+
+
+class Located(dict[str, Json]):
+    """A mapping of the lowered document, with the code that it and its keys come from."""
+
+    def __init__(self, place: Place, content: Any = ()) -> None:
+        super().__init__(content)
+        self.place = place
+        self.places: dict[str | int, Place] = {}
+        self.listing: Place | None = None  # the Literal, list or Enum that its `enum` is written in
+        self.declaration: Place | None = None  # the field that it was made for
+
+
+class Listed(list[Json]):
+    """A list of the lowered document, with the code that its entries come from."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.places: dict[str | int, Place] = {}
+
+    def add(self, value: Json, place: Place) -> None:
+        """Append an entry."""
+        self.places[len(self)] = place
+        self.append(value)
+
+
+def to_json(value: Any, depth: int = 0) -> Json:
+    """A value that is known in full, as JSON; ABSENT for any other."""
+    value = plain(value)
+    if is_constant(value):
+        is_finite = not isinstance(value, float) or math.isfinite(value)
+        return ABSENT if not is_finite else str(value) if isinstance(value, str) else value
+    if isinstance(value, Seq) and value.items.is_exact and depth < 20:
+        items = [to_json(each, depth + 1) for each in value.items.values]
+        return ABSENT if any(each is ABSENT for each in items) else items
+    if isinstance(value, Table) and value.entries.is_exact and depth < 20:
+        members = {
+            str(key): to_json(each, depth + 1) for key, each in value.entries.members.items()
+        }
+        return ABSENT if any(each is ABSENT for each in members.values()) else members
+    return ABSENT
