@@ -1,4 +1,4 @@
-"""Keeps an ML inference API's OpenAPI spec true to its model, its traffic and its server."""
+"""Keeps an ML inference API's contract true to its model, its traffic and its server."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -19,22 +19,10 @@ if TYPE_CHECKING:
     from driftlint.core.report import Report as Report
     from driftlint.report import render as render
 
+_COMMANDS = ("check", "triage", "fuzz", "replay", "diff", "inspect", "export", "init", "explain")
 # Loaded on first use, so that each command pays only for its own imports.
 _HOMES = {
-    **{
-        name: f"api.{name}"
-        for name in (
-            "check",
-            "triage",
-            "fuzz",
-            "replay",
-            "diff",
-            "inspect",
-            "init",
-            "explain",
-            "export",
-        )
-    },
+    **{name: f"api.{name}" for name in _COMMANDS},
     "Connection": "api.connection",
     "Options": "api.options",
     "Report": "core.report",

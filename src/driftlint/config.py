@@ -56,6 +56,10 @@ class Api(_Table, frozen=True):
     values: tuple[DeclaredValues, ...] = ()
 
 
+class FoundApi(Api, frozen=True):
+    """An API that a run has found, and that no configuration names."""
+
+
 class Ignore(_Table, frozen=True):
     rule: str
     reason: str

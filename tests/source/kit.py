@@ -36,7 +36,8 @@ def app(handler=DUMPED, model="pipeline", setup="", **fields):
     lines = "".join(f"    {name}: {kind}\n" for name, kind in (FIELDS | fields).items() if kind)
     load = f'model = joblib.load("{model}.joblib")' if model else ""
     return (
-        f"{IMPORTS}\napp = FastAPI()\n{load}\n{dedent(setup)}\n\nclass Delivery(BaseModel):\n{lines}"
+        f"{IMPORTS}\napp = FastAPI()\n{load}\n{dedent(setup)}\n\n"
+        f"class Delivery(BaseModel):\n{lines}"
         f'\n@app.post("/forecast")\ndef forecast(d: Delivery):\n{indent(dedent(handler), "    ")}\n'
     )
 

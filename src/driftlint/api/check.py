@@ -41,11 +41,9 @@ def check(
         raise UnusableInput("--write-baseline would accept what is to be fixed. Run it afterwards.")
     exemptions, repairs = Exemptions(options), Repairs()
     reports, reviews = [], []
-    found = (
-        discover(options, needs_model=not (models or traffic))
-        if spec is None and not options.config.api
-        else None
-    )
+    found = None
+    if spec is None and not options.config.api:
+        found = discover(options, needs_model=not (models or traffic))
     for api in options.apis(spec, models, traffic, found.apis if found else ()):
         exemptions.baseline(api)  # a bad one is refused before a long log is read
         reviewer = Reviewer(api, options, exemptions, strict)
@@ -63,15 +61,12 @@ def check(
         )
         reports.append((without_secrets(api.spec), Report(findings, _coverage(api, review))))
     _require_a_model(reviews, is_found=found is not None)
-    coverage = joined(
-        [(name, report.coverage) for name, report in reports], is_found=found is not None
-    )
+    coverage = joined([(name, each.coverage) for name, each in reports], is_found=bool(found))
+    gaps = (*coverage.not_checked, *(found.passed_over if found else ()))
     report = exemptions.close(
         Report(
             tuple(finding for _, report in reports for finding in report.findings),
-            replace(
-                coverage, not_checked=(*coverage.not_checked, *(found.passed_over if found else ()))
-            ),
+            replace(coverage, not_checked=gaps),
             overview=repairs if fix or diff else None,
             command="check",
         )
@@ -122,11 +117,12 @@ def _why_unchecked(api: Api, review: Review) -> str:
     source = review.contract.source
     loaded = listed(load.path for load in source.serving.loads if load.path) if source else ""
     if not loaded:
-        return f"{api.spec}: no model was found for it, so nothing was checked. Name one with --model, or a log with --traffic."
+        remedy = "Name one with --model, or a log with --traffic."
+        return f"{api.spec}: no model was found for it, so nothing was checked. {remedy}"
     gaps = "".join(f"\n  {gap}" for gap in source.gaps) if source else ""
     return (
-        f"{api.spec}: loads {loaded}, but states no field that could be compared with it, so nothing was checked. "
-        f"Declare the request's or the response's fields in a schema.{gaps}"
+        f"{api.spec}: loads {loaded}, but states no field that could be compared with it, so "
+        f"nothing was checked. Declare the request's or the response's fields in a schema.{gaps}"
     )
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from driftlint.api.options import Options
-from driftlint.config import Api
+from driftlint.config import Api, FoundApi
 from driftlint.core.declaration import Model
 from driftlint.core.errors import UnusableInput
 from driftlint.core.wording import listed
@@ -19,6 +19,7 @@ from driftlint.spec.files import memory_reader
 
 if TYPE_CHECKING:
     from driftlint.api.projects import Discovery, Workspace
+    from driftlint.source.apps import LoweredApp
 
 
 def open_contract(
@@ -52,12 +53,12 @@ def given_models(api: Api, options: Options) -> tuple[Model, ...]:
         from driftlint.models import read_models
 
         options.cache[api.models] = read_models(api.models)
-    return options.cache.get(api.models, ())  # type: ignore[no-any-return]
+    return tuple(options.cache.get(api.models, ()))
 
 
 def discover(options: Options, *, needs_model: bool = True) -> Discovery:
     """The APIs of the project that the run is in. Raises UnusableInput if it has none."""
-    from driftlint.api.projects import Discovery, FoundApi
+    from driftlint.api.projects import Discovery
 
     workspace = _own_workspace(options)
     found = workspace.discover()
@@ -69,12 +70,13 @@ def discover(options: Options, *, needs_model: bool = True) -> Discovery:
         apps = listed(map(workspace.name_of, workspace.apps))
         gaps = "".join(f"\n  {gap}" for app in workspace.apps for gap in app.gaps[:5])
         raise UnusableInput(
-            f"{apps}: loads no model file that can be seen, so nothing was checked. Name the model with --model.{gaps}"
+            f"{apps}: loads no model file that can be seen, so nothing was checked. "
+            f"Name the model with --model.{gaps}"
         )
     if not found.apis:
         raise UnusableInput(
-            f"{options.folder or '.'}: no API was found. It needs an app in FastAPI, Flask, Django, "
-            "LitServe, BentoML or Cog, or an OpenAPI file. If it has one, name that file."
+            f"{options.folder or '.'}: no API was found. It needs an app in FastAPI, Flask, "
+            "Django, LitServe, BentoML or Cog, or an OpenAPI file. If it has one, name that file."
         )
     return Discovery(found.apis, [*found.passed_over, *workspace.unreadable])
 
@@ -84,9 +86,8 @@ def other_contracts(api: Api, options: Options) -> list[Contract]:
 
     If one is unusable, its own check says so.
     """
-    others = options.config.api or (
-        _own_workspace(options).discover().apis if type(api) is not Api else ()
-    )
+    is_found = isinstance(api, FoundApi)
+    others = _own_workspace(options).discover().apis if is_found else options.config.api
     contracts = []
     for other in others:
         if not is_url(other.spec) and Path(other.spec).resolve() != Path(api.spec).resolve():
@@ -103,14 +104,13 @@ def committed_pairs(
         return
     from driftlint.api.projects import lowered_contract
 
+    app = cast("LoweredApp", contract.source)
     if not contract.is_lowered:
-        yield contract, lowered_contract(contract.source)  # type: ignore[arg-type]
+        yield contract, lowered_contract(app)
     elif _is_whole_project(api, options):
-        configured = {Path(each.spec).resolve() for each in options.config.api}
-        specs = _own_workspace(options).specs_of(contract.source)  # type: ignore[arg-type]
-        yield from (
-            (spec, contract) for spec in specs if Path(spec.file).resolve() not in configured
-        )
+        for spec in _own_workspace(options).specs_of(app):
+            if not _is_configured(spec.file, options):  # which is checked in its own turn
+                yield spec, contract
 
 
 def workspace_at(
@@ -119,16 +119,10 @@ def workspace_at(
     """The project around a folder."""
     from driftlint.api.projects import Workspace, project_around
 
-    top = Path(options.folder) if options.folder else None
-    own = options.cache.get("project")
-    project = project_around(folder, top, edited)
-    if (
-        own
-        and not edited
-        and own.project.root == project.root
-        and own.project.is_in_focus(f"{project.focus}/")
-    ):
-        return own  # type: ignore[no-any-return]
+    project = project_around(folder, Path(options.folder) if options.folder else None, edited)
+    own: Workspace | None = None if edited else options.cache.get("project")
+    if own and own.project.root == project.root and own.project.is_in_focus(f"{project.focus}/"):
+        return own
     return Workspace(project)
 
 
@@ -136,14 +130,16 @@ def _own_workspace(options: Options) -> Workspace:
     if "project" not in options.cache:
         configured = options.config_path.parent if options.config_path else "."
         options.cache["project"] = workspace_at(Path(options.folder or configured), options)
-    return options.cache["project"]  # type: ignore[no-any-return]
+    return cast("Workspace", options.cache["project"])
 
 
 def _is_whole_project(api: Api, options: Options) -> bool:
     """Whether the API was configured or found, and not just named by itself."""
-    return type(api) is not Api or any(
-        Path(each.spec).resolve() == Path(api.spec).resolve() for each in options.config.api
-    )
+    return isinstance(api, FoundApi) or _is_configured(api.spec, options)
+
+
+def _is_configured(spec: str, options: Options) -> bool:
+    return any(Path(each.spec).resolve() == Path(spec).resolve() for each in options.config.api)
 
 
 def _attach_app(contract: Contract, api: Api, options: Options) -> None:

@@ -30,13 +30,8 @@ def coverage_of(
     ]
     details = [*(comparison.details if comparison else ()), *_unmatched(tally)]
     if contract and contract.source and (gaps := contract.source.gaps):
-        not_checked += (
-            gaps
-            if len(gaps) <= 2
-            else [
-                f"{counted(len(gaps), 'place')} in the code that cannot be worked out, such as {gaps[0]}"
-            ]
-        )
+        summary = f"{counted(len(gaps), 'place')} in the code, such as {gaps[0]}"
+        not_checked += gaps if len(gaps) <= 2 else [summary]
         details += (f"{gap}." for gap in gaps if len(gaps) > 2)
     not_checked += contract.bundle.not_checked if contract else ()
     if contract and (simplified := contract.shapes.simplified):

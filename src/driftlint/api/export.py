@@ -11,13 +11,12 @@ from driftlint.documents.sources import without_secrets
 
 
 def export(contract: str | Path | None = None, *, options: Options | None = None) -> Json:
-    """The OpenAPI document that is read from a contract; by default, from the project's only one."""
+    """The OpenAPI document that is read from a contract, or else from the project's only one."""
     options = (options or Options()).within(contract)
     contract = None if options.folder else contract
     is_named = contract is not None or options.config.api
-    apis = options.apis(
-        contract, (), (), () if is_named else discover(options, needs_model=False).apis
-    )
+    found = () if is_named else discover(options, needs_model=False).apis
+    apis = options.apis(contract, (), (), found)
     if len(apis) > 1:
         names = listed(without_secrets(api.spec) for api in apis)
         raise UnusableInput(f"There are several contracts ({names}). Name the one that is meant.")

@@ -76,7 +76,7 @@ class Options:
         traffic: Sequence[str | Path],
         found: Sequence[Api] = (),
     ) -> list[Api]:
-        """The named contract, or else the configured or found ones. Given models or logs replace theirs."""
+        """The named API, or else the configured or found ones. Given inputs replace theirs."""
         apis = list(self.config.api or found)
         if spec is not None:
             same = [api for api in apis if _identity(api.spec) == _identity(str(spec))]

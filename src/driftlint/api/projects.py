@@ -11,18 +11,18 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
-from driftlint.config import Api, suggestion
+from driftlint.config import Api, FoundApi, suggestion
 from driftlint.core.declaration import Model
 from driftlint.core.errors import UnusableInput
 from driftlint.core.wording import listed
 from driftlint.documents.sources import checkout_of
 from driftlint.source.names import PythonName
 from driftlint.source.project import Project, is_own_folder
-from driftlint.source.signs import entry_files
+from driftlint.source.signs import SIGNS, entry_files
 from driftlint.spec import Contract, load_contract
 from driftlint.spec.files import SpecFiles
 
-# The interpreter is imported only for a project that has an app, as start-up is most of a hook's time.
+# Start-up is most of a hook's time, so the interpreter is imported only where there is an app.
 if TYPE_CHECKING:
     from driftlint.api.git import Revision
     from driftlint.source.apps import LoweredApp
@@ -33,10 +33,6 @@ _ARCHIVED = re.compile(
     r"(?i)(?<![a-z])(v\d|old|archived?|baseline|snapshots?|prev(ious)?|legacy|backup)(?![a-z])"
 )
 _MOST_SNIFFED = 300
-
-
-class FoundApi(Api, frozen=True):
-    """An API that no configuration names."""
 
 
 @dataclass(frozen=True)
@@ -81,11 +77,8 @@ class Workspace:
 
     def name_of(self, app: LoweredApp) -> str:
         """The app as a user would name it."""
-        return (
-            app.name
-            if len(self.apps_in(app.path)) == 1 or not app.attribute
-            else f"{app.name}:{app.attribute}"
-        )
+        is_one_of_several = app.attribute and len(self.apps_in(app.path)) > 1
+        return f"{app.name}:{app.attribute}" if is_one_of_several else app.name
 
     def named(self, name: PythonName, given: Sequence[Model] = ()) -> LoweredApp:
         """The app that a file, or a file and an attribute, name."""
@@ -95,18 +88,12 @@ class Workspace:
         try:
             apps = self.apps_in(entry, given)
         except UnusableInput as error:
-            raise UnusableInput(
-                f"{error}. Correct it, or run driftlint with the project's Python."
-            ) from None
+            remedy = "Correct it, or run driftlint with the project's Python."
+            raise UnusableInput(f"{error}. {remedy}") from None
         if not apps:
-            others = listed(
-                self.project.shown(path) for path in entry_files(self.project) if path != entry
-            )
-            remedy = (
-                f"Name the file that does: {others}."
-                if others
-                else "See docs/python.md for the frameworks that are read."
-            )
+            remedy = f"The frameworks that are read are {listed(SIGNS, len(SIGNS))}."
+            if others := [path for path in entry_files(self.project) if path != entry]:
+                remedy = f"Name the file that does: {listed(map(self.project.shown, others))}."
             raise UnusableInput(f"{name.file}: makes no app. {remedy}")
         own = [app for app in apps if app.attribute == name.attribute]
         if name.attribute and not own and (len(apps) > 1 or apps[0].attribute):
@@ -120,16 +107,11 @@ class Workspace:
     def specs(self) -> list[Contract]:
         """The OpenAPI files in the project."""
         project = self.project
-        paths = [
-            p
-            for p in project.own_files
-            if p.endswith((".json", ".yaml", ".yml")) and project.is_in_focus(p)
-        ]
+        paths = (path for path in project.own_files if path.endswith((".json", ".yaml", ".yml")))
         found = []
-        for number, path in enumerate(paths):
-            if (number < _MOST_SNIFFED or _SPEC_NAME.search(path)) and _SPEC_KEY.search(
-                project.text(path)
-            ):
+        for number, path in enumerate(filter(project.is_in_focus, paths)):
+            is_worth_opening = number < _MOST_SNIFFED or _SPEC_NAME.search(path)
+            if is_worth_opening and _SPEC_KEY.search(project.text(path)):
                 try:
                     found.append(load_contract(project.shown(path)))
                 except UnusableInput as error:
@@ -153,21 +135,16 @@ class Workspace:
 
     def specs_of(self, app: LoweredApp) -> list[Contract]:
         """The committed specs that describe an app. Older versions beside a current one do not."""
-        own = [
-            spec
-            for spec in self.specs
-            if (behind := self.app_behind(spec))
-            and behind.name == app.name
-            and behind.attribute == app.attribute
-        ]
-        return [
-            spec
-            for spec in own
-            if not _ARCHIVED.search(os.path.relpath(spec.file, self.project.root))
-        ] or own[-1:]
+        own = []
+        for spec in self.specs:
+            behind = self.app_behind(spec)
+            if behind and (behind.name, behind.attribute) == (app.name, app.attribute):
+                own.append(spec)
+        current = [e for e in own if not _ARCHIVED.search(self.project.inside(e.file))]
+        return current or own[-1:]
 
     def discover(self) -> Discovery:
-        """The APIs to check: the apps that load a model, or else the specs with the models near them."""
+        """The apps that load a model, or else the specs with the models near them."""
         serving = [app for app in self.apps if app.serving.loads]
         deployed = [app for app in serving if self._is_deployed(app)]
         chosen = [app for app in serving if app in deployed or not deployed or app.serving.calls]
@@ -195,24 +172,15 @@ class Workspace:
 
         project = self.project
         found = find_models(project.local(project.focus)) if self.specs else []
-        models = [
-            each
-            for each in found
-            if project.is_own(
-                Path(os.path.relpath(each, project.root)).as_posix() + "/" * each.is_dir()
-            )
-        ]
+        models = [each for each in found if project.is_own(project.inside(each) + "/")]
         files = [Path(spec.file) for spec in self.specs]
         for file in files:
-            yield FoundApi(
-                file.as_posix(), tuple(each.as_posix() for each in nearest_to(file, files, models))
-            )
+            nearest = nearest_to(file, files, models)
+            yield FoundApi(file.as_posix(), tuple(each.as_posix() for each in nearest))
 
     def _is_deployed(self, app: LoweredApp) -> bool:
-        stem = PurePosixPath(app.path.removesuffix("/__init__.py")).stem
-        return bool(
-            re.search(rf"(?<![\w-]){re.escape(stem)}(:[A-Za-z_]|\.py\b)", self.project.deployment)
-        )
+        stem = re.escape(PurePosixPath(app.path.removesuffix("/__init__.py")).stem)
+        return bool(re.search(rf"(?<![\w-]){stem}(:[A-Za-z_]|\.py\b)", self.project.deployment))
 
 
 class CommittedProject(Project):
@@ -221,32 +189,25 @@ class CommittedProject(Project):
     def __init__(self, working: Project, revision: Revision, scratch: Path) -> None:
         super().__init__(working.root, working.focus)
         self._revision, self._scratch = revision, scratch
-        self._all = {
-            Path(os.path.relpath(each, self.root)).as_posix() for each in revision.files(self.root)
-        }
+        self._all = set(map(self.inside, revision.files(self.root)))
 
     @cached_property
     def files(self) -> Sequence[str]:
         return sorted(path for path in self._all if all(map(is_own_folder, path.split("/")[:-1])))
 
     def has(self, path: str) -> bool:
-        return (
-            path == "."
-            or path in self._all
-            or any(each.startswith(f"{path}/") for each in self._all)
-        )
+        return path == "." or bool(self._at(path))
 
     def local(self, path: str) -> Path:
-        wanted = (
-            [path]
-            if path in self._all
-            else [each for each in self._all if each.startswith(f"{path}/")]
-        )
-        for each in wanted:
+        for each in self._at(path):
             if not (target := self._scratch / each).exists():
                 target.parent.mkdir(parents=True, exist_ok=True)
                 self._revision.copy(self.root / each, target)
         return self._scratch / path
+
+    def _at(self, path: str) -> list[str]:
+        """The file itself, or the files in a folder."""
+        return [path] if path in self._all else [e for e in self._all if e.startswith(f"{path}/")]
 
 
 def project_around(

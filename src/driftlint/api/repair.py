@@ -108,7 +108,7 @@ def _attempt(
 
 
 def _edited(reviewer: Reviewer, review: Review, steps: Sequence[Step]) -> Contract:
-    """The contract that the edited files state. Raises ManualError if it is not the intended one."""
+    """The contract that the edited files state. Raises ManualError if it is not as intended."""
     try:
         contract = open_contract(
             reviewer.api, reviewer.options, patched_files(review.contract, steps)

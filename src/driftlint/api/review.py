@@ -80,12 +80,9 @@ class Reviewer:
             yield from unchecked_siblings(api.models, others, heard.models)
 
     def _stale(self, contract: Contract) -> Iterator[Finding]:
-        pairs = (
-            committed_pairs(contract, self.api, self.options)
-            if self.options.wants("stale-spec")
-            else ()
-        )
-        for committed, code in pairs:
+        if not self.options.wants("stale-spec"):
+            return
+        for committed, code in committed_pairs(contract, self.api, self.options):
             from driftlint.changes.stale_spec import stale_spec
 
             yield from stale_spec(committed, code)

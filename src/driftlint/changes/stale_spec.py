@@ -10,30 +10,25 @@ from driftlint.changes.operations import compare_contracts
 from driftlint.core.claim import Evidence
 from driftlint.core.places import Clause, Site
 from driftlint.core.report import Finding
-from driftlint.core.values import distinct
+from driftlint.core.values import Json, distinct
 from driftlint.spec import Contract
 from driftlint.spec.lowered import INFERRED, UNKNOWN
 from driftlint.spec.sites import fields_along
 
 # A keyword that only annotates, or that generators spell differently from version to version.
 _NO_DATA = (
-    "format",
-    "contentMediaType",
-    "default",
-    "deprecated",
-    "discriminator",
-    "security",
-    "servers",
-    "operationId",
+    *("format", "contentMediaType", "default", "deprecated", "discriminator"),
+    *("security", "servers", "operationId"),
 )
+_OPEN_SCHEMAS: tuple[Json, ...] = ({}, {"type": "object", "additionalProperties": True})
 
 
 def stale_spec(committed: Contract, code: Contract) -> Iterator[Finding]:
     """Yields a finding for each place where the two admit or promise other data."""
     by_place: dict[tuple[Place, str | None], list[Change]] = defaultdict(list)
+    operations = committed.operations.keys() | code.operations.keys()
     for change in compare_contracts(committed, code):
-        is_served = change.operation in committed.operations.keys() | code.operations.keys()
-        if is_served and _is_about_data(change) and _is_stated(change, code):
+        if change.operation in operations and _is_about_data(change) and _is_stated(change, code):
             by_place[change.place, change.subject].append(change)
     for changes in by_place.values():
         first = changes[0]
@@ -56,12 +51,11 @@ def stale_spec(committed: Contract, code: Contract) -> Iterator[Finding]:
 
 
 def _is_about_data(change: Change) -> bool:
-    is_error = change.part == "response" and not str(change.status or change.values[:1]).strip(
-        "('"
-    ).startswith("2")
-    is_note = any(step in _NO_DATA for step in change.clause.steps[-1:]) and change.clause.steps[
-        -2:-1
-    ] != ("properties",)
+    """Whether a change is to what a request or a successful response may hold."""
+    status = str(change.status or next(iter(change.values), ""))
+    is_error = change.part == "response" and not status.startswith("2")
+    holder, keyword = ("", "", *change.clause.steps)[-2:]
+    is_note = keyword in _NO_DATA and holder != "properties"
     is_outside = change.part is None and change.subject is None
     return bool(change.effect & ~Effect.REMARKS) and not (is_error or is_note or is_outside)
 
@@ -78,25 +72,20 @@ def _is_stated(change: Change, code: Contract) -> bool:
         return not (is_hidden or code.root.has(UNKNOWN))
     if operation.node.has(UNKNOWN):
         return False
+    declares_all = "2XX" not in operation.responses  # as FastAPI does, and no other framework
     if change.subject == operation.name:  # only the code has it; a page of HTML owes no entry
-        return "2XX" not in operation.responses or bool(operation.request_media)
+        return declares_all or bool(operation.request_media)
     if any(node.has(INFERRED) for node in nodes):
-        return (
-            change.text.startswith("is new")
-            and bool(change.effect & Effect.NARROWS)
-            and bool(change.field)
-        )
-    if "2XX" in operation.responses and change.part != "response":
-        return not change.was or change.part == "body" and bool(change.field)
-    is_open = any(
-        node.value in ({}, {"type": "object", "additionalProperties": True}) for node in nodes
-    )
-    if change.part == "response":
-        is_declared = any(
-            each.field and each.field.shape.parts[0].node.value for each in operation.success_media
-        )
-        return is_declared and not is_open and bool(change.status) and change.probe != "called"
-    return not is_open
+        is_new_field = bool(change.field) and change.text.startswith("is new")
+        return is_new_field and bool(change.effect & Effect.NARROWS)
+    if not declares_all and change.part != "response":
+        return not change.was or (change.part == "body" and bool(change.field))
+    if any(node.value in _OPEN_SCHEMAS for node in nodes):
+        return False
+    if change.part != "response":
+        return True
+    schemas = (each.field.shape.parts[0].node for each in operation.success_media if each.field)
+    return any(each.value for each in schemas) and bool(change.status) and change.probe != "called"
 
 
 def _counterpart(change: Change, committed: Contract) -> Clause:

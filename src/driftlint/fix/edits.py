@@ -27,7 +27,7 @@ def edits_of(contract: Contract, changes: Sequence[Change]) -> Mapping[Text, lis
 
 
 def with_shared(contract: Contract, changes: Iterable[Change]) -> Iterable[Change]:
-    """The changes, and those that the same edit of the code would make elsewhere in the contract."""
+    """The changes, and those that the same edit of the code makes elsewhere in the contract."""
     if not contract.is_lowered:
         return changes
     from driftlint.fix.python_edits import with_twins

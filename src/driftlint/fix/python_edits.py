@@ -15,6 +15,10 @@ from driftlint.source.project import SourceFile
 from driftlint.source.python.values import Place
 from driftlint.source.schemas.located import Located
 
+Spans = Sequence[tuple[int, int]]
+
+_RESERVED = ("name", "value", "mro")  # by `Enum` itself
+
 
 def with_twins(app: LoweredApp, change: Change) -> Iterator[Change]:
     """Yields a change for every schema that is made from the same code as this one."""
@@ -54,110 +58,83 @@ def python_edits(app: LoweredApp, changes: Sequence[Change]) -> dict[SourceFile,
 def _list_edits(
     app: LoweredApp, place: Place, old: list[Json], added: Sequence[Json], gone: list[int]
 ) -> Iterator[Edit]:
-    file, node = (
-        place.file,
-        place.node.slice if isinstance(place.node, ast.Subscript) else place.node,
-    )
+    file, node = place
+    node = node.slice if isinstance(node, ast.Subscript) else node
     elements = getattr(node, "elts", [node])
     if len(elements) != len(old):
         raise ManualError("a value is written twice")
-    text, spans = file.text, [file.span(each) for each in elements]
+    spans = [file.span(each) for each in elements]
     new = [_like(file, elements[-1], value) for value in added]
-    if all(_has_own_lines(text, *span) for span in spans):
-        yield from (
-            Edit(_line_start(text, spans[n][0]), _next_line(text, spans[n][1])) for n in gone
-        )
-        start, end = spans[-1]
-        has_comma = text[end:].lstrip(" \t").startswith(",")
-        if new and not has_comma and len(spans) - 1 not in gone:
-            yield Edit(end, end, ",")
-        margin, after = text[_line_start(text, start) : start], _next_line(text, end)
-        lines = [
-            f"{margin}{each}{',' if has_comma or n + 1 < len(new) else ''}"
-            for n, each in enumerate(new)
-        ]
-        yield from (
-            [Edit(after, after, "".join(line + _newline(text) for line in lines))] if new else ()
-        )
+    if all(_has_own_lines(file.text, *span) for span in spans):
+        return _edits_of_lines(file.text, spans, new, gone)
+    return _edits_in_line(file.text, spans, new, gone, isinstance(place.node, ast.Tuple))
+
+
+def _edits_of_lines(text: str, spans: Spans, new: list[str], gone: list[int]) -> Iterator[Edit]:
+    """For a list with one value on each line."""
+    yield from (_without_lines(text, *spans[position]) for position in gone)
+    if not new:
         return
+    start, end = spans[-1]
+    has_comma = text[end:].lstrip(" \t").startswith(",")
+    if not has_comma and len(spans) - 1 not in gone:
+        yield Edit(end, end, ",")
+    lines = [*(f"{each}," for each in new[:-1]), new[-1] + "," * has_comma]
+    yield _lines_after(text, start, end, lines)
+
+
+def _edits_in_line(
+    text: str, spans: Spans, new: list[str], gone: list[int], is_tuple: bool
+) -> Iterator[Edit]:
     last_kept = max(set(range(len(spans))) - set(gone), default=None)
     if last_kept is None:
         raise ManualError("no value would be left")
-    removed = [(spans[n][0], spans[n + 1][0]) for n in gone if n < last_kept]
-    if any(
-        "#" in text[spans[n][1] : spans[n + 1][0]]
-        for n in range(len(spans) - 1)
-        if n in gone or n >= last_kept
-    ):
+    touched = (n for n in range(len(spans) - 1) if n in gone or n >= last_kept)
+    if any("#" in text[spans[n][1] : spans[n + 1][0]] for n in touched):
         raise ManualError("a comment stands among the values")
-    yield from (Edit(*span) for span in removed)
-    is_lone = isinstance(place.node, ast.Tuple) and len(spans) - len(gone) + len(new) == 1
-    tail = "".join(f", {each}" for each in new) + "," * (
-        is_lone and not text[spans[-1][1] :].lstrip().startswith(",")
-    )
-    yield Edit(spans[last_kept][1], spans[-1][1], tail)
+    yield from (Edit(spans[n][0], spans[n + 1][0]) for n in gone if n < last_kept)
+    end = spans[-1][1]
+    is_lone = is_tuple and len(spans) - len(gone) + len(new) == 1
+    comma = "," if is_lone and not text[end:].lstrip().startswith(",") else ""
+    yield Edit(spans[last_kept][1], end, "".join(f", {each}" for each in new) + comma)
 
 
 def _enum_edits(
     app: LoweredApp, place: Place, old: list[Json], added: Sequence[Json], gone: list[int]
 ) -> Iterator[Edit]:
-    file, text = place.file, place.file.text
-    members = {
-        each.targets[0].id: each
-        for each in place.node.body
-        if isinstance(each, ast.Assign)
-        and isinstance(each.targets[0], ast.Name)
-        and each.targets[0].id[0] != "_"
-    }
-    spans = [file.span(each) for each in members.values()]
-    if len(members) != len(old) or not all(_has_own_lines(text, *span) for span in spans):
+    file, cls = place
+    assignments = (each for each in cls.body if isinstance(each, ast.Assign))
+    members = {ast.unparse(each.targets[0]): each for each in assignments}
+    names = [name for name in members if not name.startswith("_")]
+    spans = [file.span(members[name]) for name in names]
+    if len(names) != len(old) or not all(_has_own_lines(file.text, *span) for span in spans):
         raise ManualError("the enum does not have one line for each value")
-    names = list(members)
     for position in gone:
-        used = re.compile(rf"\b(?:{place.node.name}|cls|self)\.{names[position]}\b")
+        used = re.compile(rf"\b(?:{cls.name}|cls|self)\.{names[position]}\b")
         if any(used.search(each.text) for each in app.files.values()):
-            raise ManualError(f"the code uses `{place.node.name}.{names[position]}`")
-        yield Edit(_line_start(text, spans[position][0]), _next_line(text, spans[position][1]))
-    (start, end), last = spans[-1], members[names[-1]].value
-    taken = {getattr(each, "name", "") for each in place.node.body}
+            raise ManualError(f"the code uses `{cls.name}.{names[position]}`")
+        yield _without_lines(file.text, *spans[position])
+    last, methods = members[names[-1]].value, {getattr(each, "name", "") for each in cls.body}
     lines = []
     for value in added:
-        names.append(name := _member_name(value, names, taken))
-        lines.append(
-            f"{_newline(text)}{text[_line_start(text, start) : start]}{name} = {_like(file, last, value)}"
-        )
-    if lines and len(spans) - 1 in gone:
-        yield Edit(
-            *[_next_line(text, end)] * 2,
-            "".join(line.lstrip("\r\n") + _newline(text) for line in lines),
-        )
-    elif lines:
-        yield Edit(*[len(text[: _next_line(text, end)].rstrip("\r\n"))] * 2, "".join(lines))
+        names.append(name := _member_name(value, names, methods))
+        lines.append(f"{name} = {_like(file, last, value)}")
+    if lines:
+        yield _lines_after(file.text, *spans[-1], lines)
 
 
 def _member_name(value: Json, names: Sequence[str], taken: set[str]) -> str:
     """A name for a value, in the case that the other members have."""
-    words = re.findall(
-        r"[^\W_]+",
-        unicodedata.normalize(
-            "NFKC", str(value).replace("-", " minus " if type(value) is not str else " ")
-        ),
-    )
+    text = value if isinstance(value, str) else str(value).replace("-", "minus ")
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text))
     name = "_".join(words)
-    if (
-        not name.isidentifier()
-        or keyword.iskeyword(name.lower())
-        or name.lower() in ("name", "value", "mro")
-    ):
+    if not name.isidentifier() or keyword.iskeyword(name.lower()) or name.lower() in _RESERVED:
         name = "_".join(("value", *words))
-    name = (
-        name.upper()
-        if all(map(str.isupper, names))
-        else name.lower()
-        if all(map(str.islower, names))
-        else name
-    )
-    while name in (*names, *taken):
+    if all(map(str.isupper, names)):
+        name = name.upper()
+    elif all(map(str.islower, names)):
+        name = name.lower()
+    while name in (*names, *taken) or keyword.iskeyword(name):
         name += "_"
     return name
 
@@ -165,11 +142,8 @@ def _member_name(value: Json, names: Sequence[str], taken: set[str]) -> str:
 def _as_literal(app: LoweredApp, schema: Json, values: list[Json]) -> tuple[SourceFile, list[Edit]]:
     place = getattr(schema, "declaration", None)
     annotation = getattr(place.node, "annotation", None) if place else None
-    texts = (
-        [each for each in ast.walk(annotation) if isinstance(each, ast.Name) and each.id == "str"]
-        if annotation
-        else []
-    )
+    nodes = ast.walk(annotation) if annotation else ()
+    texts = [each for each in nodes if isinstance(each, ast.Name) and each.id == "str"]
     if place is None or len(texts) != 1 or app.framework == "Cog":
         raise ManualError("no `str` annotation of its own declares the field")
     if schema.keys() & {"minLength", "maxLength"}:
@@ -178,36 +152,25 @@ def _as_literal(app: LoweredApp, schema: Json, values: list[Json]) -> tuple[Sour
     quote = "'" if file.text.count("'") > file.text.count('"') else '"'
     name, imports = _literal_import(file, place.node.lineno)
     literal = f"{name}[{', '.join(_spelled(value, quote) for value in values)}]"
-    return file, [*imports, Edit(*file.span(texts[0]), literal)]
+    start, end = file.span(texts[0])
+    return file, [*imports, Edit(start, end, literal)]
 
 
 def _literal_import(file: SourceFile, line: int) -> tuple[str, list[Edit]]:
     """How the file can spell `Literal`, and the edit that imports it if none does."""
-    imports = [
-        each
-        for each in file.tree.body
-        if isinstance(each, ast.Import | ast.ImportFrom) and each.lineno < line
-    ]
-    typing = [
-        e
-        for e in imports
-        if isinstance(e, ast.ImportFrom) and e.module in ("typing", "typing_extensions")
-    ]
+    above = (each for each in file.tree.body if each.lineno < line)
+    imports = [each for each in above if isinstance(each, ast.Import | ast.ImportFrom)]
+    typing = [e for e in imports if getattr(e, "module", "") in ("typing", "typing_extensions")]
     for alias in (alias for each in typing for alias in each.names):
         if alias.name in ("Literal", "*"):
             return alias.asname or "Literal", []
-    if any(
-        isinstance(each, ast.Import)
-        and [(a.name, a.asname) for a in each.names] == [("typing", None)]
-        for each in imports
-    ):
+    if "import typing" in map(ast.unparse, imports):
         return "typing.Literal", []
     if typing and typing[0].lineno == typing[0].end_lineno:
         later = next((alias for alias in typing[0].names if alias.name > "Literal"), None)
         start, end = file.span(later or typing[0].names[-1])
-        return "Literal", [
-            Edit(start, start, "Literal, ") if later else Edit(end, end, ", Literal")
-        ]
+        edit = Edit(start, start, "Literal, ") if later else Edit(end, end, ", Literal")
+        return "Literal", [edit]
     others = [each for each in imports if getattr(each, "module", "") != "__future__"]
     if not others:
         raise ManualError("`Literal` is not imported")
@@ -237,10 +200,21 @@ def _spelled(value: Json, quote: str) -> str:
 
 
 def _has_own_lines(text: str, start: int, end: int) -> bool:
-    rest = text[end : _next_line(text, end)]
-    return not text[_line_start(text, start) : start].strip() and bool(
-        re.fullmatch(r"\s*,?\s*(#.*)?\s*", rest)
-    )
+    before, after = text[_line_start(text, start) : start], text[end : _next_line(text, end)]
+    return not before.strip() and bool(re.fullmatch(r"\s*,?\s*(#.*)?\s*", after))
+
+
+def _without_lines(text: str, start: int, end: int) -> Edit:
+    return Edit(_line_start(text, start), _next_line(text, end))
+
+
+def _lines_after(text: str, start: int, end: int, lines: Sequence[str]) -> Edit:
+    """New lines below a piece of code, indented as it is."""
+    margin, newline = text[_line_start(text, start) : start], _newline(text)
+    below = _next_line(text, end)
+    new = "".join(f"{margin}{line}{newline}" for line in lines)
+    is_ended = text[below - 1] == "\n"
+    return Edit(below, below, new if is_ended else newline + new.removesuffix(newline))
 
 
 def _line_start(text: str, offset: int) -> int:

@@ -37,7 +37,7 @@ def _totals(report: Report, verbose: bool) -> str:
     places = {(finding.rule, finding.location) for finding in loud}
     if len(places) < len({(f.rule, f.location, f.operation, f.part, f.field) for f in loud}):
         last_loud = -2 if counts["note"] else -1
-        phrases[last_loud] += f" at {counted(len(places), 'place')} in the spec"
+        phrases[last_loud] += f" at {counted(len(places), 'place')} in the contract"
     if counts["note"] and not verbose:
         phrases[-1] += " (see --verbose)"
     if not counts["error"] and not counts["warning"]:

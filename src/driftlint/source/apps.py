@@ -19,7 +19,7 @@ from driftlint.core.places import Clause, Location, Steps
 from driftlint.core.serving import LabelUse, Load, Serving
 from driftlint.core.values import Json
 from driftlint.source.frameworks import FINDERS
-from driftlint.source.frameworks.interface import App, apps_of
+from driftlint.source.frameworks.interface import App, Endpoint, apps_of
 from driftlint.source.handlers import follow
 from driftlint.source.libraries.artifacts import Artifact, Models, models_of
 from driftlint.source.operations import lower_operation
@@ -34,7 +34,8 @@ from driftlint.source.signs import STARTS_APP
 from driftlint.spec.lowered import INFERRED
 
 _ADDS_ROUTES = re.compile(
-    r"@\w+\.(route|get|post|put|patch|delete)\(|\.(include_router|register_blueprint|add_resource|add_url_rule)\("
+    r"@\w+\.(route|get|post|put|patch|delete)\("
+    r"|\.(include_router|register_blueprint|add_resource|add_url_rule)\("
 )
 _RECURSION_LIMIT = 6_000
 
@@ -56,14 +57,12 @@ class LoweredApp:
     @property
     def declares_requests(self) -> bool:
         """Whether a schema in the code describes what some operation takes."""
-        operations = [each for item in self.document["paths"].values() for each in item.values()]
-        parts = [
-            p
-            for each in operations
-            for p in (each.get("requestBody"), *each.get("parameters", ()))
-            if p
-        ]
-        return any(INFERRED not in part and part.get("in") != "path" for part in parts)
+        return any(
+            part and INFERRED not in part and part.get("in") != "path"
+            for item in self.document["paths"].values()
+            for operation in item.values()
+            for part in (operation.get("requestBody"), *operation.get("parameters", ()))
+        )
 
     def locate(self, clause: Clause) -> Location:
         """The code that a clause of the document, or a clause of code offsets, stands for."""
@@ -119,9 +118,8 @@ def read_apps(project: Project, entry: str, given: Sequence[Model] = ()) -> list
     with _deep_recursion():
         module = run.attempt(partial(run.modules.load, entry), project.shown(entry))
         if not isinstance(module, Module):
-            raise UnusableInput(
-                next(reversed(run.gaps), f"{project.shown(entry)} cannot be followed")
-            )
+            cause = next(reversed(run.gaps), f"{project.shown(entry)} cannot be followed")
+            raise UnusableInput(cause)
         with run.inside(module.scope):
             apps = _made_by(run, module)
             return [_lowered(run, app, module, entry) for app in apps]
@@ -132,9 +130,8 @@ def _made_by(run: Interpreter, module: Module) -> list[App]:
         find(run, module)
     for factory in list(module.scope.variables.values()):
         if not apps_of(run) and _makes_app(factory):
-            run.attempt(
-                partial(run.call, factory, Arguments()), f"{factory.place}: `{factory.name}`"
-            )
+            make = partial(run.call, factory, Arguments())
+            run.attempt(make, f"{factory.place}: `{factory.name}`")
     for path in run.project.own_files if apps_of(run) else ():
         if path.endswith(".py") and path not in run.modules.loaded and _extends(run, path, module):
             run.attempt(partial(run.modules.load, path), run.project.shown(path))
@@ -169,75 +166,61 @@ def _lowered(run: Interpreter, app: App, module: Module, entry: str) -> LoweredA
     models, lowering = models_of(run), Lowering(run)
     models.calls, models.conflicts = [], []
     app.start(run)
+    found = run.attempt(lambda: list(app.endpoints(run)), f"{app.place}: the list of routes")
+    endpoints: list[Endpoint] = found if isinstance(found, list) else []
     paths: dict[str, dict[str, Json]] = {}
     labels: list[LabelUse] = []
-    hidden: set[str] = set()
-    endpoints = run.attempt(lambda: list(app.endpoints(run)), f"{app.place}: the list of routes")
-    for endpoint in endpoints if isinstance(endpoints, list) else ():
-        if endpoint.is_hidden:
-            hidden.add(f"{endpoint.method} {endpoint.path}")
-            continue
+    for endpoint in (each for each in endpoints if not each.is_hidden):
         methods = paths.setdefault(endpoint.path, {})
         if endpoint.method.lower() not in methods:  # the first route that matches is served
             trace, uses = follow(run, endpoint)
-            operation = run.attempt(
-                partial(lower_operation, run, lowering, endpoint, trace),
-                f"{endpoint.place}: a schema",
-            )
-            methods[endpoint.method.lower()] = (
-                operation
-                if isinstance(operation, Located)
-                else lowering.unknown(endpoint.place, "the operation")
-            )
+            lower = partial(lower_operation, run, lowering, endpoint, trace)
+            operation = run.attempt(lower, f"{endpoint.place}: a schema")
+            if not isinstance(operation, Located):
+                operation = lowering.unknown(endpoint.place, "the operation")
+            methods[endpoint.method.lower()] = operation
             labels += uses
-    info = {
-        key: value
-        for key in ("title", "version")
-        if isinstance(value := app.arguments.named.get(key), str)
-    }
-    document = Located(
-        app.place,
-        {"openapi": "3.1.0", "info": {"title": app.framework, "version": "0.1.0", **info}},
-    )
-    document |= {**app.document, "paths": paths}
-    document["components"] = {**app.document.get("components", {}), "schemas": lowering.components}
-    loads = tuple(_load(each) for each in models.artifacts.values() if _is_model(each, models))
-    stages = (stage for stage in models.stages.values() if stage and stage.role != "label encoder")
-    idle = (
-        ()
-        if any(call.is_followed for call in models.calls)
-        else tuple(stage.model for stage in stages)
-    )
-    serving = Serving(
-        loads, tuple(models.calls), tuple(labels), tuple(dict.fromkeys(models.conflicts)), idle
-    )
-    files = {each.file.name: each.file for each in run.modules.loaded.values() if each.file}
-    holders = (
-        name
-        for name, value in module.scope.variables.items()
-        if value is app or getattr(value, "place", None) == app.place
-    )
     return LoweredApp(
         entry,
         run.project.shown(entry),
-        next(holders, ""),
+        _variable_of(app, module),
         app.framework,
-        document,
-        files,
-        serving,
+        _document(app, paths, lowering.components),
+        {each.file.name: each.file for each in run.modules.loaded.values() if each.file},
+        _serving(models, labels),
         list(run.gaps),
-        hidden,
+        {f"{each.method} {each.path}" for each in endpoints if each.is_hidden},
     )
+
+
+def _variable_of(app: App, module: Module) -> str:
+    for name, value in module.scope.variables.items():
+        if value is app or getattr(value, "place", None) == app.place:
+            return name
+    return ""
+
+
+def _document(app: App, paths: Json, schemas: Json) -> Located:
+    info = {"title": app.framework, "version": "0.1.0"}
+    info |= {key: value for key in info if isinstance(value := app.arguments.named.get(key), str)}
+    components = {**app.document.get("components", {}), "schemas": schemas}
+    parts = {**app.document, "paths": paths, "components": components}
+    return Located(app.place, {"openapi": "3.1.0", "info": info, **parts})
+
+
+def _serving(models: Models, labels: Sequence[LabelUse]) -> Serving:
+    loads = (_load(each) for each in models.artifacts.values() if each.is_load or each.is_called)
+    stages = (stage for stage in models.stages.values() if stage and stage.role != "label encoder")
+    is_followed = any(call.is_followed for call in models.calls)
+    idle = () if is_followed else tuple(stage.model for stage in stages)
+    conflicts = tuple(dict.fromkeys(models.conflicts))
+    return Serving(tuple(loads), tuple(models.calls), tuple(labels), conflicts, idle)
 
 
 def _origin(schema: Any) -> tuple[str, int, int] | None:
     is_text = isinstance(schema, Located) and schema.get("type") == "string"
     place = getattr(schema, "listing", None) or (schema.declaration if is_text else None)
     return (place.file.name, *place.file.span(place.node)) if place else None
-
-
-def _is_model(artifact: Artifact, models: Models) -> bool:
-    return artifact.is_load or artifact.is_called
 
 
 def _load(artifact: Artifact) -> Load:
@@ -276,8 +259,7 @@ def _heading(place: Place) -> tuple[int, int]:
 def _location(file: SourceFile, start: int, end: int, pointer: str) -> Location:
     line = bisect_right(file.line_starts, start)
     line_start = file.line_starts[line - 1]
-    text = file.text[
-        line_start : file.line_starts[line] if line < len(file.line_starts) else None
-    ].rstrip()
+    line_end = file.line_starts[line] if line < len(file.line_starts) else None
+    text = file.text[line_start:line_end].rstrip()
     width = min(end, line_start + len(text)) - start
     return Location(file.name, line, start - line_start + 1, pointer, max(width, 1), text)

@@ -38,7 +38,7 @@ _DOTENV = re.compile(r"(^|/)(\.env[^/]*|[^/]*\.env)$")
 
 @dataclass(frozen=True, eq=False)
 class SourceFile:
-    """A Python file. `text` keeps its line ends, and `text.encode(encoding)` gives the file back."""
+    """A Python file. `text` keeps its line ends, so `text.encode(encoding)` gives it back."""
 
     name: str  # as reports show it
     text: str
@@ -91,6 +91,10 @@ class Project:
     def shown(self, path: str) -> str:
         """The path from the working directory."""
         return Path(os.path.normpath(self.root / path)).as_posix()
+
+    def inside(self, shown: str | Path) -> str:
+        """The project's own path for one from the working directory."""
+        return Path(os.path.relpath(shown, self.root)).as_posix()
 
     def read(self, path: str) -> bytes:
         """A file's content, up to one byte past the limit."""
@@ -185,12 +189,9 @@ class Project:
             return list(moved)
         # The app may be started in any folder that has code.
         places = (folder for folder in self._module_folders if not _LEFTOVERS.search(folder))
-        found = {
-            path
-            for path in self._readings(written, sorted(places))
-            if self.has(path) and self.is_own(path)
-        }
-        return list(found) if len(found) == 1 and "." in name.strip(".") else []
+        readings = set(self._readings(written, sorted(places)))
+        found = [path for path in readings if self.has(path) and self.is_own(path)]
+        return found if len(found) == 1 and "." in name.strip(".") else []
 
     def intended(self, written: str, base: str) -> str:
         """A path that was not found, as a report shows it."""
@@ -244,7 +245,7 @@ class Project:
 
     def _walk(self) -> Iterator[str]:
         for folder, folders, names in os.walk(self.root):
-            prefix = Path(os.path.relpath(folder, self.root)).as_posix()
+            prefix = self.inside(folder)
             if prefix != "." and not _ENVIRONMENT_MARKS.isdisjoint((*folders, *names)):
                 folders.clear()
                 continue

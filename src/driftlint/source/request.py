@@ -29,11 +29,9 @@ from driftlint.source.python.values import (
     unknown,
 )
 
-JSON, FORM, MULTIPART = (
-    "application/json",
-    "application/x-www-form-urlencoded",
-    "multipart/form-data",
-)
+JSON = "application/json"
+FORM = "application/x-www-form-urlencoded"
+MULTIPART = "multipart/form-data"
 
 # These give the same values back, as a column, an array or one of its elements.
 _VIEWS = frozenset(("value", "values", "str", "iloc", "loc", "at", "iat", "cat", "codes", "T"))

@@ -91,7 +91,7 @@ class Shape:
 
     @cached_property
     def is_unknown(self) -> bool:
-        """Whether it may define more than can be seen: a `$ref`, or a type in code, is unresolved."""
+        """Whether it may define more than can be seen: a `$ref` or a Python type is unresolved."""
         return any(part.dangles or part.node.has(UNKNOWN) for part in self.parts)
 
     @cached_property

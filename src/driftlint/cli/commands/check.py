@@ -14,7 +14,8 @@ def command(
         str | None,
         Argument(
             metavar="[CONTRACT]",
-            help="An OpenAPI file, a Python app, or a project's folder.  [default: those configured, or else found]",
+            help="An OpenAPI file, a Python app, or a project's folder.  "
+            "[default: those configured, or else found]",
         ),
     ] = None,
     models: shared.Models = None,

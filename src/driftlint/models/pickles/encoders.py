@@ -94,7 +94,7 @@ def category_encoder(trace: Trace, record: Record, table: Table) -> Table:
 
 
 def _older_input_names(record: Record) -> tuple[str, ...]:
-    """Before 2.6, only outputs were named. Those of the ordinal step are the inputs, one for one."""
+    """Old versions name only outputs. Those of the ordinal step are the inputs, one for one."""
     names = record.attrs.get("ordinal_encoder", record).attrs.get("feature_names")
     is_each = isinstance(names, list) and len(names) == record.attrs["_dim"]
     return tuple(names) if is_each and all(type(name) is str for name in names) else ()

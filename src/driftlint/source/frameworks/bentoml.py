@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from driftlint.source.frameworks.interface import App, Endpoint, Given, Input, by_name
+from driftlint.source.frameworks.interface import App, Endpoint, Given, Input, InputPart, by_name
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.library import function
 from driftlint.source.python.objects import (
@@ -38,37 +36,17 @@ class Service(App):
         self._instance: Any = Unknown()
 
     def start(self, run: Interpreter) -> None:
-        self._instance = run.attempt(
-            partial(run.call, self._cls, Arguments()), f"`{self._cls.name}`"
-        )
+        make = partial(run.call, self._cls, Arguments())
+        self._instance = run.attempt(make, f"`{self._cls.name}`")
 
     def endpoints(self, run: Interpreter) -> Iterator[Endpoint]:
-        for name, member in self._cls.members().items():
+        for member in self._cls.members().values():
             if isinstance(member, Function) and (mark := decorator(member, "api")):
                 handler, named = member.bound(self._instance), arguments_of(mark).named
-                inputs = [
-                    Input("body", each)
-                    for each in parameters_of(run, handler)
-                    if short_name(each.annotation.value) != "Context"
-                ]
-                if "input_spec" in named:
-                    inputs = [_whole(named["input_spec"], handler)]
-                elif (
-                    isinstance(handler.node, ast.FunctionDef | ast.AsyncFunctionDef)
-                    and len(handler.node.args.posonlyargs) == 2
-                ):
-                    inputs[0].is_whole = True
-                if any(
-                    b.name in ("Path", "Image")
-                    for each in inputs
-                    for b in branches_of(run, each.declared.annotation)
-                ):
-                    inputs = [replace(each, part="form") for each in inputs]
+                inputs, result = _inputs(run, handler, named), result_of(run, handler)
                 handle = partial(_handle, run, handler, is_spread="input_spec" in named)
-                route = "/" + str(named.get("route", name)).lstrip("/")
-                yield Endpoint(
-                    "POST", route, handler.place, handle, inputs, result_of(run, handler), handler
-                )
+                route = _route(handler, named)
+                yield Endpoint("POST", route, handler.place, handle, inputs, result, handler)
 
 
 def find_apps(run: Interpreter, entry: Module) -> None:
@@ -86,6 +64,20 @@ def _whole(kind: Any, handler: Function) -> Input:
     return Input("body", Declared("body", annotation, handler.place), is_whole=True)
 
 
+def _inputs(run: Interpreter, handler: Function, named: dict[str, Any]) -> list[Input]:
+    if "input_spec" in named:
+        return [_whole(named["input_spec"], handler)]
+    fields = [e for e in parameters_of(run, handler) if short_name(e.annotation.value) != "Context"]
+    types = {branch.name for each in fields for branch in branches_of(run, each.annotation)}
+    part: InputPart = "form" if types & {"Path", "Image"} else "body"
+    is_whole = len(handler.node.args.posonlyargs) == 2  # `self`, and the root input
+    return [Input(part, each, is_whole) for each in fields]
+
+
+def _route(handler: Function, named: dict[str, Any]) -> str:
+    return "/" + str(named.get("route", handler.name)).lstrip("/")
+
+
 def _handle(run: Interpreter, handler: Function, given: Given, *, is_spread: bool) -> Any:
     named = dict(getattr(next(iter(given.values())), "slots", {})) if is_spread else by_name(given)
     return run.call(handler, Arguments((), named))
@@ -98,7 +90,7 @@ def _depends(run: Interpreter, given: Arguments) -> Any:
 
 @function("bentoml.Service")
 class OldService(App):
-    """A `bentoml.Service`, whose `@svc.api(input=JSON(pydantic_model=...))` declares each endpoint."""
+    """A `bentoml.Service`, whose endpoints are under `@svc.api(input=JSON(pydantic_model=...))`."""
 
     framework = "BentoML"
 
@@ -107,28 +99,21 @@ class OldService(App):
         self._apis: list[tuple[Function, Arguments]] = []
 
     def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
-        return (
-            Hook(lambda given: self._apis.append((given.get(0), arguments)))
-            if name == "api"
-            else Unknown()
-        )
+        if name == "api":
+            return Hook(lambda given: self._apis.append((given.get(0), arguments)))
+        return Unknown()
 
     def endpoints(self, run: Interpreter) -> Iterator[Endpoint]:
         for handler, given in self._apis:
             sent, answered = given.get(0, "input"), given.get(1, "output")
-            request, response = (
-                arguments_of(each).named.get("pydantic_model") for each in (sent, answered)
-            )
-
-            def handle(
-                given: Given,
-                handler: Function = handler,
-                is_json: bool = short_name(sent) == "JSON",
-            ) -> Any:
-                body = [trace_of(run).root("body", JSON) if is_json else Unknown()]
-                return run.call(handler, Arguments([*given.values()] or body))
-
-            route = "/" + str(given.named.get("route", handler.name)).lstrip("/")
+            request = arguments_of(sent).named.get("pydantic_model")
+            response = arguments_of(answered).named.get("pydantic_model")
             inputs = [_whole(request, handler)] if request else []
             result = response and Annotation(response, handler.scope, handler.place)
+            handle, route = partial(_handle_old, run, handler, sent), _route(handler, given.named)
             yield Endpoint("POST", route, handler.place, handle, inputs, result, handler)
+
+
+def _handle_old(run: Interpreter, handler: Function, descriptor: Any, given: Given) -> Any:
+    body = trace_of(run).root("body", JSON) if short_name(descriptor) == "JSON" else Unknown()
+    return run.call(handler, Arguments([*given.values()] or [body]))

@@ -8,7 +8,7 @@ from typing import Any
 
 from driftlint.source.frameworks.interface import App, Endpoint, Input, by_name
 from driftlint.source.python.interpreter import Interpreter
-from driftlint.source.python.objects import Class, Function, Module
+from driftlint.source.python.objects import Class, Function, Module, package_of
 from driftlint.source.python.values import Arguments, Unknown
 from driftlint.source.schemas.fields import parameters_of, result_of
 
@@ -24,13 +24,10 @@ class Predictor(App):
         self._instance: Any = Unknown()
 
     def start(self, run: Interpreter) -> None:
-        self._instance = run.attempt(
-            partial(run.call, self._cls, Arguments()), f"`{self._cls.name}`"
-        )
-        run.attempt(
-            partial(run.call_method, self._instance, "setup", Arguments()),
-            f"`{self._cls.name}.setup`",
-        )
+        name = self._cls.name
+        self._instance = run.attempt(partial(run.call, self._cls, Arguments()), f"`{name}`")
+        setup = partial(run.call_method, self._instance, "setup", Arguments())
+        run.attempt(setup, f"`{name}.setup`")
 
     def endpoints(self, run: Interpreter) -> Iterator[Endpoint]:
         methods = (run.attribute(self._instance, name) for name in ("predict", "run"))
@@ -51,10 +48,7 @@ class Predictor(App):
 def find_apps(run: Interpreter, entry: Module) -> None:
     """Make an app of each predictor that the file defines."""
     for each in entry.scope.variables.values():
-        is_own = isinstance(each, Class) and each.scope.module is entry
-        if (
-            is_own
-            and any(getattr(base, "package", "") == "cog" for base in each.foreign_bases)
-            and each.extends("BasePredictor", "BaseRunner")
-        ):
-            Predictor(run, each)
+        if isinstance(each, Class) and each.scope.module is entry:
+            is_cog = "cog" in map(package_of, each.foreign_bases)
+            if is_cog and each.extends("BasePredictor", "BaseRunner"):
+                Predictor(run, each)

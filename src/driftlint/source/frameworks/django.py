@@ -8,9 +8,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from driftlint.source.frameworks.flask import path_input
-from driftlint.source.frameworks.interface import App, Endpoint, Given, by_name, methods_in
-from driftlint.source.python.containers import Seq, Table
+from driftlint.source.frameworks.interface import (
+    App,
+    Endpoint,
+    Given,
+    by_name,
+    methods_in,
+    path_input,
+)
+from driftlint.source.python.containers import Seq, entries_of
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.library import LIBRARY, function, register
 from driftlint.source.python.objects import (
@@ -22,13 +28,16 @@ from driftlint.source.python.objects import (
     Module,
     arguments_of,
     decorator,
-    short_name,
 )
 from driftlint.source.python.values import ABSENT, Arguments, Items, Unknown, Value, options_of
 from driftlint.source.request import Request
 
 _METHODS = ("get", "post", "put", "patch", "delete")
 _CREATES = ("CreateAPIView", "ListCreateAPIView", "CreateModelMixin", "ModelViewSet")
+_VIEWSET_ROUTES = {
+    "": {"get": "list", "post": "create"},
+    "<pk>": {"get": "retrieve", "put": "update", "patch": "partial_update", "delete": "destroy"},
+}
 _CONVERTER = re.compile(r"<(?:(\w+):)?(\w+)>")
 _DEEPEST = 16
 
@@ -39,12 +48,9 @@ class Site(App):
     framework = "Django"
 
     def start(self, run: Interpreter) -> None:
-        for name in run.elements(_setting(run, "INSTALLED_APPS")).values:
-            package = (
-                run.modules.named(f"{name.partition('.apps.')[0]}.apps")
-                if isinstance(name, str)
-                else None
-            )
+        installed = run.elements(_setting(run, "INSTALLED_APPS")).values
+        for name in (each for each in installed if isinstance(each, str)):
+            package = run.modules.named(f"{name.partition('.apps.')[0]}.apps")
             for each in package.scope.variables.values() if isinstance(package, Module) else ():
                 if isinstance(each, Class) and isinstance(each.lookup("ready"), Function):
                     self.on_start.append(each.lookup("ready").bound(each))
@@ -104,28 +110,19 @@ class ViewSets(Value):
         self._patterns: list[Pattern] = []
 
     def attribute(self, run: Interpreter, name: str) -> Any:
-        return (
-            Seq(run, Items(tuple(self._patterns)))
-            if name == "urls"
-            else super().attribute(run, name)
-        )
+        if name == "urls":
+            return Seq(run, Items(tuple(self._patterns)))
+        return super().attribute(run, name)
 
     def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
         prefix, views = arguments.get(0, "prefix"), arguments.get(1, "viewset")
-        routes = {"": {"get": "list", "post": "create"}}
-        routes["<pk>"] = {
-            "get": "retrieve",
-            "put": "update",
-            "patch": "partial_update",
-            "delete": "destroy",
-        }
+        routes = dict(_VIEWSET_ROUTES)
         for own, member in views.members().items():
             if isinstance(member, Function) and (mark := decorator(member, "action")):
                 named = arguments_of(mark).named
                 route = "<pk>/" * (named.get("detail") is True) + named.get("url_path", own)
-                routes[route] = dict.fromkeys(
-                    map(str.lower, methods_in(run, named.get("methods"))), own
-                )
+                methods = methods_in(run, named.get("methods"))
+                routes[route] = dict.fromkeys(map(str.lower, methods), own)
         for route, actions in routes.items():
             path = "/".join(filter(None, (prefix, route)))
             self._patterns.append(Pattern(path and path + self._slash, views, actions))
@@ -141,13 +138,9 @@ def _included(run: Interpreter, patterns: Any, prefix: str, depth: int) -> Itera
         patterns = run.attempt(partial(run.modules.named, patterns), patterns)
     if isinstance(patterns, Module):
         patterns = run.attribute(patterns, "urlpatterns")
-    for pattern in (
-        option for each in run.elements(patterns).values for option in options_of(each)
-    ):
-        if (
-            not (isinstance(pattern, Pattern) and isinstance(pattern.route, str))
-            or depth > _DEEPEST
-        ):
+    listed = run.elements(patterns).values if depth <= _DEEPEST else ()
+    for pattern in (option for each in listed for option in options_of(each)):
+        if not (isinstance(pattern, Pattern) and isinstance(pattern.route, str)):
             continue
         if isinstance(pattern.view, Pattern):
             pattern = replace(pattern.view, route=pattern.route)
@@ -158,47 +151,32 @@ def _included(run: Interpreter, patterns: Any, prefix: str, depth: int) -> Itera
 
 
 def _endpoints(run: Interpreter, path: str, pattern: Pattern) -> Iterator[Endpoint]:
-    view = pattern.view
+    view, template = pattern.view, _CONVERTER.sub(r"{\2}", path)
     if isinstance(view, Function):
-        mark = decorator(view, "api_view", "require_http_methods")
-        only = [
-            each.removeprefix("require_")
-            for each in map(short_name, view.decorators)
-            if each in ("require_GET", "require_POST")
-        ]
-        methods = (
-            methods_in(run, arguments_of(mark).get(0, "http_method_names"))
-            if mark
-            else only or ["GET", "POST"]
-        )
-        names = dict.fromkeys(methods, "")
+        names = dict.fromkeys(_allowed_methods(run, view), "")
     else:
-        actions = pattern.actions or {name: name for name in _METHODS}
-        names = {
-            m.upper(): name
-            for m, name in actions.items()
-            if isinstance(view.lookup(name), Function)
-        }
-        if (
-            "POST" not in names
-            and actions.get("post") in ("post", "create")
-            and view.extends(*_CREATES)
-        ):
-            names["POST"] = "create"
+        names = _handler_names(view, pattern.actions or {name: name for name in _METHODS})
     for method, name in names.items():
         found = view.lookup(name) if name else view
         handler = found if isinstance(found, Function) else None
         inputs = [path_input(own, kind, handler or view) for kind, own in _CONVERTER.findall(path)]
         handle = partial(_handle, run, view, name)
-        yield Endpoint(
-            method,
-            _CONVERTER.sub(r"{\2}", path),
-            (handler or view).place,
-            handle,
-            inputs,
-            None,
-            handler,
-        )
+        yield Endpoint(method, template, (handler or view).place, handle, inputs, None, handler)
+
+
+def _allowed_methods(run: Interpreter, view: Function) -> list[str]:
+    if mark := decorator(view, "api_view", "require_http_methods"):
+        return methods_in(run, arguments_of(mark).get(0, "http_method_names"))
+    methods = ["GET", "POST"]
+    return [each for each in methods if decorator(view, f"require_{each}")] or methods
+
+
+def _handler_names(view: Class, actions: dict[str, str]) -> dict[str, str]:
+    """For each HTTP method, the name of the view's method that handles it."""
+    names = {m.upper(): own for m, own in actions.items() if isinstance(view.lookup(own), Function)}
+    if actions.get("post") in ("post", "create") and view.extends(*_CREATES):
+        names.setdefault("POST", "create")
+    return names
 
 
 def _handle(run: Interpreter, view: Any, name: str, given: Given) -> Any:
@@ -222,11 +200,12 @@ class View(Instance):
     def class_attribute(cls, run: Interpreter, owner: Class, name: str) -> Any:
         if name != "as_view":
             return super().class_attribute(run, owner, name)
-        return Hook(
-            lambda given: Pattern(
-                "", owner, dict(t.entries.members) if isinstance(t := given.get(0), Table) else None
-            )
-        )
+
+        def as_view(given: Arguments) -> Pattern:
+            actions = given.get(0, "actions")
+            return Pattern("", owner, dict(entries_of(run, actions).members) if actions else None)
+
+        return Hook(as_view)
 
     def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
         if name == "get_serializer_class":

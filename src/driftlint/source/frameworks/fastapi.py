@@ -1,4 +1,4 @@
-"""FastAPI: routers, their prefixes, and the dependencies that declare a request."""
+"""FastAPI: routers, their prefixes, and the settings of a route."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from driftlint.source.frameworks.interface import (
     methods_in,
     namespace,
 )
-from driftlint.source.python.containers import Table, plain
+from driftlint.source.python.containers import Entries, Table, entries_of, plain
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.library import LIBRARY, function, register
 from driftlint.source.python.objects import (
@@ -42,6 +42,12 @@ _RESPONSE_MEDIA = {
     "HTMLResponse": "text/html",
     "PlainTextResponse": "text/plain",
 }
+_NOTES = {
+    "operation_id": "operationId",
+    "summary": "summary",
+    "description": "description",
+    "deprecated": "deprecated",
+}
 _DEEPEST = 16
 
 LIBRARY.constants |= {
@@ -64,24 +70,16 @@ class Settings:
     def below(self, run: Interpreter, given: Arguments, prefix: Any) -> Settings:
         """With one more level's arguments."""
         named, prefix = given.named, plain(prefix)
-        responses = named.get("responses")
-        is_known = isinstance(prefix, str) and not given.spread
-        is_known = is_known and (
-            responses is None or (isinstance(responses, Table) and responses.entries.is_exact)
-        )
-        inherited = (
-            {"response_class": named["default_response_class"]}
-            if "default_response_class" in named
-            else {}
-        )
+        responses = entries_of(run, named["responses"]) if named.get("responses") else Entries()
+        is_known = isinstance(prefix, str) and not given.spread and responses.is_exact
+        inherited = {"deprecated": True} if named.get("deprecated") is True else {}
+        if "default_response_class" in named:
+            inherited["response_class"] = named["default_response_class"]
         return Settings(
             self.prefix + (prefix if isinstance(prefix, str) else ""),
             (*self.dependencies, *items_of(run, named.get("dependencies"))),
-            self.named
-            | inherited
-            | ({"deprecated": True} if named.get("deprecated") is True else {}),
-            self.responses
-            | (dict(responses.entries.members) if isinstance(responses, Table) else {}),
+            self.named | inherited,
+            {**self.responses, **responses.members},
             self.is_hidden or named.get("include_in_schema") is False,
             self.unknown or ("" if is_known else "a path, a prefix or a list of responses"),
         )
@@ -118,9 +116,8 @@ class Router(App):
     def start(self, run: Interpreter, app: App | None = None, depth: int = 0) -> None:
         app = app or self
         if lifespan := self.arguments.named.get("lifespan", self.slots.get("lifespan_context")):
-            state = run.attempt(
-                lambda: run.call(lifespan, Arguments([app])), f"the lifespan at {self.place}"
-            )
+            enter = partial(run.call, lifespan, Arguments([app]))
+            state = run.attempt(enter, f"the lifespan at {self.place}")
             for name, value in state.entries.members.items() if isinstance(state, Table) else ():
                 app.slots["state"].set_attribute(run, name, value)
         super().start(run)
@@ -133,11 +130,8 @@ class Router(App):
         return self._below(run, self, Settings(unknown="what replaces `openapi`" * is_rewritten), 0)
 
     def _add(self, entry: Any, arguments: Arguments) -> Any:
-        self._entries += (
-            (getattr(each, "app", each), arguments)
-            for each in options_of(entry)
-            if each is not None
-        )
+        options = (each for each in options_of(entry) if each is not None)
+        self._entries += ((getattr(each, "app", each), arguments) for each in options)
         return entry
 
     def _below(
@@ -146,22 +140,15 @@ class Router(App):
         own = outer.below(run, self.arguments, self.arguments.named.get("prefix", ""))
         for entry, given in self._entries:
             if isinstance(entry, Router) and depth < _DEEPEST:
-                yield from entry._below(
-                    run, app, own.below(run, given, given.named.get("prefix", "")), depth + 1
-                )
-            elif not isinstance(entry, Function):
-                app.note_unknown_routes(run, given.place)
-            else:
+                settings = own.below(run, given, given.named.get("prefix", ""))
+                yield from entry._below(run, app, settings, depth + 1)
+            elif isinstance(entry, Function):
                 settings = own.below(run, given, given.get(0, "path"))
-                listed = given.named.get("methods")
-                for method in [listed] if isinstance(listed, str) else methods_in(run, listed):
-                    yield _endpoint(
-                        run,
-                        app,
-                        method,
-                        entry,
-                        replace(settings, named=settings.named | given.named),
-                    )
+                settings = replace(settings, named=settings.named | given.named)
+                for method in methods_in(run, given.named.get("methods")):
+                    yield _endpoint(run, app, method, entry, settings)
+            else:
+                app.note_unknown_routes(run, given.place)
 
 
 LIBRARY.functions["fastapi.FastAPI"] = partial(Router, is_root=True)
@@ -206,76 +193,54 @@ def _endpoint(
             run.attempt(partial(each, given), f"a dependency of {method} {path}")
         return call(given)
 
-    kind = named.get("response_class")
-    name = (
-        short_name(
-            kind.foreign_bases[0] if isinstance(kind, Class) and kind.foreign_bases else kind
-        )
-        if kind
-        else "JSONResponse"
-    )
-    status = named.get("status_code") or (307 if name == "RedirectResponse" else 200)
-    endpoint = Endpoint(
-        method,
-        path,
-        handler.place,
-        handle,
-        solver.settled(),
-        _response(run, handler, named),
-        handler,
-    )
-    endpoint.status = status if type(status) is int else 200
-    endpoint.is_hidden = settings.is_hidden
-    endpoint.response_media = _RESPONSE_MEDIA.get(name)
-    endpoint.unknown = settings.unknown or solver.unknown
-    is_own_media = isinstance(kind, Class) and kind.lookup("media_type") is not ABSENT
-    if (
-        name not in _RESPONSE_MEDIA
-        or is_own_media
-        or type(status) is not int
-        or "openapi_extra" in named
-        or _streams(endpoint)
-    ):
-        endpoint.unknown = "the response, or what is added to the operation"
-    bodies = (each.declared.settings.get("media_type") for each in endpoint.inputs)
-    endpoint.request_media = next((each for each in bodies if isinstance(each, str)), "")
-    notes = {
-        "operationId": "operation_id",
-        **{key: key for key in ("summary", "description", "deprecated")},
-    }
-    endpoint.document = {
-        k: to_json(named[n]) for k, n in notes.items() if isinstance(named.get(n), str | bool)
-    }
+    inputs, response = solver.settled(), _response(run, handler, named)
+    endpoint = Endpoint(method, path, handler.place, handle, inputs, response, handler)
+    endpoint.is_hidden, endpoint.unknown = settings.is_hidden, settings.unknown or solver.unknown
+    media = (each.declared.settings.get("media_type") for each in inputs)
+    endpoint.request_media = next((each for each in media if isinstance(each, str)), "")
+    _add_success(endpoint, named)
+    for setting, key in _NOTES.items():
+        if isinstance(named.get(setting), str | bool):
+            endpoint.document[key] = to_json(named[setting])
     endpoint.document |= {"security": solver.security} if solver.security else {}
     endpoint.document["responses"] = {
-        str(plain(k)): _other_response(v, handler) for k, v in settings.responses.items()
+        str(plain(status)): _other_response(written, handler)
+        for status, written in settings.responses.items()
     }
     return endpoint
 
 
+def _add_success(endpoint: Endpoint, named: dict[str, Any]) -> None:
+    """Set the status and the media type of a successful response."""
+    kind = named.get("response_class")
+    name = _foreign_name(kind) if kind else "JSONResponse"
+    status = named.get("status_code") or (307 if name == "RedirectResponse" else 200)
+    endpoint.status = status if type(status) is int else 200
+    endpoint.response_media = _RESPONSE_MEDIA.get(name)
+    is_own_media = isinstance(kind, Class) and kind.lookup("media_type") is not ABSENT
+    is_known = name in _RESPONSE_MEDIA and type(status) is int and not is_own_media
+    if not is_known or "openapi_extra" in named or _streams(endpoint):
+        endpoint.unknown = "the response, or what is added to the operation"
+
+
+def _foreign_name(kind: Any) -> str:
+    """The name of another package's class, or of the one that a class of the project extends."""
+    return short_name(next(iter(kind.foreign_bases), None) if isinstance(kind, Class) else kind)
+
+
 def _streams(endpoint: Endpoint) -> bool:
     name = short_name(endpoint.response.value) if endpoint.response else ""
-    return name.endswith(("Iterable", "Iterator", "Generator")) or (
-        endpoint.handler is not None
-        and endpoint.handler.is_generator
-        and endpoint.response_media == "application/json"
-    )
+    yields = bool(endpoint.handler and endpoint.handler.is_generator)
+    is_json = endpoint.response_media == "application/json"
+    return name.endswith(("Iterable", "Iterator", "Generator")) or (yields and is_json)
 
 
 def _response(run: Interpreter, handler: Function, named: dict[str, Any]) -> Annotation | None:
     if "response_model" in named:
-        return named["response_model"] and Annotation(
-            named["response_model"], handler.scope, handler.place
-        )
+        model = named["response_model"]
+        return Annotation(model, handler.scope, handler.place) if model else None
     result = result_of(run, handler)
-    is_raw = result and (
-        result.value is None
-        or short_name(result.value).endswith("Response")
-        or (
-            isinstance(result.value, Class)
-            and any(short_name(b).endswith("Response") for b in result.value.foreign_bases)
-        )
-    )
+    is_raw = result and (result.value is None or _foreign_name(result.value).endswith("Response"))
     return None if is_raw else result
 
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 from driftlint.source.frameworks.interface import (
     App,
     Given,
     Input,
+    InputPart,
 )
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.objects import (
@@ -35,20 +36,22 @@ from driftlint.source.schemas.annotations import (
     branches_of,
     metadata_of,
 )
-from driftlint.source.schemas.fields import Declared, fields_of, is_record, parameters_of
+from driftlint.source.schemas.fields import (
+    Declared,
+    fields_of,
+    has_record,
+    is_record,
+    parameters_of,
+)
 from driftlint.source.schemas.keywords import SCALARS
 
-_PARTS: dict[str, Any] = {
-    **{name: name.lower() for name in ("Path", "Query", "Header", "Cookie", "Body", "Form")},
+_PARTS: dict[str, InputPart] = {
+    **{part.title(): part for part in get_args(InputPart)},
     "File": "form",
 }
 _INJECTED = (
-    "Request",
-    "HTTPConnection",
-    "Response",
-    "BackgroundTasks",
-    "WebSocket",
-    "SecurityScopes",
+    *("Request", "HTTPConnection", "WebSocket"),
+    *("Response", "BackgroundTasks", "SecurityScopes"),
 )
 _SCHEMES: dict[str, dict[str, Any]] = {
     "HTTPBearer": {"type": "http", "scheme": "bearer"},
@@ -65,7 +68,7 @@ Thunk = Callable[[Given], Any]
 
 
 class Dependencies:
-    """Collects what a handler and its dependencies take from a request."""
+    """Collects the inputs of one route, and gives functions that follow its code with them."""
 
     def __init__(self, run: Interpreter, app: App, path: str) -> None:
         self._run, self._app = run, app
@@ -76,18 +79,12 @@ class Dependencies:
 
     def settled(self) -> list[Input]:
         """The inputs. A sole body, or a sole model of parameters, is the whole of its part."""
-        for part in ("body", "form", "query", "header", "cookie"):
-            parts = ("body", "form") if part in ("body", "form") else (part,)
+        for parts in (("body", "form"), ("query",), ("header",), ("cookie",)):
             alike = [each for each in self._inputs.values() if each.part in parts]
-            if (
-                len(alike) == 1
-                and alike[0].part == part
-                and alike[0].declared.settings.get("embed") is not True
-            ):
-                is_model = any(
-                    is_record(b.cls) for b in branches_of(self._run, alike[0].declared.annotation)
-                )
-                alike[0].is_whole = part == "body" or is_model
+            if len(alike) == 1 and alike[0].declared.settings.get("embed") is not True:
+                [sole] = alike
+                is_model = has_record(self._run, sole.declared.annotation)
+                sole.is_whole = sole.part == "body" or is_model
         return list(self._inputs.values())
 
     def dependency(self, mark: Any, annotation: Annotation | None, depth: int) -> Thunk:
@@ -135,45 +132,33 @@ class Dependencies:
             if isinstance(mark, Made) and short_name(mark) in ("Depends", "Security"):
                 return self.dependency(mark, declared.annotation, depth)
         solid = [each for each in branches_of(run, declared.annotation) if each.value is not None]
-        if (
-            solid
-            and solid[0].name in _INJECTED
-            and package_of(solid[0].value) in ("fastapi", "starlette")
-        ):
-            return lambda _: (
-                Request(self._app, json_is_method=True) if solid[0].name == "Request" else Unknown()
-            )
-        part = _PARTS.get(declared.maker) or (
-            "path" if declared.name in self._templates else self._implied(solid)
-        )
+        own = [each.name for each in solid if package_of(each.value) in ("fastapi", "starlette")]
+        if own == ["Request"]:
+            return lambda _: Request(self._app, json_is_method=True)
+        if own and own[0] in _INJECTED:
+            return lambda _: Unknown()
+        part = _PARTS.get(declared.maker) or self._implied(declared.name, solid)
         if part is None or declared.is_unknown:
             self.unknown = f"where `{declared.name}` travels"
             return lambda _: Unknown()
-        if (
-            part == "header"
-            and declared.alias is None
-            and declared.settings.get("convert_underscores") is not False
-        ):
-            is_model = any(is_record(each.cls) for each in solid)
-            declared = (
-                declared if is_model else replace(declared, alias=declared.name.replace("_", "-"))
-            )
+        is_converted = (
+            part == "header" and declared.settings.get("convert_underscores") is not False
+        )
+        if is_converted and declared.alias is None and not has_record(run, declared.annotation):
+            declared = replace(declared, alias=declared.name.replace("_", "-"))
         found = self._inputs.setdefault((part, str(declared.key())), Input(part, declared))
         return lambda given: given[found]
 
-    def _implied(self, solid: Sequence[Branch]) -> Any:
-        inner = [
-            b
-            for each in solid
-            for a in each.arguments[:1]
-            for b in branches_of(self._run, a)
-            if each.name in ARRAYS
-        ]
+    def _implied(self, name: str, solid: Sequence[Branch]) -> InputPart | None:
+        """Where a parameter travels if nothing says so; None if its type is not known."""
+        if name in self._templates:
+            return "path"
+        items = (item for each in solid if each.name in ARRAYS for item in each.arguments[:1])
+        inner = [branch for item in items for branch in branches_of(self._run, item)]
         if any(each.name == "UploadFile" for each in (*solid, *inner)):
             return "form"
-        if any(
-            is_record(each.cls) or each.name in (*ARRAYS, *SETS, *TUPLES, *MAPS) for each in solid
-        ):
+        containers = (*ARRAYS, *SETS, *TUPLES, *MAPS)
+        if any(is_record(each.cls) or each.name in containers for each in solid):
             return "body"
         is_scalar = all(
             each.name in (*SCALARS, "Literal", "Decimal") or (each.cls and each.cls.extends(*ENUMS))

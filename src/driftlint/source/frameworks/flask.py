@@ -14,10 +14,13 @@ from driftlint.source.frameworks.interface import (
     Endpoint,
     Given,
     Input,
+    InputPart,
     apps_of,
     by_name,
     methods_in,
     namespace,
+    path_input,
+    record_result,
 )
 from driftlint.source.libraries.builtins import cast
 from driftlint.source.libraries.files import FilePath
@@ -37,8 +40,7 @@ from driftlint.source.python.objects import (
 )
 from driftlint.source.python.values import Arguments, Place, Unknown, Value
 from driftlint.source.request import FORM, JSON, Request, Sent, trace_of
-from driftlint.source.schemas.annotations import Annotation, branches_of
-from driftlint.source.schemas.fields import Declared, is_record, parameters_of, result_of
+from driftlint.source.schemas.fields import parameters_of
 from driftlint.source.schemas.instances import declare_read
 
 _CONVERTER = re.compile(r"<(?:(\w+)(?:\(.*?\))?:)?(\w+)>")
@@ -77,11 +79,8 @@ class Blueprint(App):
     def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
         first = arguments.get(0, "rule", "blueprint", "resource")
         if name in HTTP_METHODS or name == "route":
-            arguments = (
-                replace(arguments, named={"methods": name, **arguments.named})
-                if name != "route"
-                else arguments
-            )
+            if name != "route":
+                arguments = replace(arguments, named={"methods": name, **arguments.named})
             return Hook(lambda given: self._entries.append((first, given.get(0), arguments)))
         if name == "add_url_rule":
             self._entries.append((first, arguments.get(2, "view_func"), arguments))
@@ -144,21 +143,21 @@ class Config(Table):
             source = arguments.get(0)
             if isinstance(source, str):
                 home, _, own = source.replace(":", ".").rpartition(".")
-                source = (
-                    run.attribute(run.modules.named(home), own) if home else run.modules.named(own)
-                )
+                module = run.modules.named(home or own)
+                source = run.attribute(module, own) if home else module
             source = source.cls if isinstance(source, Instance) else source
             values = source.members() if isinstance(source, Class) else source.scope.variables
-            arguments = Arguments(
-                (), {key: value for key, value in values.items() if key.isupper()}
-            )
+            arguments = Arguments((), {key: values[key] for key in filter(str.isupper, values)})
         return super().method(run, "update" if name.startswith("from_") else name, arguments)
 
 
 def _namespace(run: Interpreter, given: Arguments) -> Blueprint:
-    return Blueprint(
-        run, given, given.named.get("path", f"/{given.get(0, 'name')}".replace("//", "/"))
-    )
+    named_path = f"/{given.get(0, 'name')}".replace("//", "/")
+    return Blueprint(run, given, given.named.get("path", named_path))
+
+
+def _blueprint(run: Interpreter, given: Arguments) -> Blueprint:
+    return Blueprint(run, given, given.named.get("url_prefix", ""))
 
 
 def _restx_model(run: Interpreter, name: Any, fields: Table) -> Class:
@@ -180,47 +179,26 @@ def _api(run: Interpreter, given: Arguments) -> Blueprint:
 def _endpoints(
     run: Interpreter, path: str, view: Function | Class, given: Arguments
 ) -> Iterator[Endpoint]:
-    listed = given.named.get("methods")
-    methods = [listed.upper()] if isinstance(listed, str) else methods_in(run, listed)
-    handlers = dict.fromkeys(methods, view)
+    handlers = dict.fromkeys(methods_in(run, given.named.get("methods")), view)
     if isinstance(view, Class):
         handlers = {name.upper(): view.lookup(name) for name in HTTP_METHODS}
+    template = _CONVERTER.sub(r"{\2}", path)
     for method, handler in handlers.items():
         if isinstance(handler, Function) and method not in ("HEAD", "OPTIONS"):
             inputs = [path_input(name, kind, handler) for kind, name in _CONVERTER.findall(path)]
             inputs += _validated_inputs(run, handler)
-            result = result_of(run, handler)
-            response = (
-                result
-                if result and any(is_record(b.cls) for b in branches_of(run, result))
-                else None
+            handle, result = (
+                partial(_handle, run, view, handler, given),
+                record_result(run, handler),
             )
-            handle = partial(_handle, run, view, handler, given)
-            yield Endpoint(
-                method,
-                _CONVERTER.sub(r"{\2}", path),
-                handler.place,
-                handle,
-                inputs,
-                response,
-                handler,
-            )
+            yield Endpoint(method, template, handler.place, handle, inputs, result, handler)
 
 
-def path_input(name: str, converter: str, handler: Function) -> Input:
-    """A path parameter, typed by its converter."""
-    kind = External(f"builtins.{converter if converter in ('int', 'float') else 'str'}")
-    return Input(
-        "path", Declared(name, Annotation(kind, handler.scope, handler.place), handler.place)
-    )
-
-
-def _validated_inputs(run: Interpreter, handler: Function) -> Iterator[Input]:
+def _validated_inputs(run: Interpreter, handler: Function) -> list[Input]:
     """What Flask-Pydantic's `@validate()` takes from the annotations."""
-    if any(decorators(handler, "validate")):
-        for each in parameters_of(run, handler):
-            if each.name in ("body", "query", "form"):
-                yield Input(each.name, each, is_whole=True)  # type: ignore[arg-type]
+    parameters = parameters_of(run, handler) if any(decorators(handler, "validate")) else ()
+    parts: tuple[InputPart, ...] = ("body", "query", "form")
+    return [Input(p, each, is_whole=True) for each in parameters for p in parts if each.name == p]
 
 
 def _handle(run: Interpreter, view: Any, handler: Function, route: Arguments, given: Given) -> Any:
@@ -243,11 +221,9 @@ class View(Instance):
 
     @classmethod
     def class_attribute(cls, run: Interpreter, owner: Class, name: str) -> Any:
-        return (
-            Hook(lambda _: owner)
-            if name == "as_view"
-            else super().class_attribute(run, owner, name)
-        )
+        if name == "as_view":
+            return Hook(lambda _: owner)
+        return super().class_attribute(run, owner, name)
 
 
 class Parser(Value):
@@ -265,12 +241,10 @@ class Parser(Value):
 
     def _read(self, run: Interpreter, given: Arguments) -> Any:
         trace, location = trace_of(run), given.named.get("location")
-        is_query = location == "args" or trace.operation.startswith("GET")
-        root = (
-            trace.root("query")
-            if is_query
-            else trace.root("body", FORM if location == "form" else JSON)
-        )
+        if location == "args" or trace.operation.startswith("GET"):
+            root = trace.root("query")
+        else:
+            root = trace.root("body", FORM if location == "form" else JSON)
         sent = root.member(run, given.get(0))
         if not (isinstance(sent, Sent) and sent.read):
             return Unknown()
@@ -286,16 +260,11 @@ def _current_app(run: Interpreter) -> Any:
     return next((each for each in reversed(apps_of(run)) if isinstance(each, Blueprint)), Unknown())
 
 
+LIBRARY.functions |= dict.fromkeys(
+    ("flask.Flask", "quart.Quart", "apiflask.APIFlask"), partial(Blueprint, is_root=True)
+)
 for _package in ("flask", "quart", "apiflask", "flask_smorest"):
-    LIBRARY.functions |= {
-        **dict.fromkeys(
-            (f"{_package}.{n}" for n in ("Flask", "Quart", "APIFlask")),
-            partial(Blueprint, is_root=True),
-        ),
-        f"{_package}.Blueprint": lambda run, given: Blueprint(
-            run, given, given.named.get("url_prefix", "")
-        ),
-    }
+    LIBRARY.functions[f"{_package}.Blueprint"] = _blueprint
     LIBRARY.constants |= {
         f"{_package}.request": lambda run: run.services.setdefault(Request, Request()),
         f"{_package}.g": lambda run: run.services.setdefault(Blueprint, namespace(run)),

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal
 
 from driftlint.source.python.containers import plain
 from driftlint.source.python.interpreter import Interpreter
-from driftlint.source.python.objects import Function, Made
+from driftlint.source.python.objects import Class, External, Function, Made
 from driftlint.source.python.state import Slots
 from driftlint.source.python.values import Arguments, Method, Place, Value
 from driftlint.source.schemas.annotations import Annotation
-from driftlint.source.schemas.fields import Declared
+from driftlint.source.schemas.fields import Declared, has_record, result_of
 from driftlint.spec.lowered import UNKNOWN
 
+InputPart = Literal["path", "query", "header", "cookie", "body", "form"]
 HTTP_METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "trace")
 
 
@@ -22,7 +24,7 @@ HTTP_METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "tra
 class Input:
     """A parameter, a body, or a field of a body or form, that a framework hands to a handler."""
 
-    part: Literal["path", "query", "header", "cookie", "body", "form"]
+    part: InputPart
     declared: Declared
     is_whole: bool = False  # it is the body, or a model whose fields are the parameters
 
@@ -67,7 +69,7 @@ class App(Value):
     def start(self, run: Interpreter) -> None:
         """Follow what runs before the first request."""
         for each in self.on_start:
-            run.attempt(lambda each=each: run.call(each, Arguments()), f"the start of {self.place}")
+            run.attempt(partial(run.call, each, Arguments()), f"the start of {self.place}")
 
     def endpoints(self, run: Interpreter) -> Iterable[Endpoint]:
         """Its endpoints, in the order in which they are matched."""
@@ -90,7 +92,8 @@ class App(Value):
 
 def apps_of(run: Interpreter) -> list[App]:
     """The apps that the code has made so far."""
-    return run.services.setdefault(App, [])  # type: ignore[no-any-return]
+    apps: list[App] = run.services.setdefault(App, [])
+    return apps
 
 
 def namespace(run: Interpreter) -> Made:
@@ -98,12 +101,23 @@ def namespace(run: Interpreter) -> Made:
     return Made(run.external("types.SimpleNamespace"), Arguments())
 
 
-def methods_in(run: Interpreter, listed: Any, default: str = "GET") -> list[str]:
-    """The HTTP methods in a list."""
-    values = [plain(each) for each in run.elements(listed).values] if listed else [default]
-    return [
-        each.upper() for each in values if isinstance(each, str) and each.lower() in HTTP_METHODS
-    ]
+def methods_in(run: Interpreter, listed: Any) -> list[str]:
+    """The HTTP methods that one name or a list gives; GET if there is neither."""
+    values = [listed or "GET"] if isinstance(listed, str | None) else run.elements(listed).values
+    names = (each.upper() for each in map(plain, values) if isinstance(each, str))
+    return [name for name in names if name.lower() in HTTP_METHODS]
+
+
+def path_input(name: str, converter: str, view: Function | Class) -> Input:
+    """A path parameter, typed by the converter that Flask and Django write before its name."""
+    kind = External(f"builtins.{converter if converter in ('int', 'float') else 'str'}")
+    return Input("path", Declared(name, Annotation(kind, view.scope, view.place), view.place))
+
+
+def record_result(run: Interpreter, handler: Function | None) -> Annotation | None:
+    """A handler's return annotation, if it is a class with fields."""
+    result = result_of(run, handler) if handler else None
+    return result if result and has_record(run, result) else None
 
 
 def by_name(given: Given) -> dict[str, Any]:

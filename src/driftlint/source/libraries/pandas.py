@@ -127,8 +127,8 @@ def _get_dummies(run: Interpreter, given: Arguments) -> Any:
             members[name] = cell
         if is_text is not False and isinstance(name, str):
             value = cell if isinstance(cell, Sent) else unknown(cell)
-            if given.named.get("drop_first") is True and _is_only_value(value):
-                trace_of(run).without_dummies.add(value.site)
+            if given.named.get("drop_first") is True and _is_only_value(cell):
+                trace_of(run).without_dummies.add(cell.site)
             members[Template((prefixes.get(name, name), separator, value))] = 1
     rest = frame.entries.rest
     return frame.like(run, Entries(members, rest if names or rest is ABSENT else unknown(rest)))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from driftlint.source.python.state import PathEnds, Slots
+from driftlint.source.python.state import PathEnds
 from driftlint.source.python.values import (
     ABSENT,
     Arguments,
@@ -57,13 +57,13 @@ class Seq(Value):
         self.kind = kind
         self.place = run.place
         self._born = run.steps
-        self._slots: Slots = {}
+        self._slots: dict[str, Items] = {}
         self.store(run, items)
 
     @property
     def items(self) -> Items:
         """What it holds now."""
-        return self._slots["items"]  # type: ignore[no-any-return]
+        return self._slots["items"]
 
     @property
     def constants(self) -> tuple[Any, ...] | None:
@@ -280,7 +280,7 @@ class Table(Value):
 
     def __init__(self, run: Interpreter, entries: Entries) -> None:
         self.place = run.place
-        self._slots: Slots = {}
+        self._slots: dict[str, Entries] = {}
         self.store(run, entries)
 
     @property
@@ -291,7 +291,7 @@ class Table(Value):
     @property
     def entries(self) -> Entries:
         """What it holds now."""
-        return self._slots["entries"]  # type: ignore[no-any-return]
+        return self._slots["entries"]
 
     def store(self, run: Interpreter, entries: Entries) -> None:
         """Replace its content."""

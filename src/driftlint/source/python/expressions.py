@@ -70,7 +70,6 @@ def _dict(run: Interpreter, node: ast.Dict) -> Any:
 
 
 def _call(run: Interpreter, node: ast.Call) -> Any:
-    is_method = isinstance(node.func, ast.Attribute)
     callee = run.evaluate(node.func.value if isinstance(node.func, ast.Attribute) else node.func)
     items = _items(run, node.args)
     arguments = Arguments(items.values, place=run.place)
@@ -85,12 +84,10 @@ def _call(run: Interpreter, node: ast.Call) -> Any:
         entries = entries_of(run, value)
         arguments.named |= {k: v for k, v in entries.members.items() if isinstance(k, str)}
         if not entries.is_exact:
-            arguments.spread = (
-                *arguments.spread,
-                value if entries.rest is ABSENT else entries.rest,
-            )
-    if is_method:
-        return run.call_method(callee, node.func.attr, arguments)  # type: ignore[attr-defined]
+            rest = value if entries.rest is ABSENT else entries.rest
+            arguments.spread = (*arguments.spread, rest)
+    if isinstance(node.func, ast.Attribute):
+        return run.call_method(callee, node.func.attr, arguments)
     return run.call(callee, arguments)
 
 

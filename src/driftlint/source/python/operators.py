@@ -91,10 +91,8 @@ def binary(run: Interpreter, kind: type, left: Any, right: Any) -> Any:
         is_small = is_small and (kind is not ast.Pow or (left >= 0 and abs(right) <= 64))
         return _ARITHMETIC[kind](left, right) if is_small else unknown()
     for one in (left, right):
-        if (
-            hasattr(one, "operated")
-            and (result := one.operated(run, kind, left, right)) is not ABSENT
-        ):
+        result = one.operated(run, kind, left, right) if hasattr(one, "operated") else ABSENT
+        if result is not ABSENT:
             return result
     if kind is ast.Add and any(isinstance(each, str | Template) for each in (left, right)):
         return text_of((left, right))
@@ -144,8 +142,9 @@ def text_method(run: Interpreter, text: str, name: str, arguments: Arguments) ->
         return unknown()
 
     def marked(result: Any) -> Any:
-        is_stored = isinstance(text, Stored) and isinstance(result, str)
-        return Stored.of(result, text.source) if is_stored else result  # type: ignore[attr-defined]
+        if isinstance(text, Stored) and isinstance(result, str):
+            return Stored.of(result, text.source)
+        return result
 
     result = getattr(text, name)(*given)
     if isinstance(result, list | tuple):

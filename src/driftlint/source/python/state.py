@@ -1,4 +1,4 @@
-"""Everything that the code can change, kept so that two branches can be followed and then joined."""
+"""All that the code can change, kept so that two branches can be followed and then joined."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -349,9 +349,9 @@ def _add_option(options: list[Any], value: Any) -> None:
 
 def literal_place(value: Any) -> Place | None:
     """Where a list is written out, if it still holds just what is written there."""
-    place = getattr(value, "place", None)
+    place: Place | None = getattr(value, "place", None)
     if place and isinstance(place.node, ast.List | ast.Tuple | ast.Set):
         is_spread = any(isinstance(each, ast.Starred) for each in place.node.elts)
         if not is_spread and len(place.node.elts) == len(value.items.values):
-            return place  # type: ignore[no-any-return]
+            return place
     return None

@@ -38,20 +38,13 @@ MODEL_BASES = ("BaseModel", "SQLModel", "RootModel", "GenericModel", "IODescript
 PLAIN_RECORDS = ("TypedDict", "NamedTuple")
 # The calls that describe a field or a parameter, and take its default first.
 FIELD_MAKERS = (
-    "Field",
-    "field",
-    "Input",
-    "Body",
-    "Form",
-    "File",
-    "Query",
-    "Path",
-    "Header",
-    "Cookie",
+    *("Field", "field", "Input"),
+    *("Body", "Form", "File", "Query", "Path", "Header", "Cookie"),
 )
 
 _PYDANTIC_1 = re.compile(
-    r"""(?i)\bpydantic(\[[\w,]+\])? *(= *["'])?((==?|~=?|\^|<=) *1\.|(>=? *[\d.]+, *)?< *2(\.0)*(?![.\d]))"""
+    r"""(?i)\bpydantic(\[[\w,]+\])? *(= *["'])?"""
+    r"((==?|~=?|\^|<=) *1\.|(>=? *[\d.]+, *)?< *2(\.0)*(?![.\d]))"
     r"""|\bfastapi(\[[\w,]+\])? *(= *["'])?(==?|~=|\^) *0\.\d\d\b"""
 )
 _REQUIREMENTS = re.compile(
@@ -110,11 +103,8 @@ def declare(
         elif mark is written and written is not ABSENT:
             default = written
             is_unknown = isinstance(written, Unknown)
-    default = (
-        ABSENT
-        if default == ELLIPSIS or short_name(default) in ("Required", "Undefined")
-        else default
-    )
+    if default == ELLIPSIS or short_name(default) in ("Required", "Undefined"):
+        default = ABSENT
     alias = settings.get("alias")
     chosen = settings.get("validation_alias", alias)
     if short_name(chosen) == "AliasChoices":
@@ -148,9 +138,13 @@ def is_record(cls: Class | None) -> bool:
     """Whether a class declares its fields with annotations."""
     if cls is None:
         return False
-    return cls.extends(*MODEL_BASES, *PLAIN_RECORDS) or any(
-        decorator(c, "dataclass") for c in cls.lineage
-    )
+    is_dataclass = any(decorator(each, "dataclass") for each in cls.lineage)
+    return is_dataclass or cls.extends(*MODEL_BASES, *PLAIN_RECORDS)
+
+
+def has_record(run: Interpreter, annotation: Annotation) -> bool:
+    """Whether a type is such a class, or a union with one."""
+    return any(is_record(each.cls) for each in branches_of(run, annotation))
 
 
 def fields_of(run: Interpreter, branch: Branch) -> list[Declared]:
@@ -162,15 +156,11 @@ def fields_of(run: Interpreter, branch: Branch) -> list[Declared]:
     for owner in reversed(cls.lineage):
         fields |= {each.name: each for each in _own_fields(run, owner)}
     generator = config_of(cls).get("alias_generator")
-    return [
-        _aliased(
-            run,
-            replace(each, annotation=replace(each.annotation, variables=variables)),
-            cls,
-            generator,
-        )
+    typed = (
+        replace(each, annotation=replace(each.annotation, variables=variables))
         for each in fields.values()
-    ]
+    )
+    return [_aliased(run, each, generator) for each in typed]
 
 
 def root_of(branch: Branch, fields: Sequence[Declared]) -> Declared | None:
@@ -197,7 +187,7 @@ def computed_fields(run: Interpreter, cls: Class) -> list[Declared]:
             declared = Declared(
                 name, annotation, member.place, {"read_only": True}, output_alias=alias
             )
-            found.append(_aliased(run, declared, cls, config_of(cls).get("alias_generator")))
+            found.append(_aliased(run, declared, config_of(cls).get("alias_generator")))
     return found
 
 
@@ -238,12 +228,8 @@ def _own_fields(run: Interpreter, cls: Class) -> list[Declared]:
     if cls not in known:
         values = cls.scope.variables
         # A field may be named as its type is: `date: date`.
-        visible = {name: value for name, value in values.items() if isinstance(value, Class)}
-        visible |= {
-            k: v
-            for k, v in values.items()
-            if not isinstance(cls.statements.get(k, cls.place).node, ast.AnnAssign)
-        }
+        own = {name for name, at in cls.statements.items() if isinstance(at.node, ast.AnnAssign)}
+        visible = {k: v for k, v in values.items() if k not in own or isinstance(v, Class)}
         scope = Scope(cls.scope.module, cls.scope.parent, visible)
         found = (_field(run, cls, name, place, scope) for name, place in cls.statements.items())
         known[cls] = [each for each in found if each]
@@ -280,19 +266,15 @@ def _type_variables(cls: Class, branch: Branch) -> dict[Any, Annotation]:
     applications = [branch.value, *(base for each in cls.lineage for base in each.bases)]
     for applied in applications:
         if isinstance(applied, Applied) and isinstance(applied.base, Class):
-            generic = (
-                b
-                for b in applied.base.bases
-                if isinstance(b, Applied) and short_name(b) == "Generic"
-            )
-            names = next((each.arguments for each in generic), ())
+            bases = (each for each in applied.base.bases if isinstance(each, Applied))
+            names = next((each.arguments for each in bases if short_name(each) == "Generic"), ())
             for name, value in zip(names, applied.arguments, strict=False):
                 if name is not value:
                     variables.setdefault(name, branch.annotation.inner(value))
     return variables
 
 
-def _aliased(run: Interpreter, declared: Declared, cls: Class, generator: Any) -> Declared:
+def _aliased(run: Interpreter, declared: Declared, generator: Any) -> Declared:
     if generator is None:
         return declared
     given = arguments_of(generator)
@@ -310,6 +292,8 @@ def _aliased(run: Interpreter, declared: Declared, cls: Class, generator: Any) -
 
 
 def _generated(run: Interpreter, generator: Any, name: str) -> Any:
+    if isinstance(generator, Function) and decorator(generator, "classmethod"):
+        generator = generator.bound(Unknown())
     if not isinstance(generator, External):
         return run.attempt(lambda: run.call(generator, Arguments([name])), f"the alias of `{name}`")
     case = "pascal" if generator.name.endswith("utils.to_camel") else _CASES.get(generator.short)

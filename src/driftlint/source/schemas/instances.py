@@ -8,7 +8,7 @@ from typing import Any
 
 from driftlint.core.places import Site
 from driftlint.core.serving import Handling
-from driftlint.source.libraries.files import setting
+from driftlint.source.libraries.files import FilePath, setting
 from driftlint.source.python.containers import Entries, Seq, Table, entries_of, plain
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.library import LIBRARY, function, register
@@ -22,6 +22,7 @@ from driftlint.source.python.objects import (
     Instance,
     Scope,
     arguments_of,
+    decorator,
     decorators,
     short_name,
 )
@@ -36,7 +37,7 @@ from driftlint.source.python.values import (
     options_of,
     unknown,
 )
-from driftlint.source.request import Sent, trace_of
+from driftlint.source.request import FORM, Sent, trace_of
 from driftlint.source.schemas.annotations import (
     ARRAYS,
     MAPS,
@@ -83,7 +84,7 @@ def received(run: Interpreter, declared: Declared, site: Site, depth: int = 0) -
             for mark in branch.metadata:
                 if short_name(mark).endswith("Validator"):
                     value = _validated(run, arguments_of(mark).get(0, "func"), value, site)
-                elif arguments_of(mark).named.keys() & set(_RECASING_SETTINGS):
+                elif _recases(mark):
                     value = _normalised(value)
             options.append(value)
     if len(options) > 1 and all(isinstance(each, Sent) for each in options):
@@ -102,35 +103,23 @@ def _received(run: Interpreter, branch: Branch, declared: Declared, site: Site, 
     if name in (*ARRAYS, *SETS, *TUPLES):
         item = replace(declared, annotation=inner[0]) if inner else None
         value = received(run, item, site.item(), depth + 1) if item else Sent(site.item())
-        return Seq(
-            run, Items((replace(value, array=site) if isinstance(value, Sent) else value,), False)
-        )
+        value = replace(value, array=site) if isinstance(value, Sent) else value
+        return Seq(run, Items((value,), is_exact=False))
     if name in MAPS or name in ("Any", "object"):
-        is_root = not site.field and site.part == "body"
-        return (
-            trace_of(run).root("body")
-            if is_root
-            else Sent(site, declared.name, _type_of(run, declared))
-        )
-    values = (
-        branch.value.arguments if name == "Literal" else run.elements(cls).values if cls else ()
-    )
+        if not site.field and site.part == "body":
+            return trace_of(run).root("body")
+        choices = choice_values(run, declared.settings.get("choices"))
+        return Sent(site, declared.name, _kind_of(choices[0]) if choices else None)
+    values = branch.value.arguments if name == "Literal" else cls and run.elements(cls).values
     kind = _kind_of(values[0]) if values else SCALARS.get(name, {}).get("type")
     if kind is None or SCALARS.get(name, {}).get("format"):
         return unknown(site)
     value = Sent(site, declared.name, kind)
-    return (
-        _normalised(value)
-        if arguments_of(branch.value).named.keys() & set(_RECASING_SETTINGS)
-        else value
-    )
+    return _normalised(value) if _recases(branch.value) else value
 
 
-def _type_of(run: Interpreter, declared: Declared) -> str | None:
-    values = (
-        choice_values(run, declared.settings["choices"]) if "choices" in declared.settings else None
-    )
-    return _kind_of(values[0]) if values else None
+def _recases(mark: Any) -> bool:
+    return not arguments_of(mark).named.keys().isdisjoint(_RECASING_SETTINGS)
 
 
 def _kind_of(value: Any) -> str:
@@ -186,9 +175,8 @@ def _validated(run: Interpreter, validator: Any, value: Any, site: Site) -> Any:
     """A validator may recase text. One that tests it against a list hides which values pass."""
     trace = trace_of(run)
     was_checked = site in trace.checked
-    result = run.attempt(
-        lambda: run.call(validator, Arguments([value])), f"a validator of `{site.field}`"
-    )
+    validate = partial(run.call, validator, Arguments([value]))
+    result = run.attempt(validate, f"a validator of `{site.field}`")
     if isinstance(result, Sent) and site in trace.checked and not was_checked:
         enforced = any(test.sent.site == site for test in trace.enforced)
         return result.handled(Handling.CHANGED if enforced else Handling.NORMALISED)
@@ -199,21 +187,26 @@ def _validated(run: Interpreter, validator: Any, value: Any, site: Site) -> Any:
 def _validate_whole(run: Interpreter, instance: ModelInstance) -> None:
     cls = instance.cls
     for validator in _validators(cls, "model_validator", "root_validator"):
-        mark = next(decorators(validator, "model_validator", "root_validator"))
-        what = f"`{cls.name}.{validator.name}`"
+        mark = decorator(validator, "model_validator", "root_validator")
         if arguments_of(mark).named.get("mode") == "after":
-            run.attempt(lambda v=validator: run.call(v.bound(instance), Arguments()), what)
+            _run_hook(run, validator, instance)
             continue
-        values = Table(run, Entries(dict(instance.slots)))
-        result = run.attempt(
-            lambda v=validator, t=values: run.call(v.bound(cls), Arguments([t])), what
-        )
-        for name, old in list(instance.slots.items()):
-            new = entries_of(run, result).members.get(name, ABSENT)
-            instance.slots[name] = unknown(old) if new is ABSENT else new
+        result = _run_hook(run, validator, cls, Table(run, Entries(dict(instance.slots))))
+        members = entries_of(run, result).members if result is not None else {}
+        instance.slots |= {k: members.get(k, unknown(old)) for k, old in instance.slots.items()}
+    _post_init(run, instance)
+
+
+def _post_init(run: Interpreter, instance: ModelInstance) -> None:
     for name in ("model_post_init", "__post_init__"):
-        if isinstance(hook := cls.lookup(name), Function):
-            run.attempt(lambda h=hook: run.call(h.bound(instance), Arguments([None])), f"`{name}`")
+        if isinstance(hook := instance.cls.lookup(name), Function):
+            _run_hook(run, hook, instance, None)
+
+
+def _run_hook(run: Interpreter, hook: Function, receiver: Any, *given: Any) -> Any:
+    """The result of a method that the library calls. One that raises ends nothing but itself."""
+    call = partial(run.call, hook.bound(receiver), Arguments(given))
+    return run.attempt(call, f"{hook.place}: `{hook.name}`")
 
 
 def declare_read(run: Interpreter, sent: Any, value: Any) -> Any:
@@ -236,10 +229,8 @@ class ModelInstance(Instance):
 
     @classmethod
     def create(cls, run: Interpreter, made: Class, arguments: Arguments) -> Any:
-        if (
-            arguments.spread
-            and (declared := declare_read(run, arguments.spread[-1], made)) is not ABSENT
-        ):
+        declared = declare_read(run, arguments.spread[-1], made) if arguments.spread else ABSENT
+        if declared is not ABSENT:
             return declared
         instance = cls(made)
         if isinstance(made.lookup("__init__"), Function):
@@ -280,9 +271,8 @@ class ModelInstance(Instance):
         if name in ("model_copy", "copy"):
             copy = ModelInstance(self.cls)
             update = arguments.named.get("update")
-            copy.slots |= self.entries.plus(
-                entries_of(run, update) if update else Entries()
-            ).members
+            changes = entries_of(run, update) if update else Entries()
+            copy.slots |= self.entries.plus(changes).members
             return copy
         return unknown(self, *arguments.values)
 
@@ -296,27 +286,23 @@ class ModelInstance(Instance):
                 value.escape(run)
 
     def _initialise(self, run: Interpreter, given: Arguments) -> None:
-        is_settings = self.cls.extends("BaseSettings")
-        prefix = config_of(self.cls).get("env_prefix", "")
         for position, each in enumerate(_fields(run, self.cls)):
             value = given.get(position, each.name, str(each.key()), default=ABSENT)
-            factory = each.settings.get("default_factory")
-            if value is ABSENT and given.spread:
-                value = unknown(*given.spread)
-            elif value is ABSENT:
-                value = run.call(factory, Arguments()) if factory else each.default
-                value = None if value is ABSENT else value
-                if is_settings and (
-                    value is None or isinstance(value, str) or hasattr(value, "is_chosen")
-                ):
-                    value = setting(run, each.settings.get("env", f"{prefix}{each.key()}"), value)
+            if value is ABSENT:
+                value = unknown(*given.spread) if given.spread else self._default(run, each)
             for hook in _field_hooks(self.cls, each.name, *_FIELD_VALIDATORS):
-                checked = partial(run.call, hook.bound(self.cls), Arguments([value]))
-                value = run.attempt(checked, f"a validator of `{each.name}`")
+                value = _run_hook(run, hook, self.cls, value)
             self.set_attribute(run, each.name, value)
-        for name in ("model_post_init", "__post_init__"):
-            if isinstance(self.cls.lookup(name), Function):
-                run.call_method(self, name, Arguments([None]))
+        _post_init(run, self)
+
+    def _default(self, run: Interpreter, field: Declared) -> Any:
+        factory = field.settings.get("default_factory")
+        value = run.call(factory, Arguments()) if factory else field.default
+        value = None if value is ABSENT else value
+        if self.cls.extends("BaseSettings") and isinstance(value, str | FilePath | None):
+            name = f"{config_of(self.cls).get('env_prefix', '')}{field.key()}"
+            return setting(run, field.settings.get("env", name), value)
+        return value
 
 
 def _fields(run: Interpreter, cls: Class) -> list[Declared]:
@@ -353,9 +339,8 @@ def dumped(run: Interpreter, value: Any, options: dict[str, Any]) -> Any:
             is_rewritten = _field_hooks(value.cls, each.name, "field_serializer")
             members[key or each.name] = unknown(member) if is_rewritten else member
             is_sure = is_sure and key is not None
-    is_open = config_of(value.cls).get("extra") == "allow" or bool(
-        _validators(value.cls, "model_serializer")
-    )
+    takes_extra = config_of(value.cls).get("extra") == "allow"
+    is_open = takes_extra or _validators(value.cls, "model_serializer")
     return Table(run, Entries(members, ABSENT if is_sure and not is_open else Unknown(), is_sure))
 
 
@@ -377,22 +362,18 @@ def _create_model(run: Interpreter, given: Arguments) -> Any:
     return cls
 
 
-def _received_data(run: Interpreter, cls: Class, site: Site, depth: int) -> Table:
-    members = {}
+def _received_data(run: Interpreter, cls: Class, site: Site, depth: int) -> Any:
+    members, serializer = {}, Instance(cls)
     for each in serializer_fields(run, cls):
         if not each.settings.get("read_only"):
             own = site.child(each.key() or each.name)
-            members[each.name] = received(run, each, own, depth)
+            value = received(run, each, own, depth)
             if isinstance(validator := cls.lookup(f"validate_{each.key()}"), Function):
-                members[each.name] = _validated(
-                    run, validator.bound(Instance(cls)), members[each.name], own
-                )
+                value = _validated(run, validator.bound(serializer), value, own)
+            members[each.name] = value
     data = Table(run, Entries(members))
-    hooks = [cls.lookup("validate"), *_validators(cls, "post_load")]
-    for hook in (each for each in hooks if isinstance(each, Function)):
-        data = run.attempt(
-            lambda h=hook, d=data: run.call(h.bound(Instance(cls)), Arguments([d])), f"`{cls.name}`"
-        )
+    for hook in (cls.lookup("validate"), *_validators(cls, "post_load")):
+        data = _run_hook(run, hook, serializer, data) if isinstance(hook, Function) else data
     if isinstance(cls.lookup("to_internal_value"), Function) or _validators(cls, "pre_load"):
         run.escape(data)
     return data
@@ -411,7 +392,7 @@ class SerializerInstance(Instance):
         is_form = made.extends("Form", "ModelForm", "FlaskForm")
         data = arguments.get(0 if is_form else 1, "data")
         if made.extends("FlaskForm") and trace_of(run).operation.startswith("POST"):
-            data = trace_of(run).root("body", "application/x-www-form-urlencoded")
+            data = trace_of(run).root("body", FORM)
         if data is not None:
             instance.slots["validated_data"] = instance._load(run, data, arguments)
         return instance
@@ -420,11 +401,8 @@ class SerializerInstance(Instance):
         data = self.slots.get("validated_data")
         if name in ("data", "cleaned_data"):
             return data or self.arguments.get(0, "instance", default=Unknown())
-        if (
-            isinstance(data, Table)
-            and name in data.entries.members
-            and self.cls.extends("FlaskForm", "Form")
-        ):
+        is_form = self.cls.extends("FlaskForm", "Form")
+        if is_form and isinstance(data, Table) and name in data.entries.members:
             return Attributes({"data": data.entries.members[name]})
         return super().attribute(run, name)
 

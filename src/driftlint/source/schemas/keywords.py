@@ -1,46 +1,45 @@
 """Pydantic's types and settings, and the keywords of JSON Schema that they stand for."""
 
-from __future__ import annotations
-
 from driftlint.core.values import Json
 
-TEXT = {"type": "string"}
-SCALARS: dict[str, dict[str, Json]] = {
-    **dict.fromkeys(("Any", "object", "JsonValue", "TypeVar"), {}),
-    **dict.fromkeys(("str", "StrictStr", "constr"), TEXT),
-    **dict.fromkeys(("int", "StrictInt", "conint"), {"type": "integer"}),
-    **dict.fromkeys(("float", "StrictFloat", "FiniteFloat", "confloat"), {"type": "number"}),
-    **dict.fromkeys(("bool", "StrictBool"), {"type": "boolean"}),
-    **dict.fromkeys(("bytes", "UploadFile", "File"), {**TEXT, "format": "binary"}),
-    **dict.fromkeys(
-        ("datetime", "AwareDatetime", "NaiveDatetime"), {**TEXT, "format": "date-time"}
-    ),
-    **dict.fromkeys(("date", "PastDate", "FutureDate"), {**TEXT, "format": "date"}),
-    **{
-        f"{sign}{kind}": {"type": name, keyword: 0}
-        for kind, name in (("Int", "integer"), ("Float", "number"))
-        for sign, keyword in (
-            ("Positive", "exclusiveMinimum"),
-            ("NonNegative", "minimum"),
-            ("Negative", "exclusiveMaximum"),
-            ("NonPositive", "maximum"),
-        )
-    },
-    "time": {**TEXT, "format": "time"},
-    "timedelta": {**TEXT, "format": "duration"},
-    "UUID": {**TEXT, "format": "uuid"},
-    "UUID4": {**TEXT, "format": "uuid4"},
-    "EmailStr": {**TEXT, "format": "email"},
-    "AnyUrl": {**TEXT, "format": "uri", "minLength": 1},
-    "AnyHttpUrl": {**TEXT, "format": "uri", "minLength": 1},
-    "HttpUrl": {**TEXT, "format": "uri", "minLength": 1, "maxLength": 2083},
-    "SecretStr": {**TEXT, "format": "password", "writeOnly": True},
-    "Path": {**TEXT, "format": "path"},
-}
+# Each row: the names of some types, and their schema.
+_SCALARS: tuple[tuple[str, dict[str, Json]], ...] = (
+    ("Any object JsonValue TypeVar", {}),
+    ("str StrictStr constr", {"type": "string"}),
+    ("int StrictInt conint", {"type": "integer"}),
+    ("float StrictFloat FiniteFloat confloat", {"type": "number"}),
+    ("bool StrictBool", {"type": "boolean"}),
+    ("PositiveInt", {"type": "integer", "exclusiveMinimum": 0}),
+    ("NegativeInt", {"type": "integer", "exclusiveMaximum": 0}),
+    ("NonNegativeInt", {"type": "integer", "minimum": 0}),
+    ("NonPositiveInt", {"type": "integer", "maximum": 0}),
+    ("PositiveFloat", {"type": "number", "exclusiveMinimum": 0}),
+    ("NegativeFloat", {"type": "number", "exclusiveMaximum": 0}),
+    ("NonNegativeFloat", {"type": "number", "minimum": 0}),
+    ("NonPositiveFloat", {"type": "number", "maximum": 0}),
+    ("bytes UploadFile File", {"type": "string", "format": "binary"}),
+    ("datetime AwareDatetime NaiveDatetime", {"type": "string", "format": "date-time"}),
+    ("date PastDate FutureDate", {"type": "string", "format": "date"}),
+    ("time", {"type": "string", "format": "time"}),
+    ("timedelta", {"type": "string", "format": "duration"}),
+    ("UUID", {"type": "string", "format": "uuid"}),
+    ("UUID4", {"type": "string", "format": "uuid4"}),
+    ("EmailStr", {"type": "string", "format": "email"}),
+    ("AnyUrl AnyHttpUrl", {"type": "string", "format": "uri", "minLength": 1}),
+    ("HttpUrl", {"type": "string", "format": "uri", "minLength": 1, "maxLength": 2083}),
+    ("SecretStr", {"type": "string", "format": "password", "writeOnly": True}),
+    ("Path", {"type": "string", "format": "path"}),
+)
+SCALARS = {name: schema for names, schema in _SCALARS for name in names.split()}
+
 _NUMBER_LIMITS = {
-    **{"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"},
+    "ge": "minimum",
+    "gt": "exclusiveMinimum",
+    "le": "maximum",
+    "lt": "exclusiveMaximum",
     "multiple_of": "multipleOf",
 }
+# For each JSON type: the settings of `Field` that limit it.
 LIMITS = {
     "integer": _NUMBER_LIMITS,
     "number": _NUMBER_LIMITS,
@@ -58,25 +57,36 @@ LIMITS = {
     },
     "object": {"min_length": "minProperties", "max_length": "maxProperties"},
 }
-# The classes of annotated_types, each with its arguments.
+# What `Annotated` may hold to set limits, each with the settings that its arguments give.
 LIMIT_CLASSES = {
     **{name: (name.lower(),) for name in ("Gt", "Ge", "Lt", "Le")},
-    **{"MinLen": ("min_length",), "MaxLen": ("max_length",), "Len": ("min_length", "max_length")},
-    **{"MultipleOf": ("multiple_of",), "Interval": (), "StringConstraints": (), "Field": ()},
+    **dict.fromkeys(("Interval", "StringConstraints", "Field"), ()),
+    "MinLen": ("min_length",),
+    "MaxLen": ("max_length",),
+    "Len": ("min_length", "max_length"),
+    "MultipleOf": ("multiple_of",),
 }
-NOTES = {
-    "description": "description",
-    "example": "example",
-    "examples": "examples",
-    "deprecated": "deprecated",
-}
-NOTES |= {"read_only": "readOnly", "write_only": "writeOnly"}
+# What `Annotated` may hold without changing the schema.
 KEEP_SCHEMA = (
-    "AfterValidator",
-    "BeforeValidator",
-    "WrapValidator",
-    "Strict",
-    "Doc",
-    "Tag",
-    "AllowInfNan",
+    *("AfterValidator", "BeforeValidator", "WrapValidator"),
+    *("Strict", "Doc", "Tag", "AllowInfNan"),
+)
+# The settings that limit nothing, each with its keyword and the type that this must have.
+NOTES: dict[str, tuple[str, type]] = {
+    "description": ("description", str),
+    "example": ("example", object),
+    "examples": ("examples", list),
+    "deprecated": ("deprecated", bool),
+    "read_only": ("readOnly", bool),
+    "write_only": ("writeOnly", bool),
+}
+# A model's settings and methods that change its schema in ways that are not worked out.
+UNREAD_SETTINGS = frozenset(
+    (
+        *("str_max_length", "str_min_length", "max_anystr_length", "min_anystr_length", "fields"),
+        *("val_json_bytes", "ser_json_bytes", "json_schema_serialization_defaults_required"),
+    )
+)
+SCHEMA_METHODS = frozenset(
+    ("__get_pydantic_json_schema__", "__get_pydantic_core_schema__", "__modify_schema__")
 )

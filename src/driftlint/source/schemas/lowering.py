@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -48,7 +49,8 @@ from driftlint.source.schemas.keywords import (
     LIMITS,
     NOTES,
     SCALARS,
-    TEXT,
+    SCHEMA_METHODS,
+    UNREAD_SETTINGS,
 )
 from driftlint.source.schemas.located import Listed, Located, to_json
 from driftlint.source.schemas.serializers import choice_values, is_serializer, serializer_fields
@@ -69,24 +71,15 @@ class Lowering:
         """A field's schema, with its limits, default and description."""
         if declared.is_unknown:
             return self.unknown(declared.place, f"the default of `{declared.name}`")
-        settings = declared.settings
         schema = self.schema(declared.annotation, is_output=is_output, declared=declared)
         if declared.default is not None and (default := to_json(declared.default)) is not ABSENT:
             schema["default"] = default
-        notes = {
-            keyword: to_json(settings[key]) for key, keyword in NOTES.items() if key in settings
-        }
-        for keyword, value in notes.items():
-            is_fit = (
-                type(value) is list
-                if keyword == "examples"
-                else type(value) is bool
-                if keyword == "deprecated"
-                else True
-            )
-            if value is not ABSENT and value is not None and value is not False and is_fit:
+        for setting, (keyword, kind) in NOTES.items():
+            value = to_json(declared.settings.get(setting))
+            is_set = not any(value is each for each in (ABSENT, None, False))
+            if is_set and isinstance(value, kind):
                 schema[keyword] = value
-        self._add_extra(schema, settings.get("json_schema_extra"))
+        self._add_extra(schema, declared.settings.get("json_schema_extra"))
         return schema
 
     def schema(
@@ -125,34 +118,24 @@ class Lowering:
             return self.schema(read.declared)
         schema = Located(read.place, {INFERRED: True})
         if read.members:
-            required = Listed()
+            properties, required = {}, Listed()
             for name, member in read.members.items():
+                properties[name] = self.inferred(member, is_text=is_text)
                 if member.is_required:
                     required.add(name, member.place)
-            members = {
-                name: self.inferred(each, is_text=is_text) for name, each in read.members.items()
-            }
-            schema |= {"type": "object", "properties": members} | (
-                {"required": required} if required else {}
-            )
-        if read.item and (
-            read.item.members or read.item.type or read.item.declared or read.item.item
-        ):
-            array = Located(
-                read.place, {"type": "array", "items": self.inferred(read.item, is_text=is_text)}
-            )
-            return (
-                Located(read.place, {"anyOf": [schema, array], INFERRED: True})
-                if read.members
-                else array
-            )
+            schema |= {"type": "object", "properties": properties}
+            schema |= {"required": required} if required else {}
+        if (item := read.item) and (item.members or item.type or item.declared or item.item):
+            items = self.inferred(item, is_text=is_text)
+            array = Located(read.place, {"type": "array", "items": items})
+            either = Located(read.place, {"anyOf": [schema, array], INFERRED: True})
+            return either if read.members else array
         if read.is_file:
             schema |= SCALARS["bytes"]
-        elif not read.members and (read.type or is_text):
-            # `int()` takes any JSON number, but only the text of a whole one.
-            schema["type"] = (
-                "number" if read.type == "integer" and not is_text else read.type or "string"
-            )
+        elif is_text and not read.members:
+            schema["type"] = read.type or "string"
+        elif read.type and not read.members:
+            schema["type"] = "number"  # `int()` takes any JSON number
         if read.choices:
             self._add_choices(schema, read.choices, None)
         return schema
@@ -164,7 +147,7 @@ class Lowering:
 
     def _limited(self, branch: Branch, is_output: bool, declared: Declared | None) -> Located:
         schema = self._plain(branch, is_output)
-        schema.declaration = declared and declared.place
+        schema.declaration = declared.place if declared else None
         settings = dict(arguments_of(branch.value).named)
         for mark in branch.metadata:
             names, given = LIMIT_CLASSES.get(short_name(mark)), arguments_of(mark)
@@ -180,7 +163,7 @@ class Lowering:
         if UNKNOWN in schema:
             return schema
         limits = LIMITS.get(schema.get("type", ""), {})
-        for key in limits.keys() & settings.keys():
+        for key in (each for each in limits if each in settings):
             if (value := to_json(settings[key])) is ABSENT:
                 schema |= self.unknown(schema.place, f"`{key}`")
             elif value is not None:
@@ -220,7 +203,7 @@ class Lowering:
         if name == "Literal" and isinstance(branch.value, Applied):
             return self._literal(branch.value, place)
         if package_of(branch.value) == "cog" and name in ("Path", "File"):
-            return Located(place, {**TEXT, "format": "uri"})
+            return Located(place, {"type": "string", "format": "uri"})
         if name in SCALARS:
             return Located(place, SCALARS[name])
         inner = [each for each in branch.arguments if each.value != ELLIPSIS]
@@ -230,18 +213,12 @@ class Lowering:
             return Located(place, {"type": "array", "prefixItems": positions, **sizes})
         if name in (*ARRAYS, *SETS, *TUPLES):
             items = self.schema(inner[0], is_output=is_output) if inner else {}
-            return Located(
-                place,
-                {"type": "array", "items": items} | ({"uniqueItems": True} if name in SETS else {}),
-            )
+            unique = {"uniqueItems": True} if name in SETS else {}
+            return Located(place, {"type": "array", "items": items, **unique})
         if name in MAPS:
             return self._map(place, inner, is_output)
-        return self.unknown(
-            place,
-            f"the type `{ast.unparse(place.node)[:60]}`"
-            if isinstance(place.node, ast.expr)
-            else "the type",
-        )
+        written = f" `{ast.unparse(place.node)[:60]}`" if isinstance(place.node, ast.expr) else ""
+        return self.unknown(place, f"the type{written}")
 
     def _map(self, place: Place, inner: Sequence[Annotation], is_output: bool) -> Located:
         values = self.schema(inner[-1], is_output=is_output) if inner else None
@@ -262,45 +239,25 @@ class Lowering:
             return self.unknown(place, "the values of the `Literal`")
         schema = Located(place, _enum(values))
         written = literal.place.node.slice
-        count = (
-            len(written.elts)
-            if isinstance(written, ast.Tuple)
-            else int(isinstance(written, ast.Constant))
-        )
-        schema.listing = literal.place if count == len(values) else None
+        elements = written.elts if isinstance(written, ast.Tuple) else [written]
+        is_written_out = all(isinstance(each, ast.Constant | ast.UnaryOp) for each in elements)
+        schema.listing = literal.place if is_written_out else None
         schema.places["enum"] = literal.place
         return schema
 
     def _reference(self, branch: Branch, cls: Class, is_output: bool) -> Located:
-        is_enum = cls.extends(*ENUMS)
-        key = (
-            cls,
-            is_output and not is_enum,
-            tuple(
-                repr(each.value) if not isinstance(each.value, Made | Applied) else id(each.value)
-                for each in branch.arguments
-            ),
-        )
+        place, is_enum = branch.annotation.place, cls.extends(*ENUMS)
+        key = cls, is_output and not is_enum, *(_identity(each.value) for each in branch.arguments)
         if key not in self._names:
             if len(self._names) > MAX_SCHEMAS:
-                return self.unknown(branch.annotation.place, "a type beyond the limit on schemas")
-            stem = "".join(
-                char if char.isascii() and (char.isalnum() or char == "_") else "_"
-                for char in cls.name
-            )
-            names = (
-                stem,
-                f"{stem}-{'Output' if is_output else 'Input'}",
-                f"{stem}-{len(self._names)}",
-            )
-            self._names[key] = name = next(each for each in names if each not in self.components)
-            self.components[name] = Located(cls.place)
-            self.components[name] = (
-                self._enum_class(cls) if is_enum else self._class(branch, cls, is_output)
-            )
-        return Located(
-            branch.annotation.place, {"$ref": f"#/components/schemas/{self._names[key]}"}
-        )
+                return self.unknown(place, "a type beyond the limit on schemas")
+            stem = re.sub(r"\W", "_", cls.name, flags=re.ASCII)
+            endings = ("", "-Output" if is_output else "-Input", f"-{len(self._names)}")
+            name = next(stem + each for each in endings if stem + each not in self.components)
+            self._names[key], self.components[name] = name, Located(cls.place)
+            schema = self._enum_class(cls) if is_enum else self._class(branch, cls, is_output)
+            self.components[name] = schema
+        return Located(place, {"$ref": f"#/components/schemas/{self._names[key]}"})
 
     def _enum_class(self, cls: Class) -> Located:
         items = self._run.elements(cls)
@@ -316,14 +273,8 @@ class Lowering:
         if is_serializer(cls):
             return self.record(cls.place, serializer_fields(run, cls), is_output=is_output)
         known = (*MODEL_BASES, *PLAIN_RECORDS, "Generic", "object", "ABC")
-        overrides = (
-            "__get_pydantic_json_schema__",
-            "__get_pydantic_core_schema__",
-            "__modify_schema__",
-        )
-        if any(
-            short_name(base) not in known for base in cls.foreign_bases
-        ) or cls.members().keys() & set(overrides):
+        has_other_base = any(short_name(base) not in known for base in cls.foreign_bases)
+        if has_other_base or cls.members().keys() & SCHEMA_METHODS:
             return self.unknown(cls.place, f"a base or the schema of `{cls.name}`")
         fields = fields_of(run, branch)
         if root := root_of(branch, fields):
@@ -338,16 +289,7 @@ class Lowering:
         extra = config.get("extra")
         if (extra := extra if isinstance(extra, str) else short_name(extra)) in ("forbid", "allow"):
             schema["additionalProperties"] = extra == "allow"
-        if config.keys() & {
-            "str_max_length",
-            "str_min_length",
-            "max_anystr_length",
-            "min_anystr_length",
-            "fields",
-            "val_json_bytes",
-            "ser_json_bytes",
-            "json_schema_serialization_defaults_required",
-        }:
+        if config.keys() & UNREAD_SETTINGS:
             schema |= self.unknown(cls.place, f"a setting of `{cls.name}`")
         self._add_extra(schema, config.get("json_schema_extra", config.get("schema_extra")))
         if isinstance(cls.place.node, ast.ClassDef) and (text := ast.get_docstring(cls.place.node)):
@@ -358,4 +300,8 @@ class Lowering:
 def _enum(values: Sequence[Any]) -> dict[str, Json]:
     listed = list(distinct(each for each in map(to_json, values) if each is not ABSENT))
     types = {"number" if type(value) is float else json_type(value) for value in listed}
-    return {"enum": listed} | ({"type": types.pop()} if len(types) == 1 else {})
+    return ({"type": types.pop()} if len(types) == 1 else {}) | {"enum": listed}
+
+
+def _identity(argument: Any) -> object:
+    return id(argument) if isinstance(argument, Made | Applied | Class) else repr(argument)

@@ -44,10 +44,13 @@ _TYPES = {
     for name in names.split()
 }
 _SETTINGS = {
-    **{"min_value": "ge", "max_value": "le", "min": "ge", "max": "le", "help_text": "description"},
     **{name: name for name in ("min_length", "max_length", "choices", "read_only", "write_only")},
-    **{"dump_only": "read_only", "load_only": "write_only", "enum": "choices"},
-    "description": "description",
+    **dict.fromkeys(("min_value", "min"), "ge"),
+    **dict.fromkeys(("max_value", "max"), "le"),
+    **dict.fromkeys(("help_text", "description"), "description"),
+    "dump_only": "read_only",
+    "load_only": "write_only",
+    "enum": "choices",
 }
 # A validator's arguments, in their order, as settings.
 _VALIDATORS = {
@@ -86,46 +89,41 @@ def serializer_fields(run: Interpreter, cls: Class) -> list[Declared]:
 
 def field_from(run: Interpreter, name: str, made: Any, place: Place, scope: Any) -> Declared | None:
     """The field that an object such as `FloatField(min_value=0)` declares."""
-    given = (
-        made.arguments if isinstance(made, Made | Instance) and hasattr(made, "arguments") else None
-    )
-    kind = (
-        _type_of(run, made, place, scope) if given and short_name(made) != "SubmitField" else None
-    )
-    if given is None or kind is None:
+    is_object = isinstance(made, Made | Instance) and hasattr(made, "arguments")
+    if not is_object or short_name(made) == "SubmitField":
         return None
-    named = given.named
+    if (kind := _type_of(run, made, place, scope)) is None:
+        return None
+    named = made.arguments.named
+    if any(named.get(key) is True for key in ("allow_null", "allow_none", "null")):
+        kind = Applied(External("typing.Optional"), (kind,), place)
+    default = made.arguments.get(None, "default", "load_default", "missing", default=ABSENT)
+    is_required = named.get("required", package_of(made) not in _OPTIONAL_UNLESS_SAID) is True
+    is_required = is_required and named.get("blank") is not True and named.get("null") is not True
+    if default is ABSENT and not is_required:
+        default = Unknown()
+    source, alias = named.get("source", named.get("attribute")), named.get("data_key", name)
+    own, annotation = source if isinstance(source, str) else name, Annotation(kind, scope, place)
+    return Declared(own, annotation, place, _settings_of(run, made), default, "", alias, alias)
+
+
+def _settings_of(run: Interpreter, made: Any) -> dict[str, Any]:
+    """A field's arguments and validators, as pydantic's `Field` would take them."""
+    named, kind = made.arguments.named, short_name(made)
     settings = {_SETTINGS[key]: value for key, value in named.items() if key in _SETTINGS}
-    if "Choice" in short_name(made) and given.positional:
-        settings["choices"] = given.get(0)
-    checks = [
-        each
-        for key in ("validate", "validators")
-        for each in items_of(run, named.get(key)) or [named.get(key)]
-    ]
-    for check in checks:
+    if "Choice" in kind and made.arguments.positional:
+        settings["choices"] = made.arguments.get(0)
+    checks = named.get("validate", named.get("validators"))
+    for check in items_of(run, checks) or [checks]:
         for position, (key, setting) in enumerate(_VALIDATORS.get(short_name(check), {}).items()):
             if (value := arguments_of(check).get(position, key)) is not None:
                 settings[setting] = value
-    if short_name(made).startswith("Positive"):
+    if kind.startswith("Positive"):
         settings.setdefault("ge", 0)
-    if named.get("auto_now") or named.get("auto_now_add") or named.get("editable") is False:
+    is_automatic = named.get("auto_now") or named.get("auto_now_add")
+    if is_automatic or named.get("editable") is False or kind == "SerializerMethodField":
         settings["read_only"] = True
-    if short_name(made) == "SerializerMethodField":
-        settings["read_only"] = True
-    is_nullable = any(named.get(key) is True for key in ("allow_null", "allow_none", "null"))
-    if is_nullable:
-        kind = Applied(External("typing.Optional"), (kind,), place)
-    default = given.get(None, "default", "load_default", "missing", default=ABSENT)
-    is_required = named.get("required", package_of(made) not in _OPTIONAL_UNLESS_SAID) is True
-    if default is ABSENT and (
-        not is_required or named.get("blank") is True or named.get("null") is True
-    ):
-        default = Unknown()
-    source = named.get("source", named.get("attribute"))
-    alias = named.get("data_key", name)
-    own = source if isinstance(source, str) else name
-    return Declared(own, Annotation(kind, scope, place), place, settings, default, "", alias, alias)
+    return settings
 
 
 def choice_values(run: Interpreter, choices: Any) -> list[Any] | None:
@@ -141,9 +139,8 @@ def _declared_in(run: Interpreter, cls: Class) -> dict[str, Declared]:
     fields = {}
     for owner in reversed(cls.lineage):
         for name, place in owner.statements.items():
-            if declared := field_from(
-                run, name, owner.scope.variables.get(name), place, owner.scope
-            ):
+            made = owner.scope.variables.get(name)
+            if declared := field_from(run, name, made, place, owner.scope):
                 fields[name] = declared
     return fields
 
