@@ -1,8 +1,8 @@
-# Both take their inputs from the configuration, and always run: a filter on file names would miss
-# an edited label file or a deleted model version.
+# Both find their own inputs, and always run: a filter on file names would miss an edited label
+# file or a deleted model version.
 - id: driftlint
   name: driftlint
-  description: Stop a commit that lets the OpenAPI spec drift from the model or the logged traffic.
+  description: Stop a commit that lets the contract drift from the model or the logged traffic.
   entry: driftlint check
   language: python
   always_run: true

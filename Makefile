@@ -1,11 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/installed
+DEMO := .venvs/demo
 
 .PHONY: demo test integration lint bench pins
 
-demo: $(READY)
-	$(BIN)/driftlint check --config fixtures/demo/driftlint.toml --fail-on never
+demo: $(DEMO)/installed
+	PYTHONPATH=src $(DEMO)/bin/python -m driftlint check fixtures/delivery --fail-on never
+	PYTHONPATH=src $(DEMO)/bin/python -m driftlint check fixtures/demo --fail-on never
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
@@ -27,6 +29,15 @@ pins:
 	$(BIN)/uv pip compile --quiet --universal --no-header --no-annotate --python-version 3.11 \
 		pyproject.toml --group dev --extra service --extra parquet --extra cluster --extra s3 \
 		-o requirements/dev.txt
+
+# Only what `check` imports. It reads openapi-spec-validator's schemas, and none of its code.
+$(DEMO)/installed: requirements/dev.txt
+	$(PYTHON) -m venv $(DEMO)
+	$(DEMO)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
+		-c requirements/dev.txt jsonschema-rs msgspec protobuf pyyaml typer
+	$(DEMO)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
+		-c requirements/dev.txt --no-deps openapi-spec-validator
+	touch $@
 
 $(READY): pyproject.toml requirements/dev.txt
 	$(PYTHON) -m venv .venv

@@ -1,5 +1,5 @@
 name: driftlint
-description: Check an ML inference API's OpenAPI spec against its model and its logged traffic
+description: Check an ML inference API's contract against its model and its logged traffic
 branding: {icon: check-circle, color: blue}
 
 inputs:
@@ -7,7 +7,7 @@ inputs:
     description: "`check` or `diff`."
     default: check
   args:
-    description: The command's arguments, one a line, without quotes. `check` needs none if it is configured.
+    description: The command's arguments, one a line, without quotes. `check` needs none.
     default: ""
   fail-on:
     description: "`error`, `warning` or `never`. The default is the configuration's, else `error`."

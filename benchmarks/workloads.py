@@ -12,11 +12,14 @@ from benchmarks.atlas.large_spec import write_large_spec
 from benchmarks.atlas.logs import SPEC, Truth, write_log
 from benchmarks.atlas.requests import Json
 from benchmarks.peers import DRIFTLINT, LOOP, SPEC_VALIDATOR
+from benchmarks.python_project import write_project
 from benchmarks.stopwatch import Command, Timing, side_by_side
 
 MAX_MB = 150
 ONE_PROCESS = ("--jobs", "1")
 OURS, BARE, VALIDATOR = "driftlint", "json.loads loop", "openapi-spec-validator"
+DEMO = peers.ROOT / "fixtures/demo"
+SMALL_HOOK = DRIFTLINT, "check", DEMO / "openapi.yaml", "--model", DEMO / "recommender.onnx"
 
 
 @dataclass(frozen=True)
@@ -110,13 +113,24 @@ def memory(bench: Bench) -> Iterator[Figure]:
 
 
 def hook(bench: Bench) -> Iterator[Figure]:
-    demo, work = peers.ROOT / "fixtures/demo", "A small spec and an ONNX model"
-    spec = demo / "openapi.yaml"
-    ours = DRIFTLINT, "check", spec, "--model", demo / "recommender.onnx"
-    timings = bench.time(work, {OURS: ours, VALIDATOR: (SPEC_VALIDATOR, spec)})
+    work = "A small spec and an ONNX model"
+    timings = bench.time(
+        work, {OURS: SMALL_HOOK, VALIDATOR: (SPEC_VALIDATOR, DEMO / "openapi.yaml")}
+    )
     if b"stale-enum" not in timings[OURS].output:
         sys.exit("The demo's stale enum was not found.")
     yield _against_peer(work, timings, VALIDATOR, 0.7)
+
+
+def project(bench: Bench) -> Iterator[Figure]:
+    folder, small = write_project(bench.folder / "project"), "the small hook"
+    megabytes = (folder / "models/eta.joblib").stat().st_size / 1e6
+    work = f"{len(list(folder.rglob('*.py')))} Python files and a {megabytes:.0f} MB random forest"
+    timings = bench.time(work, {OURS: (DRIFTLINT, "check", folder), small: SMALL_HOOK})
+    if not all(each in timings[OURS].output for each in (b"stale-enum", b"61 operations")):
+        sys.exit("The project's stale enum, or some of its operations, were not found.")
+    yield _against_peer(work, timings, small, 4)
+    yield Figure(work, timings[OURS].peak_mb, MAX_MB, "MB")
 
 
 def large_spec(bench: Bench) -> Iterator[Figure]:
@@ -140,7 +154,7 @@ WORKLOADS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     workload.__name__.replace("_", "-"): workload
     for workload in (
         *(check, all_drift, extra_keys, triage, embeddings, prompts),
-        *(memory, hook, large_spec),
+        *(memory, hook, project, large_spec),
     )
 }
 

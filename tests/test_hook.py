@@ -10,7 +10,7 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 from support.apis import fields, spec_for, write_spec
-from support.cli import ROOT
+from support.cli import FIXTURES, ROOT
 
 BIN = Path(sys.executable).parent
 PACKAGED = ["src", "rules", "pyproject.toml", "README.md", "LICENSE", ".pre-commit-hooks.yaml"]
@@ -61,12 +61,41 @@ def origin(tmp_path_factory):
     return folder
 
 
-def test_the_hooks_stop_a_retrained_model_and_a_breaking_edit(origin):
-    (project := origin.parent / "service").mkdir()
+def hooked(origin, name):
+    """A new repository with both hooks."""
+    (project := origin.parent / name).mkdir()
     revision = run(origin, "git", "rev-parse", "HEAD").stdout.strip()
     hooks = "[{id: driftlint}, {id: driftlint-diff}]"
     config = f"repos: [{{repo: '{origin.as_uri()}', rev: '{revision}', hooks: {hooks}}}]"
     (project / ".pre-commit-config.yaml").write_text(config)
+    run(project, "git", "init")
+    run(project, BIN / "pre-commit", "install")
+    return project
+
+
+def test_without_configuration_the_hook_stops_a_commit_that_only_replaces_the_pickle(origin):
+    project, models = hooked(origin, "delivery"), FIXTURES / "projects" / "models"
+    shutil.copytree(FIXTURES / "delivery", project, dirs_exist_ok=True)
+    schemas, served = project / "app" / "schemas.py", project / "models" / "eta.joblib"
+    schemas.write_text(
+        schemas.read_text().replace("zone: str", 'zone: Literal["centre", "suburb"]')
+    )
+    shutil.copy(models / "pipeline.joblib", served)
+    first = commit(project)
+    assert first.returncode == 0, first.stdout
+
+    shutil.copy(models / "retrained.joblib", served)
+    stopped = commit(project)
+    assert stopped.returncode == 1
+    assert 'error[stale-enum]: `vehicle` lacks "drone"' in stopped.stdout
+    assert "--> app/schemas.py:7:14" in stopped.stdout
+
+    assert run(project, BIN / "driftlint", "check", "--fix").returncode == 0
+    assert commit(project).returncode == 0
+
+
+def test_the_hooks_stop_a_retrained_model_and_a_breaking_edit(origin):
+    project = hooked(origin, "service")
     (project / "driftlint.toml").write_text(
         '[[api]]\nspec = "openapi.yaml"\nmodels = ["model.onnx"]\n'
     )
@@ -78,8 +107,6 @@ def test_the_hooks_stop_a_retrained_model_and_a_breaking_edit(origin):
 
     write_contract(["new", "active"])
     save_model(project, ["active", "new"])
-    run(project, "git", "init")
-    run(project, BIN / "pre-commit", "install")
     first = commit(project)
     assert first.returncode == 0, first.stdout
 

@@ -175,10 +175,10 @@ def test_several_models_are_paired_by_name(tmp_path):
     ("arguments", "message"),
     [
         (("birds.mar", "schema.pbtxt"), "nothing was compared"),
-        (("network.onnx", "../diff/new.yaml"), "Give two specs or two models"),
-        (("../diff/new.yaml", "network.onnx"), "Give two specs or two models"),
+        (("network.onnx", "../diff/new.yaml"), "Give two contracts or two models"),
+        (("../diff/new.yaml", "network.onnx"), "Give two contracts or two models"),
         (("network.onnx", "network.onnx", "--traffic", "x"), "--traffic needs two specs"),
-        (("regenerate.py", "network.onnx"), "regenerate.py: not a model"),
+        (("../../LICENSE", "network.onnx"), "LICENSE: not a model"),
     ],
 )
 def test_what_cannot_be_compared_is_refused(arguments, message):

@@ -48,7 +48,7 @@ def test_every_configured_api_is_checked(project):
         (API + '[severity]\nstale = "off"\n', "There is no rule `stale`"),
         (API + 'models = "a.onnx"\n', "Expected `array`, got `str` - at `api[0].models`"),
         (API + "models = [\n\n= 1", "driftlint.toml:6: not valid TOML"),
-        ("", "Name one, or run `driftlint init`"),
+        ("", "no model was found for it, so nothing was checked"),
     ],
 )
 def test_a_faulty_configuration_is_explained(project, text, message):
@@ -66,8 +66,7 @@ def test_init_finds_the_inputs_and_check_then_needs_no_argument(tmp_path):
     (tmp_path / "compose.yaml").write_text("services: {}\n")
     assert driftlint("init", cwd=tmp_path).code == 0
     assert (tmp_path / "driftlint.toml").read_text() == (
-        '[[api]]\nspec = "openapi.yaml"\n'
-        'models = ["recommender.onnx"]\ntraffic = ["traffic.jsonl"]\n'
+        '[[api]]\nspec = "openapi.yaml"\nmodels = ["*.onnx"]\ntraffic = ["traffic.jsonl"]\n'
     )
     assert driftlint("check", cwd=tmp_path).code == 1
     assert "configured already" in driftlint("init", cwd=tmp_path).err

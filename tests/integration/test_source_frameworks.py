@@ -24,10 +24,13 @@ BODIES = [
     *(VALID | {"note": value} for value in ("too long", None)),
 ]
 CLIENTS = {
-    "flask_app.py": "from flask_app import app\npost = lambda p, b: app.test_client().post(p, json=b)",
+    "flask_app.py": (
+        "from flask_app import app\npost = lambda p, b: app.test_client().post(p, json=b)"
+    ),
     "django_site/settings.py": (
         "import django, os\nos.environ['DJANGO_SETTINGS_MODULE'] = 'settings'\ndjango.setup()\n"
-        "from django.test import Client\npost = lambda p, b: Client().post(p, b, 'application/json')"
+        "from django.test import Client\n"
+        "post = lambda p, b: Client().post(p, b, 'application/json')"
     ),
 }
 SENDS = """

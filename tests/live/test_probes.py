@@ -129,10 +129,9 @@ def test_nan_in_a_successful_answer(found):
 def test_a_crash_of_two_fields_is_shrunk(found):
     flags = {name: {"type": "boolean"} for name in "abcd"}
     findings = found(flags, lambda body: {"y": 1 / (not (body["b"] and body["d"]))})
-    assert findings.keys() == {("server-error", "b")}
-    assert '{"a":false,"b":true,"c":false,"d":true}' in _sorted(
-        findings["server-error", "b"].reproduce
-    )
+    [(key, finding)] = findings.items()
+    assert key in (("server-error", "b"), ("server-error", "d"))  # either is enough to stop it
+    assert '{"a":false,"b":true,"c":false,"d":true}' in _sorted(finding.reproduce)
 
 
 def _sorted(curl):

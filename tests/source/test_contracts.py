@@ -7,7 +7,7 @@ import sys
 import pytest
 from openapi_spec_validator import validate
 from source.kit import app, check, project, write
-from support.cli import FIXTURES, ROOT
+from support.cli import FIXTURES
 from support.cli import driftlint as command
 from support.environments import environment
 from support.openapi_meaning import UNKNOWN, Comparison
@@ -47,7 +47,7 @@ def test_fastapis_own_document_is_not_stale(tmp_path):
     assert check(write(tmp_path, files)) == []
     document["components"]["schemas"]["Vehicle"]["enum"].remove("van")
     stale = check(write(tmp_path, {"openapi.json": json.dumps(document)}))
-    assert stale == ["stale-spec trips[].vehicle", "stale-spec vehicle"]
+    assert stale == [f"stale-spec {at}vehicle" for at in ("then.", "trips[].", "")]
 
 
 def test_the_same_code_gives_the_same_bytes():
@@ -72,7 +72,7 @@ def test_what_is_not_known_says_so_and_constrains_nothing(tmp_path, annotation):
 
 
 def test_the_sample_project_shows_its_two_faults():
-    assert check(ROOT / "fixtures" / "delivery") == [
+    assert check(FIXTURES / "delivery") == [
         "missing-enum zone",
         "stale-enum vehicle drone",
     ]

@@ -30,7 +30,7 @@ def diff(
     against: str | None = None,
     options: Options | None = None,
 ) -> Report:
-    """Compare two specs or two models. Either may be `GITREF:PATH`.
+    """Compare two contracts or two models. Either may be `GITREF:PATH`.
 
     One path, or else all that is configured or found, is compared with itself at `against` or HEAD.
     """
@@ -69,7 +69,7 @@ def _named(old: Version, new: Version, traffic: tuple[str, ...], exemptions: Exe
     [api] = exemptions.options.apis(new.path, (), ())
     if old.exists and not old.is_spec:
         raise UnusableInput(
-            f"{old}: not an OpenAPI spec, which {new} is. Give two specs or two models."
+            f"{old}: not a contract, which {new} is. Give two contracts or two models."
         )
     return _specs(old, new, structs.replace(api, traffic=traffic), exemptions, may_be_broken=False)
 
@@ -104,7 +104,7 @@ def _models(old: Version, new: Version, traffic: tuple[str, ...]) -> Report:
 
     if old.exists and old.is_spec:
         raise UnusableInput(
-            f"{new}: not an OpenAPI spec, which {old} is. Give two specs or two models."
+            f"{new}: not a contract, which {old} is. Give two contracts or two models."
         )
     if traffic:
         raise UnusableInput(

@@ -3,9 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Sequence
-from itertools import islice
-from pathlib import Path, PurePosixPath
+from collections.abc import Sequence
+from itertools import islice, takewhile
+from pathlib import Path
 
 from driftlint.api.projects import Workspace, nearest_to
 from driftlint.config import Api, LogFields, find_config
@@ -29,7 +29,7 @@ def init(folder: str | Path = ".") -> str:
 
     It names nothing that a run finds by itself, and names folders and patterns rather than files.
     """
-    root = Path(folder)
+    root = Path(os.path.normpath(folder))
     if existing := find_config(root.resolve(), looks_above=False):
         raise UnusableInput(f"{existing}: driftlint is configured already. Edit that file.")
     workspace = Workspace(Project(root))
@@ -37,12 +37,9 @@ def init(folder: str | Path = ".") -> str:
     if not apis:
         remedy = "It needs an app that loads a model, or an OpenAPI file."
         raise UnusableInput(f"{root}: no API was found. {remedy}")
-    named = (
-        workspace.project.local(path)
-        for path in workspace.project.own_files
-        if _LOG_NAME.search(path)
-    )
-    logs, files = list(filter(_is_log, named)), [Path(api.spec.partition(":")[0]) for api in apis]
+    named = filter(_LOG_NAME.search, workspace.project.own_files)
+    logs = list(filter(_is_log, map(workspace.project.local, named)))
+    files = [Path(api.spec.partition(":")[0]) for api in apis]
     tables = [
         _table(root, api, files, nearest_to(file, files, logs))
         for api, file in zip(apis, files, strict=True)
@@ -69,35 +66,31 @@ def _is_log(path: Path) -> bool:
 
 
 def _table(root: Path, api: Api, specs: Sequence[Path], logs: Sequence[Path]) -> str:
-    def inside(paths: Iterable[str | Path]) -> list[PurePosixPath]:
-        return [PurePosixPath(Path(os.path.relpath(path, root)).as_posix()) for path in paths]
-
-    shared = {folder for spec in inside(specs) for folder in spec.parents}
+    shared = {folder for spec in specs for folder in (root, *spec.parents)}
+    models = [Path(each) for each in api.models]
     lists = (
-        ("models", [_lasting(path, shared) for path in inside(api.models)], "models/"),
-        ("traffic", [_alike(path) for path in inside(logs)], "logs/*.jsonl"),
+        ("models", [_folder(path, shared) or _pattern(path, models) for path in models], "models/"),
+        ("traffic", [_pattern(path, logs) for path in logs], "logs/*.jsonl"),
     )
-    lines = ["[[api]]", f"spec = {_quoted(inside([api.spec])[0])}"]
+    lines = ["[[api]]", f"spec = {_quoted(root, Path(api.spec))}"]
     for key, paths, example in lists:
-        found = f"{key} = [{', '.join(map(_quoted, dict.fromkeys(paths)))}]"
-        lines.append(found if paths else f'# {key} = ["{example}"]')
+        found = ", ".join(_quoted(root, path) for path in dict.fromkeys(paths))
+        lines.append(f"{key} = [{found}]" if paths else f'# {key} = ["{example}"]')
     return "\n".join(lines) + "\n"
 
 
-def _lasting(model: PurePosixPath, shared: set[PurePosixPath]) -> PurePosixPath:
-    """What also covers a model's next version: the folder above its versions, or a pattern."""
-    folders = (folder for folder in model.parents if folder not in shared)
-    return next((folder for folder in folders if stem_of(folder.name)), None) or _alike(model)
+def _folder(model: Path, shared: set[Path]) -> Path | None:
+    """The folder above a model's versions, which also holds the next one."""
+    folders = takewhile(lambda folder: folder not in shared, model.parents)
+    return next((folder for folder in folders if stem_of(folder.name)), None)
 
 
-def _alike(file: PurePosixPath) -> PurePosixPath:
-    """The files of its kind in its folder. JSON and text are too common to be taken whole."""
-    is_common = (
-        file.suffix.lower() in ("", ".json", ".txt", ".gz", ".zst", ".bz2", ".xz")
-        or file.suffix[1:].isdecimal()
-    )
-    return file if is_common else file.with_name(f"*{file.suffix}")
+def _pattern(file: Path, found: Sequence[Path]) -> Path:
+    """The files of its kind in its folder, unless that would take in one that was not found."""
+    pattern = file.with_name(f"*{file.suffix}")
+    is_common = file.suffix.lower() in ("", ".json", ".txt") or file.suffix[1:].isdecimal()
+    return file if is_common or set(file.parent.glob(pattern.name)) - set(found) else pattern
 
 
-def _quoted(path: PurePosixPath) -> str:
-    return json.dumps(str(path), ensure_ascii=False)
+def _quoted(root: Path, path: Path) -> str:
+    return json.dumps(Path(os.path.relpath(path, root)).as_posix(), ensure_ascii=False)

@@ -33,7 +33,7 @@ def command(
     config: shared.ConfigFile = None,
     verbose: shared.Verbose = False,
 ) -> None:
-    """Find breaking changes between two specs or two models.
+    """Find breaking changes between two contracts or two models.
 
     \b
     Examples:
