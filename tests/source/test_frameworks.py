@@ -73,6 +73,23 @@ APPS = {
         "POST /f",
         STALE,
     ),
+    "a form whose placeholder is refused": (
+        FLASK
+        + dedent(f"""
+        from flask_wtf import FlaskForm
+        from wtforms import FloatField, SelectField, validators
+        class Form(FlaskForm):
+            vehicle = SelectField("Vehicle", [validators.DataRequired()], choices=["", *VEHICLES])
+            zone = SelectField(choices=["", *ZONES])
+            distance_km = parcels = FloatField()
+        @app.post("/f")
+        def view():
+            body = Form().data
+            return forecast({ROW})
+        """),
+        "POST /f",
+        ["dead-enum zone", *STALE],
+    ),
     "Django": (
         f"""
         import json

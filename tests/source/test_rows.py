@@ -297,6 +297,31 @@ CASES = {
         ),
         ["missing-enum zone"],
     ),
+    "dummy columns that a difference of sets completes": (
+        app(
+            """
+            frame = pd.get_dummies(pd.DataFrame([d.model_dump()]))
+            for name in set(columns) - set(frame.columns):
+                frame[name] = 0
+            model.predict(frame[columns])
+            """,
+            "dummies",
+            COLUMNS,
+            vehicle=STALE,
+        ),
+        ["stale-enum vehicle van"],
+    ),
+    "a field that the handler reads under its old name": (
+        app("model.predict([[d.distance_km, d.packages]])", "named"),
+        ["undocumented-field parcels"],
+    ),
+    "a request that is stored, and read back": (
+        app(
+            "model.predict(pd.DataFrame([{k: store.last()[k] for k in model.feature_names_in_}]))",
+            setup="import store",
+        ),
+        [],
+    ),
     "dummy columns": (
         app(
             f"model.predict(pd.get_dummies({FRAME}).reindex(columns=columns, fill_value=0))",

@@ -61,8 +61,8 @@ def _list_edits(
     file, node = place
     node = node.slice if isinstance(node, ast.Subscript) else node
     elements = getattr(node, "elts", [node])
-    if len(elements) != len(old):
-        raise ManualError("a value is written twice")
+    if gone and len(elements) != len(old):
+        raise ManualError("the code lists a value twice, or a placeholder")
     spans = [file.span(each) for each in elements]
     new = [_like(file, elements[-1], value) for value in added]
     if all(_has_own_lines(file.text, *span) for span in spans):

@@ -75,6 +75,7 @@ class Trace:
     place: Place
     roots: dict[Part, Read] = field(default_factory=dict)
     media: dict[str, None] = field(default_factory=dict)  # that the body is read as
+    declared: set[Site] = field(default_factory=set)  # by a schema or a parameter
     null_tested: set[Site] = field(default_factory=set)
     checked: set[Site] = field(default_factory=set)  # tested against a list of values
     none_if_absent: set[Site] = field(default_factory=set)

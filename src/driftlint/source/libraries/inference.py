@@ -91,7 +91,7 @@ def _record(run: Interpreter, source: str, loaded_at: str, stage: Stage, row: Ro
         if maker and (is_by_position or frame.made_by):
             conflict = Conflict("width", maker, len(cells), source, stage.width)
             models.conflicts.append((conflict, run.place.clause))
-            return [ABSENT] * len(inputs)
+            cells = None  # the width is the files' fault, and not the handler's
     handlers = [each for around in run.handlers[-1:] for each in around]
     has_fallback = any(_recovers(each) for each in handlers) and stage.role != "estimator"
     place = frame.place if frame and not isinstance(frame.place.node, ast.Call) else run.place

@@ -12,7 +12,7 @@ from driftlint.core.serving import Feed, Handling
 from driftlint.source.libraries.frames import Frame, Lacking, cell_of, frame_of, is_single
 from driftlint.source.python.containers import Entries, Filler, Position, Seq, plain
 from driftlint.source.python.interpreter import Interpreter
-from driftlint.source.python.values import ABSENT, Either, Unknown, is_constant, sites_in
+from driftlint.source.python.values import ABSENT, Either, Method, Unknown, is_constant, sites_in
 from driftlint.source.request import Equals, Sent, trace_of
 
 
@@ -37,6 +37,9 @@ def row_of(run: Interpreter, value: Any, *, is_column: bool) -> Row:
     """The row that a value is. `is_column`: the model takes the values of one field."""
     sites = trace_of(run).stated_below(sites_in(value))
     frame = frame_of(run, value)
+    if not sites and isinstance(frame, Frame) and _is_opaque(frame):
+        # The request may have gone through a database or a queue, which leaves only the names.
+        return Row(frozenset(trace_of(run).declared))
     if is_column and not (isinstance(frame, Frame) and frame.has_names):
         return Row(sites, Frame(run, Entries({0: cell_of(value)}), has_names=False))
     if isinstance(frame, Frame) and frame.entries.members:
@@ -53,6 +56,10 @@ def row_of(run: Interpreter, value: Any, *, is_column: bool) -> Row:
         vector = frame.site if frame.is_whole else frame.array
         return Row(sites, vector=vector if vector and (vector.field or not frame.read) else None)
     return Row(sites)
+
+
+def _is_opaque(frame: Frame) -> bool:
+    return any(isinstance(each, Unknown | Method) for each in frame.entries.members.values())
 
 
 def as_columns(stage: Stage) -> Stage:
@@ -116,6 +123,8 @@ def last_name(site: Site) -> str:
 def feed_of(run: Interpreter, column: str, cell: Any, *, has_fallback: bool = False) -> Feed:
     """What is known of a cell's value."""
     trace = trace_of(run)
+    if isinstance(cell, Method) and hasattr(cell.owner, "lacks") and cell.owner.lacks(cell.name):
+        return Feed(str(column) or cell.name, is_absent=True)
     sites = tuple(sorted(site for site in sites_in(cell) if site.operation == trace.operation))
     feed = Feed(
         str(column),

@@ -180,6 +180,8 @@ def _of_lists(run: Interpreter, kind: type, left: Any, right: Any) -> Any:
 
 def _of_sets(run: Interpreter, kind: type, left: Seq, right: Seq) -> Any:
     mine, theirs = left.constants, right.constants
+    if mine is not None and theirs is None and kind is ast.Sub:
+        theirs = _with_dummies(right, mine)
     if mine is None or theirs is None:
         for one, other in ((left, right), (right, left)):
             for value in one.items.values if other.constants else ():
@@ -188,6 +190,16 @@ def _of_sets(run: Interpreter, kind: type, left: Seq, right: Seq) -> Any:
     kept = _SET_OPERATORS[kind](set(mine), set(theirs))
     values: Sequence[Any] = [each for each in (*mine, *theirs) if each in kept]
     return Seq(run, Items(tuple(values)), "set")
+
+
+def _with_dummies(columns: Seq, names: Sequence[Any]) -> tuple[Any, ...] | None:
+    """A frame's columns, with those of the names that its dummy columns stand for."""
+    values = columns.items.values
+    prefixes = tuple(each.prefix for each in values if isinstance(each, Template) and each.prefix)
+    own = tuple(each for each in values if isinstance(each, str))
+    if not prefixes or len(own) + len(prefixes) < len(values):
+        return None
+    return *own, *(name for name in names if str(name).startswith(prefixes))
 
 
 def _is_type(value: Any) -> bool:

@@ -75,6 +75,7 @@ _RECASING_SETTINGS = ("to_lower", "to_upper", "strip_whitespace", "anystr_lower"
 
 def received(run: Interpreter, declared: Declared, site: Site, depth: int = 0) -> Any:
     """The value that a handler gets for a field which the client sends at a site."""
+    trace_of(run).declared.add(site)
     if declared.default is None:
         trace_of(run).none_if_absent.add(site)
     options = []
@@ -279,6 +280,12 @@ class ModelInstance(Instance):
     def elements(self, run: Interpreter) -> Items:
         view = "values" if self.cls.extends("NamedTuple") else "items"
         return Table(run, self.entries).listed(run, view)
+
+    def lacks(self, name: str) -> bool:
+        """Whether reading an attribute that is neither a field nor a member is certain to raise."""
+        is_plain = all(short_name(base) == "BaseModel" for base in self.cls.foreign_bases)
+        is_open = config_of(self.cls).get("extra") or "__getattr__" in self.cls.members()
+        return is_plain and not (is_open or name.startswith(("_", "model_")))
 
     def escape(self, run: Interpreter) -> None:
         for value in self.slots.values():

@@ -178,6 +178,8 @@ class Lowering:
         if (values := choice_values(self._run, choices)) is None:
             schema |= self.unknown(schema.place, "the list of choices")
             return
+        if declared and declared.settings.get("refuses_blank"):
+            values = [each for each in values if each not in ("", None)] or values
         schema |= _enum(values)
         schema.listing = None if isinstance(values[0], Stored) else literal_place(choices)
         schema.places["enum"] = schema.listing or schema.place

@@ -98,13 +98,26 @@ def field_from(run: Interpreter, name: str, made: Any, place: Place, scope: Any)
     if any(named.get(key) is True for key in ("allow_null", "allow_none", "null")):
         kind = Applied(External("typing.Optional"), (kind,), place)
     default = made.arguments.get(None, "default", "load_default", "missing", default=ABSENT)
-    is_required = named.get("required", package_of(made) not in _OPTIONAL_UNLESS_SAID) is True
-    is_required = is_required and named.get("blank") is not True and named.get("null") is not True
-    if default is ABSENT and not is_required:
+    if default is ABSENT and not _is_required(run, made):
         default = Unknown()
     source, alias = named.get("source", named.get("attribute")), named.get("data_key", name)
     own, annotation = source if isinstance(source, str) else name, Annotation(kind, scope, place)
     return Declared(own, annotation, place, _settings_of(run, made), default, "", alias, alias)
+
+
+def _validators_of(run: Interpreter, made: Any) -> tuple[Any, ...]:
+    checks = made.arguments.get(None, "validate", "validators")
+    if checks is None and package_of(made) == "wtforms":
+        checks = made.arguments.get(1)
+    return items_of(run, checks) or (checks,)
+
+
+def _is_required(run: Interpreter, made: Any) -> bool:
+    named, package = made.arguments.named, package_of(made)
+    if package == "wtforms":
+        return any(short_name(each).endswith("Required") for each in _validators_of(run, made))
+    may_be_empty = named.get("blank") is True or named.get("null") is True
+    return named.get("required", package not in _OPTIONAL_UNLESS_SAID) is True and not may_be_empty
 
 
 def _settings_of(run: Interpreter, made: Any) -> dict[str, Any]:
@@ -113,8 +126,9 @@ def _settings_of(run: Interpreter, made: Any) -> dict[str, Any]:
     settings = {_SETTINGS[key]: value for key, value in named.items() if key in _SETTINGS}
     if "Choice" in kind and made.arguments.positional:
         settings["choices"] = made.arguments.get(0)
-    checks = named.get("validate", named.get("validators"))
-    for check in items_of(run, checks) or [checks]:
+    if package_of(made) in ("wtforms", "django") and _is_required(run, made):
+        settings["refuses_blank"] = True  # so a choice of "" is only the form's placeholder
+    for check in _validators_of(run, made):
         for position, (key, setting) in enumerate(_VALIDATORS.get(short_name(check), {}).items()):
             if (value := arguments_of(check).get(position, key)) is not None:
                 settings[setting] = value
