@@ -31,6 +31,11 @@ json.dump(found, sys.stdout)
 """
 
 
+def _own_documents(python: str, entries: list[str]) -> dict[str, object]:
+    done = subprocess.run([python, "-c", _EXPORT, *entries], capture_output=True, check=True)
+    return json.loads(done.stdout)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -39,10 +44,9 @@ def main() -> int:
     os.chdir(arguments.folder)
     workspace = Workspace(Project(Path()))
     entries = entry_files(workspace.project)
-    exported = subprocess.run(
-        [arguments.python, "-c", _EXPORT, *entries], capture_output=True, check=True
-    )
-    documents = json.loads(exported.stdout)
+    documents = _own_documents(arguments.python, entries)
+    for entry in set(entries) - documents.keys():  # some apps cannot share a process
+        documents |= _own_documents(arguments.python, [entry])
     counts = Counter({"could not be imported": len(entries) - len(documents)})
     for entry, real in documents.items():
         [app] = [each for each in workspace.apps_in(entry) if each.attribute == "app"]
@@ -51,13 +55,8 @@ def main() -> int:
             "openapi.json", read=lambda _, real=real: json.dumps(real).encode()
         )
         stale = [finding.message for finding in stale_spec(committed, lowered_contract(app))]
-        verdict = (
-            "differ"
-            if comparison.differences
-            else "say what is unknown"
-            if comparison.unknowns
-            else "agree"
-        )
+        verdict = "say what is unknown" if comparison.unknowns else "agree"
+        verdict = "differ" if comparison.differences else verdict
         counts.update([verdict, *["are falsely stale"] * bool(stale)])
         if verdict != "agree" or stale:
             print(entry, *(comparison.differences or comparison.unknowns), *stale, sep="\n    ")

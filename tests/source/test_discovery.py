@@ -1,8 +1,10 @@
 """What a run without configuration chooses, and what it says of the rest."""
 
 import json
+import sys
 
 import pytest
+from live.servers import serving
 from source.kit import app, check, commit, model, project, said, write
 from support.cli import driftlint as command
 
@@ -149,3 +151,32 @@ def test_triage_takes_an_app_for_its_spec(tmp_path, jobs):
     finding = run.finding("stale-enum")
     assert (finding["values"], finding["count"]) == (["drone"], 80_000)
     assert finding["location"]["file"] == "main.py"
+
+
+SERVED = """
+import sys, uvicorn
+from typing import Literal
+from fastapi import FastAPI
+from pydantic import BaseModel
+
+app = FastAPI()
+
+class Delivery(BaseModel):
+    vehicle: Literal["bike", "van"]
+    parcels: int
+
+@app.post("/predict")
+def predict(delivery: Delivery) -> dict[str, float]:
+    return {"minutes": {"bike": 9}[delivery.vehicle]}
+
+if __name__ == "__main__":
+    uvicorn.run(app, host="127.0.0.1", port=int(sys.argv[1]))
+"""
+
+
+def test_fuzz_takes_an_app_for_its_spec(tmp_path):
+    script = write(tmp_path, {"main.py": SERVED}) / "main.py"
+    with serving(sys.executable, script, ready="/openapi.json") as running:
+        run = command("fuzz", "main:app", "--url", running.origin, "--format", "json", cwd=tmp_path)
+    [finding] = [each for each in run.report["findings"] if each["field"] == "vehicle"]
+    assert (finding["location"]["file"], finding["location"]["line"]) == ("main.py", 10)

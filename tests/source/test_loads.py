@@ -109,6 +109,7 @@ LFS_POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64
         ('"eta.pkl"', {"eta.pkl": b""}, "cannot be read"),
         ('"s3://bucket/eta.pkl"', {}, "outside the project"),
         ('os.environ["MODEL"]', {}, "does not say which file"),
+        ("None", {}, "does not say which file"),
     ],
 )
 def test_a_served_model_that_was_not_read_never_passes(tmp_path, path, files, cause):
@@ -159,6 +160,28 @@ def test_a_new_version_beside_the_configured_one_fails(tmp_path):
     assert check(write(folder, {"models/v2/model.joblib": model("retrained")})) == [
         "unguarded-model"
     ]
+
+
+def test_a_settings_file_that_does_not_parse_is_named(tmp_path):
+    load = 'import yaml\nmodel = joblib.load(yaml.safe_load(open("settings.yaml"))["path"])'
+    files = {"main.py": app(model=None, setup=load), "settings.yaml": "path: [eta.pkl"}
+    report = driftlint.check(write(tmp_path, files))
+    assert [each.rule for each in report.findings] == ["unguarded-model"]
+    assert "settings.yaml" in " ".join(report.coverage.not_checked)
+
+
+@pytest.mark.parametrize(
+    ("labels", "expected"),
+    [
+        ("early\nlate\non_time\n", []),
+        ("\ufeffearly\r\nlate\r\non_time\r\n \r\n\r\n", []),
+        ("early\nlate\n", ["model-conflict"]),
+    ],
+)
+def test_a_file_of_class_names_must_fit_the_model(tmp_path, labels, expected):
+    setup = 'NAMES = [line.strip() for line in open("labels.txt")]'
+    source = app("NAMES[model.predict([[d.distance_km, d.parcels]])[0]]", "numbered", setup)
+    assert check(project(tmp_path, source, **{"labels.txt": labels.encode()})) == expected
 
 
 def test_no_value_of_a_dotenv_file_reaches_the_report(tmp_path):

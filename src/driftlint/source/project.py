@@ -137,7 +137,7 @@ class Project:
     def text(self, path: str) -> str:
         """A file's text, for searching; empty if it cannot be read."""
         try:
-            return self.read(path).decode(errors="ignore").replace("\0", "")
+            return self.read(path).decode("utf-8-sig", "ignore").replace("\0", "")
         except UnusableInput:
             return ""
 

@@ -6,7 +6,15 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from driftlint.source.frameworks.interface import App, Endpoint, Given, Input, InputPart, by_name
+from driftlint.source.frameworks.interface import (
+    App,
+    ClassApp,
+    Endpoint,
+    Given,
+    Input,
+    InputPart,
+    by_name,
+)
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.library import function
 from driftlint.source.python.objects import (
@@ -25,24 +33,15 @@ from driftlint.source.schemas.annotations import Annotation, branches_of
 from driftlint.source.schemas.fields import Declared, parameters_of, result_of
 
 
-class Service(App):
+class Service(ClassApp):
     """A class under `@bentoml.service`."""
 
     framework = "BentoML"
 
-    def __init__(self, run: Interpreter, cls: Class) -> None:
-        super().__init__(run, Arguments((), {"title": cls.name}))
-        self._cls, self.place = cls, cls.place
-        self._instance: Any = Unknown()
-
-    def start(self, run: Interpreter) -> None:
-        make = partial(run.call, self._cls, Arguments())
-        self._instance = run.attempt(make, f"`{self._cls.name}`")
-
     def endpoints(self, run: Interpreter) -> Iterator[Endpoint]:
-        for member in self._cls.members().values():
+        for member in self.cls.members().values():
             if isinstance(member, Function) and (mark := decorator(member, "api")):
-                handler, named = member.bound(self._instance), arguments_of(mark).named
+                handler, named = member.bound(self.instance), arguments_of(mark).named
                 inputs, result = _inputs(run, handler, named), result_of(run, handler)
                 handle = partial(_handle, run, handler, is_spread="input_spec" in named)
                 route = _route(handler, named)

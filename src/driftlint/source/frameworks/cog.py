@@ -4,33 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
-from driftlint.source.frameworks.interface import App, Endpoint, Input, by_name
+from driftlint.source.frameworks.interface import ClassApp, Endpoint, Input, by_name
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.objects import Class, Function, Module, package_of
-from driftlint.source.python.values import Arguments, Unknown
+from driftlint.source.python.values import Arguments
 from driftlint.source.schemas.fields import parameters_of, result_of
 
 
-class Predictor(App):
+class Predictor(ClassApp):
     """A subclass of `BasePredictor`."""
 
     framework = "Cog"
 
-    def __init__(self, run: Interpreter, cls: Class) -> None:
-        super().__init__(run, Arguments((), {"title": cls.name}))
-        self._cls, self.place = cls, cls.place
-        self._instance: Any = Unknown()
-
     def start(self, run: Interpreter) -> None:
-        name = self._cls.name
-        self._instance = run.attempt(partial(run.call, self._cls, Arguments()), f"`{name}`")
-        setup = partial(run.call_method, self._instance, "setup", Arguments())
-        run.attempt(setup, f"`{name}.setup`")
+        super().start(run)
+        setup = partial(run.call_method, self.instance, "setup", Arguments())
+        run.attempt(setup, f"`{self.cls.name}.setup`")
 
     def endpoints(self, run: Interpreter) -> Iterator[Endpoint]:
-        methods = (run.attribute(self._instance, name) for name in ("predict", "run"))
+        methods = (run.attribute(self.instance, name) for name in ("predict", "run"))
         if handler := next((each for each in methods if isinstance(each, Function)), None):
             yield Endpoint(
                 "POST",

@@ -11,7 +11,7 @@ from driftlint.source.python.containers import plain
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.objects import Class, External, Function, Made
 from driftlint.source.python.state import Slots
-from driftlint.source.python.values import Arguments, Method, Place, Value
+from driftlint.source.python.values import Arguments, Method, Place, Unknown, Value
 from driftlint.source.schemas.annotations import Annotation
 from driftlint.source.schemas.fields import Declared, has_record, result_of
 from driftlint.spec.lowered import UNKNOWN
@@ -88,6 +88,18 @@ class App(Value):
 
     def truth(self, run: Interpreter) -> bool:
         return True
+
+
+class ClassApp(App):
+    """An app that is one object of the project's own class."""
+
+    def __init__(self, run: Interpreter, cls: Class) -> None:
+        super().__init__(run, Arguments((), {"title": cls.name}))
+        self.cls, self.place = cls, cls.place
+        self.instance: Any = Unknown()
+
+    def start(self, run: Interpreter) -> None:
+        self.instance = run.attempt(partial(run.call, self.cls, Arguments()), f"`{self.cls.name}`")
 
 
 def apps_of(run: Interpreter) -> list[App]:

@@ -104,7 +104,7 @@ class FilePath(Value):
 
     def elements(self, run: Interpreter) -> Items:
         found = found_at(run, self)
-        lines = run.project.text(found[0]).splitlines() if len(found) == 1 else []
+        lines = run.project.text(found[0]).rstrip().splitlines() if len(found) == 1 else []
         if not 0 < len(lines) <= MAX_ITEMS or not found[0].endswith((".txt", ".names", ".labels")):
             return super().elements(run)
         return Items(tuple(Stored.of(line, run.project.shown(found[0])) for line in lines))

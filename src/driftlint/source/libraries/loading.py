@@ -41,7 +41,8 @@ def _load(reader: Reader, run: Interpreter, given: Arguments, *, is_model: bool 
     if sites_in(written) and _file_of(written).text == WILDCARD:
         return unknown(written)  # an upload
     results = []
-    for path in (_file_of(each) for each in options_of(written) if each is not None):
+    paths = [_file_of(each) for each in options_of(written) if each is not None]
+    for path in paths or [FilePath(WILDCARD)]:
         found = found_at(run, path) if path.text != WILDCARD else []
         if len(found) > 1 and not path.is_chosen:
             found = []
@@ -85,10 +86,13 @@ def _read(reader: Reader, run: Interpreter, path: str, is_model: bool) -> Any:
         return reader(run, path, artifact)
     except UnusableInput as error:
         run.failures += 1
+        if not is_model:
+            run.gaps[str(error).rstrip(".")] = None
+            return Unknown()
         cause = str(error).removeprefix(str(run.project.local(path))).lstrip(": ")
         cause = cause.partition(" The formats")[0]
         artifact.problem = f"cannot be read: {cause.rstrip('.')}"
-        return Loaded(artifact) if is_model else Unknown()
+        return Loaded(artifact)
 
 
 def _pickled(run: Interpreter, path: str, artifact: Artifact) -> Any:
