@@ -17,7 +17,6 @@ from pathlib import Path
 from driftlint.api.projects import Workspace, lowered_contract
 from driftlint.changes.stale_spec import stale_spec
 from driftlint.source.project import Project
-from driftlint.source.signs import entry_files
 from driftlint.spec import load_contract
 from tests.support.openapi_meaning import Comparison
 
@@ -43,7 +42,7 @@ def main() -> int:
     arguments = parser.parse_args()
     os.chdir(arguments.folder)
     workspace = Workspace(Project(Path()))
-    entries = entry_files(workspace.project)
+    entries = workspace.project.entry_files
     documents = _own_documents(arguments.python, entries)
     for entry in set(entries) - documents.keys():  # some apps cannot share a process
         documents |= _own_documents(arguments.python, [entry])

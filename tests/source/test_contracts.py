@@ -45,6 +45,7 @@ def test_fastapis_own_document_is_not_stale(tmp_path):
     configuration = '[[api]]\nspec = "openapi.json"'
     files = {**sources, "openapi.json": json.dumps(document), "driftlint.toml": configuration}
     assert check(write(tmp_path, files)) == []
+    assert command("diff", "openapi.json", "main.py", cwd=tmp_path).code == 0
     document["components"]["schemas"]["Vehicle"]["enum"].remove("van")
     stale = check(write(tmp_path, {"openapi.json": json.dumps(document)}))
     assert stale == [f"stale-spec {at}vehicle" for at in ("then.", "trips[].", "")]

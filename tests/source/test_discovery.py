@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from live.servers import serving
-from source.kit import app, check, commit, model, project, said, write
+from source.kit import app, check, commit, git, model, project, said, write
 from support.cli import driftlint as command
 
 import driftlint
@@ -180,3 +180,64 @@ def test_fuzz_takes_an_app_for_its_spec(tmp_path):
         run = command("fuzz", "main:app", "--url", running.origin, "--format", "json", cwd=tmp_path)
     [finding] = [each for each in run.report["findings"] if each["field"] == "vehicle"]
     assert (finding["location"]["file"], finding["location"]["line"]) == ("main.py", 10)
+
+
+def services(folder, **models):
+    """An app in each folder, all with the same code and their own `model.pkl`."""
+    for name, served in models.items():
+        files = {"main.py": app(model=None, setup='model = joblib.load("model.pkl")')}
+        write(folder / name, files | ({"model.pkl": model(served)} if served else {}))
+    return folder
+
+
+def test_an_app_is_never_checked_with_another_apps_model(tmp_path):
+    assert check(services(tmp_path, a="pipeline", b=None)) == ["unguarded-model"]
+
+
+def test_an_app_that_does_not_parse_fails_beside_one_that_does(tmp_path):
+    services(tmp_path, a="pipeline", b="retrained", backup="retrained")
+    for name in ("b", "backup"):
+        write(tmp_path / name, {"main.py": app() + "def (:"})
+    [finding] = driftlint.check(tmp_path).findings
+    assert (finding.rule, finding.severity) == ("unguarded-model", "error")
+    assert "b/main.py:25: not valid Python" in finding.message
+
+
+def test_a_baseline_of_one_app_accepts_nothing_in_another(tmp_path):
+    command("check", "--write-baseline", cwd=services(tmp_path, a="retrained"))
+    services(tmp_path, b="retrained")
+    run = command(
+        "check", "--baseline", "driftlint-baseline.json", "--format", "json", cwd=tmp_path
+    )
+    assert [each["location"]["file"] for each in run.report["findings"]] == ["b/main.py"]
+
+
+def test_a_generated_spec_is_stale_once_its_route_is_renamed(tmp_path):
+    spec = json.dumps(driftlint.export(project(tmp_path, app())))
+    project(tmp_path, app().replace("/forecast", "/v2/forecast"), **{"openapi.json": spec})
+    assert check(tmp_path) == ["stale-spec", "stale-spec"]
+
+
+def test_diff_follows_an_app_that_moved_and_reports_one_that_is_gone(tmp_path):
+    commit(services(tmp_path, a="pipeline", b="pipeline"))
+    source = (tmp_path / "a/main.py").read_text()
+    (tmp_path / "a/main.py").unlink()
+    write(tmp_path, {"a/api/server.py": source})
+    assert command("diff", cwd=tmp_path).code == 0
+    write(tmp_path, {"a/api/server.py": source.replace(', "van"', "")})
+    assert command("diff", "a", "--format", "json", cwd=tmp_path).findings == {
+        ("breaking-change", "body", "vehicle"),
+        ("unversioned-change", None, None),
+    }
+    git(tmp_path, "clean", "--force", "-d")
+    git(tmp_path, "checkout", ".")
+    git(tmp_path, "rm", "-r", "b")
+    assert "the app in b/main.py was removed" in command("diff", cwd=tmp_path).out
+
+
+def test_diff_takes_what_it_cannot_read_for_no_change(tmp_path):
+    source = app(setup="from kinds import Vehicle", vehicle="Vehicle")
+    commit(project(tmp_path, source, **{"kinds.py": "Vehicle = int"}))
+    run = command("diff", "--format", "json", cwd=write(tmp_path, {"kinds.py": "def (:"}))
+    assert run.report["findings"] == []
+    assert "kinds.py:1: not valid Python" in run.out

@@ -1,7 +1,10 @@
 """Fixes in Python change only the bytes of the values."""
 
+import subprocess
+
 import pytest
-from source.kit import app, check, project
+from source.kit import app, check, commit, project
+from support.cli import driftlint as command
 
 import driftlint
 
@@ -151,8 +154,30 @@ def test_literal_is_imported_where_it_is_needed(tmp_path, before, after, spelled
     assert fixed(tmp_path, source(before, "str"), unsafe_fixes=True) == (expected, [])
 
 
-def test_a_member_that_code_uses_is_not_removed(tmp_path):
+@pytest.mark.parametrize("use", ["V.boat", 'V["boat"]', 'V("boat")'])
+def test_a_member_that_any_code_uses_is_not_removed(tmp_path, use):
+    (tmp_path / "worker.py").write_text(f"from main import V\nSLOW = [{use}]")
     members = "".join(f'\n    {name} = "{name}"' for name in ("bike", "boat", "car", "van"))
-    source = app(setup=f"class V(str, Enum):{members}\nSLOW = [V.boat]", vehicle="V")
+    source = app(setup=f"class V(str, Enum):{members}", vehicle="V")
     left = ["dead-enum vehicle boat"]
     assert fixed(tmp_path, source, unsafe_fixes=True) == (source.encode(), left)
+
+
+@pytest.mark.parametrize(("other", "is_fixed"), [("retrained", True), ("pipeline", False)])
+def test_a_list_that_two_apps_share_is_fixed_only_for_one_model(tmp_path, other, is_fixed):
+    kinds = 'from typing import Literal\nKind = Literal["bike", "car", "van"]\n'
+    sources = [
+        app(model=m, setup="from kinds import Kind", vehicle="Kind") for m in (other, "retrained")
+    ]
+    project(tmp_path, sources[0], **{"second.py": sources[0], "kinds.py": kinds})
+    driftlint.check(project(tmp_path, sources[1]), fix=True)
+    assert ("drone" in (tmp_path / "kinds.py").read_text()) == is_fixed
+
+
+def test_a_patch_names_any_file_as_git_does(tmp_path):
+    project(tmp_path / "a\x1b[31m\nb", app(model="retrained"))
+    commit(tmp_path)
+    patch = command("check", "--diff", cwd=tmp_path).out
+    assert "\x1b" not in patch
+    subprocess.run(["git", "apply"], cwd=tmp_path, input=patch.encode(), check=True)
+    assert check(tmp_path) == []

@@ -137,6 +137,7 @@ def test_a_snapshot_stands_in_for_a_model_that_is_kept_elsewhere(tmp_path):
         "driftlint.toml": '[[api]]\nspec = "main.py"\nmodels = ["model-snapshot.json"]',
     }
     assert check(write(tmp_path, files)) == STALE
+    assert check(write(tmp_path, {"eta.pkl": model("retrained")})) == STALE
 
 
 def test_a_configured_model_that_is_not_the_served_one_fails(tmp_path):

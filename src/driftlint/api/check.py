@@ -9,6 +9,7 @@ from driftlint.api.coverage import coverage_of, joined
 from driftlint.api.exemptions import Exemptions
 from driftlint.api.options import Options
 from driftlint.api.review import Review, Reviewer
+from driftlint.checks.models import unread_app
 from driftlint.config import Api
 from driftlint.core.errors import UnusableInput
 from driftlint.core.report import Coverage, Report
@@ -62,10 +63,11 @@ def check(
         reports.append((without_secrets(api.spec), Report(findings, _coverage(api, review))))
     _require_a_model(reviews, is_found=found is not None)
     coverage = joined([(name, each.coverage) for name, each in reports], is_found=bool(found))
+    unread = [unread_app(*each) for each in found.unread_apps.items()] if found else []
     gaps = (*coverage.not_checked, *(found.passed_over if found else ()))
     report = exemptions.close(
         Report(
-            tuple(finding for _, report in reports for finding in report.findings),
+            (*(finding for _, report in reports for finding in report.findings), *unread),
             replace(coverage, not_checked=gaps),
             overview=repairs if fix or diff else None,
             command="check",

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from driftlint.api.options import Options
+from driftlint.api.options import Options, identity_of
 from driftlint.config import Api, FoundApi
 from driftlint.core.declaration import Model
 from driftlint.core.errors import UnusableInput
@@ -78,7 +78,9 @@ def discover(options: Options, *, needs_model: bool = True) -> Discovery:
             f"{options.folder or '.'}: no API was found. It needs an app in FastAPI, Flask, "
             "Django, LitServe, BentoML or Cog, or an OpenAPI file. If it has one, name that file."
         )
-    return Discovery(found.apis, [*found.passed_over, *workspace.unreadable])
+    unread = workspace.unread_apps
+    others = [each for each in workspace.unreadable if each not in unread.values()]
+    return Discovery(found.apis, [*found.passed_over, *others], unread)
 
 
 def other_contracts(api: Api, options: Options) -> list[Contract]:
@@ -86,11 +88,12 @@ def other_contracts(api: Api, options: Options) -> list[Contract]:
 
     If one is unusable, its own check says so.
     """
-    is_found = isinstance(api, FoundApi)
-    others = _own_workspace(options).discover().apis if is_found else options.config.api
+    others: Sequence[Api] = options.config.api
+    if not others and (isinstance(api, FoundApi) or python_name(api.spec)):
+        others = _own_workspace(options).discover().apis
     contracts = []
     for other in others:
-        if not is_url(other.spec) and Path(other.spec).resolve() != Path(api.spec).resolve():
+        if not is_url(other.spec) and identity_of(other.spec) != identity_of(api.spec):
             with suppress(UnusableInput):
                 contracts.append(open_contract(other, options))
     return contracts

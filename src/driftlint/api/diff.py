@@ -1,13 +1,13 @@
 """`driftlint diff`."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
 
-from driftlint.api.contracts import discover
+from driftlint.api.contracts import discover, workspace_at
 from driftlint.api.diff_specs import diff_specs
 from driftlint.api.exemptions import Exemptions
 from driftlint.api.git import Revision, open_revision
@@ -35,6 +35,8 @@ def diff(
     One path, or else all that is configured or found, is compared with itself at `against` or HEAD.
     """
     options = options or Options()
+    if new is None and old is not None and _is_project(Path(old), options):
+        old, options = None, options.within(old)
     logs, exemptions = tuple(map(str, traffic)), Exemptions(options)
     if old is None and new is None:
         reports = list(_configured(against or "HEAD", logs, exemptions))
@@ -45,6 +47,12 @@ def diff(
     if old is None and against is None and report.fails():  # as the hook runs it
         return replace(report, remarks=(*report.remarks, _IF_INTENDED))
     return report
+
+
+def _is_project(folder: Path, options: Options) -> bool:
+    """Whether a path is a folder with an app in it. Any other folder is one of models."""
+    project = workspace_at(folder, options).project if folder.is_dir() else None
+    return bool(project and any(map(project.is_in_focus, project.entry_files)))
 
 
 def _both(named: list[Version], against: str | None) -> tuple[Version, Version]:
@@ -130,9 +138,11 @@ def _configured(against: str, traffic: tuple[str, ...], exemptions: Exemptions) 
             "No configured spec is kept in this repository, so none has an old version. "
             "Commit one, or name OLD and NEW."
         )
+    former = yield from _moves(apis if found else [], revision, options)
     for api in apis:
         if is_local[api]:
-            sides = Version.of(api.spec, revision), Version.of(api.spec)
+            new = Version.of(api.spec)
+            sides = former.get(new) or replace(new, revision=revision), new
             yield _specs(
                 *sides, structs.replace(api, traffic=traffic), exemptions, may_be_broken=True
             )
@@ -142,6 +152,28 @@ def _configured(against: str, traffic: tuple[str, ...], exemptions: Exemptions) 
     for pattern, api in owners.items():
         if not is_url(pattern):
             yield _sifted(_configured_model(pattern, revision), api, exemptions)
+
+
+def _moves(
+    apis: Sequence[Api], revision: Revision, options: Options
+) -> Generator[Report, None, dict[Version, Version]]:
+    """Yields a report on each app that is gone, and returns the old places of those that moved."""
+    from driftlint.api.diff_apps import departed_apps, removal, successor
+
+    present, former = [Version.of(api.spec) for api in apis], {}
+    added = [each for each in present if revision.kind(each.path) is None]
+    for old, contract in departed_apps(revision, Path(options.folder or ".")) if apis else ():
+        if moved := successor(contract, added):
+            former[moved] = old
+        elif successor(contract, [each for each in present if _is_near(each, old)]) is None:
+            yield Report((removal(old, contract),), Coverage())
+    return former
+
+
+def _is_near(one: Version, other: Version) -> bool:
+    """Whether one file's folder holds the other file, as with an app and a stray copy of it."""
+    mine, theirs = (Path(each.path).resolve().parent for each in (one, other))
+    return mine.is_relative_to(theirs) or theirs.is_relative_to(mine)
 
 
 def _sifted(report: Report, api: Api, exemptions: Exemptions) -> Report:

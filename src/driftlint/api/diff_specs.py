@@ -8,6 +8,7 @@ from driftlint.baseline.run import Run
 from driftlint.changes.findings import Sides, findings_of, unversioned
 from driftlint.changes.operations import compare_contracts
 from driftlint.changes.overview import Overview
+from driftlint.changes.unknown import is_known
 from driftlint.config import Api
 from driftlint.core.errors import UnusableInput
 from driftlint.core.report import Coverage, Report
@@ -21,7 +22,7 @@ def diff_specs(
     """`api.traffic` is read, if there is any."""
     options = exemptions.options
     try:
-        changes = list(compare_contracts(before, after))
+        changes = [e for e in compare_contracts(before, after) if is_known(e, before, after)]
     except RecursionError:
         raise UnusableInput(f"{after.file}: its unions nest too deeply to be compared.") from None
     operations = max(len(before.operations), len(after.operations))

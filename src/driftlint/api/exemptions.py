@@ -14,7 +14,7 @@ from driftlint.baseline.ignores import Waiver, configured_waivers, marked_waiver
 from driftlint.baseline.run import Run
 from driftlint.baseline.sift import Sifted, sift
 from driftlint.baseline.upkeep import obsolete_entries, obsolete_waivers, rewritten
-from driftlint.config import Api
+from driftlint.config import Api, FoundApi
 from driftlint.core.report import Finding, Report
 from driftlint.core.wording import counted
 from driftlint.documents.sources import is_url, without_secrets
@@ -62,7 +62,7 @@ class Exemptions:
         waivers = [*self._configured, *self._marks[contract]]
         if not (waivers or path):
             return Sifted(run, list(findings))
-        if path and api.spec and len(self.options.config.api) > 1:
+        if path and api.spec and (len(self.options.config.api) > 1 or isinstance(api, FoundApi)):
             name = without_secrets(api.spec)
             name = name if is_url(name) else os.path.relpath(name, Path(path).parent)
             run = replace(run, spec=name.replace(os.sep, "/"))

@@ -34,7 +34,7 @@ def unguarded_loads(
             severity = _severity_beside_others(load) if is_bound else None
             facts = load.clause, load.problem, load.stand_in, severity
             yield Unguarded(load.path, "unread" if load.path else "unnamed", *facts)
-        elif not (models and load.is_estimator) or _is_given(load, given, models):
+        elif not (models and load.is_estimator) or _is_given(load, given, models, serving):
             continue
         elif is_configured:
             yield Unguarded(load.path, "unlisted", load.clause)
@@ -78,18 +78,22 @@ def _other_versions(path: Path) -> list[Path]:
     return [e for e in sorted(path.parent.iterdir()) if e != path and kind(e) == kind(path)]
 
 
-def _is_given(load: Load, given: Sequence[str], models: Sequence[Model]) -> bool:
+def _is_given(load: Load, given: Sequence[str], models: Sequence[Model], serving: Serving) -> bool:
     path = Path(load.path)
-    # An export or a snapshot has the model's name, and is another kind of file.
-    is_export = any(
-        model.name == name_from(path) and Path(model.source).suffix != path.suffix
-        for model in models
-    )
+    served = [_facts(c.stage.model) for c in serving.calls if c.stage.model.source == load.path]
+    # An export or a snapshot is another kind of file, with the model's name or all its facts.
+    others = [model for model in models if Path(model.source).suffix != path.suffix]
+    is_export = any(each.name == name_from(path) or _facts(each) in served for each in others)
     return (
         is_export
         or any(_is_matched(path, pattern) for pattern in given)
         or any(_is_within(Path(model.source), path) for model in models)
     )
+
+
+def _facts(model: Model) -> object:
+    inputs = [(each.name, each.categories and each.categories.values) for each in model.inputs]
+    return model.format, inputs, [each.classes.values for each in model.labels]
 
 
 def _is_matched(path: Path, pattern: str) -> bool:

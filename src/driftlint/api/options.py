@@ -79,7 +79,7 @@ class Options:
         """The named API, or else the configured or found ones. Given inputs replace theirs."""
         apis = list(self.config.api or found)
         if spec is not None:
-            same = [api for api in apis if _identity(api.spec) == _identity(str(spec))]
+            same = [api for api in apis if identity_of(api.spec) == identity_of(str(spec))]
             apis = [structs.replace(same[0], spec=str(spec)) if same else Api(str(spec))]
         if not apis:
             raise UnusableInput("No contract to check. Name an OpenAPI file or a Python app.")
@@ -120,7 +120,8 @@ class Options:
         return finding if severity == "off" or is_hint else replace(finding, severity=severity)
 
 
-def _identity(spec: str) -> tuple[Path, str]:
+def identity_of(spec: str) -> tuple[Path, str]:
+    """What the several names of one contract have in common."""
     file, attribute = python_name(spec) or (spec, "")
     return Path(file).resolve(), attribute
 

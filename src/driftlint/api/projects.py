@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
@@ -17,8 +17,8 @@ from driftlint.core.errors import UnusableInput
 from driftlint.core.wording import listed
 from driftlint.documents.sources import checkout_of
 from driftlint.source.names import PythonName
-from driftlint.source.project import Project, is_own_folder
-from driftlint.source.signs import SIGNS, entry_files
+from driftlint.source.project import Project, is_leftover, is_own_folder
+from driftlint.source.signs import LOADS_MODEL, SIGNS
 from driftlint.spec import Contract, load_contract
 from driftlint.spec.files import SpecFiles
 
@@ -41,6 +41,7 @@ class Discovery:
 
     apis: list[Api]
     passed_over: list[str]
+    unread_apps: Mapping[str, str] = field(default_factory=dict)  # the cause, by file
 
 
 class Workspace:
@@ -49,6 +50,7 @@ class Workspace:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.unreadable: list[str] = []
+        self.unread_apps: dict[str, str] = {}  # those that seem to load a model, with the cause
         self._apps: dict[object, list[LoweredApp]] = {}
 
     def apps_in(self, entry: str, given: Sequence[Model] = ()) -> list[LoweredApp]:
@@ -64,11 +66,13 @@ class Workspace:
     def apps(self) -> list[LoweredApp]:
         """Every app that has a route. One that several files lead to is given once."""
         found: dict[object, LoweredApp] = {}
-        for entry in entry_files(self.project):
+        for entry in filter(self.project.is_in_focus, self.project.entry_files):
             try:
                 apps = self.apps_in(entry)
             except UnusableInput as error:
                 self.unreadable.append(str(error))
+                if LOADS_MODEL.search(self.project.text(entry)) and not is_leftover(entry):
+                    self.unread_apps[self.project.shown(entry)] = str(error)
                 continue
             for app in sorted((each for each in apps if each.document["paths"]), key=_size):
                 rival = found.get(app.document.place.node)
@@ -92,7 +96,7 @@ class Workspace:
             raise UnusableInput(f"{error}. {remedy}") from None
         if not apps:
             remedy = f"The frameworks that are read are {listed(SIGNS, len(SIGNS))}."
-            if others := [path for path in entry_files(self.project) if path != entry]:
+            if others := [path for path in self.project.entry_files if path != entry]:
                 remedy = f"Name the file that does: {listed(map(self.project.shown, others))}."
             raise UnusableInput(f"{name.file}: makes no app. {remedy}")
         own = [app for app in apps if app.attribute == name.attribute]
@@ -111,7 +115,8 @@ class Workspace:
         found = []
         for number, path in enumerate(filter(project.is_in_focus, paths)):
             is_worth_opening = number < _MOST_SNIFFED or _SPEC_NAME.search(path)
-            if is_worth_opening and _SPEC_KEY.search(project.text(path)):
+            is_named = PurePosixPath(path).stem in ("openapi", "swagger")
+            if is_named or (is_worth_opening and _SPEC_KEY.search(project.text(path))):
                 try:
                     found.append(load_contract(project.shown(path)))
                 except UnusableInput as error:
@@ -131,7 +136,9 @@ class Workspace:
         ]
         operations = _addresses(taking or spec.operations)
         best = max(self.apps, key=fit, default=None)
-        return best if best and 2 * fit(best)[0] >= len(operations) > 0 else None
+        if best and 2 * fit(best)[0] >= len(operations) > 0:
+            return best
+        return next((app for app in self.apps if _was_generated_from(spec, app)), None)
 
     def specs_of(self, app: LoweredApp) -> list[Contract]:
         """The committed specs that describe an app. Older versions beside a current one do not."""
@@ -242,6 +249,15 @@ def nearest_to(spec: Path, specs: Sequence[Path], paths: Sequence[Path]) -> list
 
 def _size(app: LoweredApp) -> tuple[int, int]:
     return len(app.serving.calls), len(app.document["paths"])
+
+
+def _was_generated_from(spec: Contract, app: LoweredApp) -> bool:
+    """Whether a spec has an app's title and most of its classes, though the routes have changed."""
+    schemas = spec.root.get("components").get("schemas").value
+    names = {e for e in schemas if "ValidationError" not in e} if isinstance(schemas, dict) else ()
+    shared = app.document["components"]["schemas"].keys() & names
+    has_title = spec.root.get("info").text("title") == app.document["info"]["title"]
+    return has_title and 2 * len(shared) > len(names)
 
 
 def _operations_of(app: LoweredApp) -> list[str]:

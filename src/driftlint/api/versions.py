@@ -76,25 +76,25 @@ class Version:
         return contract
 
     def _app(self) -> Contract:
-        from driftlint.api.projects import (
-            CommittedProject,
-            Workspace,
-            lowered_contract,
-            project_around,
-        )
+        from driftlint.api import projects
 
-        project, name = (
-            project_around(Path(self.path).parent),
-            PythonName(self.path, self.attribute),
-        )
+        project = projects.project_around(Path(self.path).parent)
+        name = PythonName(self.path, self.attribute)
         if self.revision is None:
-            return lowered_contract(Workspace(project).named(name))
+            return projects.lowered_contract(projects.Workspace(project).named(name))
         with TemporaryDirectory(prefix="driftlint-") as scratch:
             try:
-                committed = CommittedProject(project, self.revision, Path(scratch))
-                return lowered_contract(Workspace(committed).named(name))
+                committed = projects.CommittedProject(project, self.revision, Path(scratch))
+                return projects.lowered_contract(projects.Workspace(committed).named(name))
             except UnusableInput as error:
                 raise UnusableInput(f"{self.revision.name}:{error}") from None
+
+
+def _is_commit(name: str) -> bool:
+    try:
+        return bool(open_revision(name))
+    except UnusableInput:
+        return False
 
 
 def version_named(text: str) -> Version:
@@ -103,11 +103,7 @@ def version_named(text: str) -> Version:
     if not colon or is_url(text) or _DRIVE.match(text) or Path(text).exists():
         return Version(text)
     app = python_name(text)
-    if (
-        app
-        and Path(app.file).is_file()
-        and (text.startswith(f"{app.file}:") or not Path(path).exists())
-    ):
+    if app and Path(app.file).is_file() and not (Path(path).exists() and _is_commit(name)):
         return Version(app.file, None, app.attribute)
     if not name:
         raise UnusableInput(f"{text}: names no commit. Write it as `HEAD{text}`.")

@@ -31,7 +31,7 @@ class Run:
     # The operations that a model or a log spoke of.
     heard: Mapping[str, Collection[str]] = field(default_factory=dict)
     is_strict: bool = False
-    spec: str | None = None  # its name in the baseline, where several are configured
+    spec: str | None = None  # its name in the baseline, where there may be several
 
     def witness(self, named: str, rule: str) -> str:
         if self.command != "check":

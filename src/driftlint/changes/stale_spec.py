@@ -7,12 +7,13 @@ from driftlint import catalog
 from driftlint.changes.change import Change, Effect, Place
 from driftlint.changes.messages import message
 from driftlint.changes.operations import compare_contracts
+from driftlint.changes.unknown import is_known, nodes_along
 from driftlint.core.claim import Evidence
 from driftlint.core.places import Clause, Site
 from driftlint.core.report import Finding
 from driftlint.core.values import Json, distinct
 from driftlint.spec import Contract
-from driftlint.spec.lowered import INFERRED, UNKNOWN
+from driftlint.spec.lowered import INFERRED
 from driftlint.spec.sites import fields_along
 
 # A keyword that only annotates, or that generators spell differently from version to version.
@@ -28,7 +29,8 @@ def stale_spec(committed: Contract, code: Contract) -> Iterator[Finding]:
     by_place: dict[tuple[Place, str | None], list[Change]] = defaultdict(list)
     operations = committed.operations.keys() | code.operations.keys()
     for change in compare_contracts(committed, code):
-        if change.operation in operations and _is_about_data(change) and _is_stated(change, code):
+        is_real = change.operation in operations and is_known(change, committed, code)
+        if is_real and _is_about_data(change) and _is_stated(change, code):
             by_place[change.place, change.subject].append(change)
     for changes in by_place.values():
         first = changes[0]
@@ -62,16 +64,10 @@ def _is_about_data(change: Change) -> bool:
 
 def _is_stated(change: Change, code: Contract) -> bool:
     """Whether the code says what the change says. Where it says nothing, a spec may say more."""
-    steps = change.clause.steps
-    nodes = [code.node(change.clause._replace(steps=steps[:n])) for n in range(1, len(steps) + 1)]
-    if any(node.has(UNKNOWN) for node in nodes):
-        return False
+    nodes = nodes_along(code, change.clause)
     operation = code.operations.get(change.operation or "")
     if operation is None:  # the spec has it, and no route of the code was found to match
-        is_hidden = code.source and change.operation in code.source.hidden
-        return not (is_hidden or code.root.has(UNKNOWN))
-    if operation.node.has(UNKNOWN):
-        return False
+        return not (code.source and change.operation in code.source.hidden)
     declares_all = "2XX" not in operation.responses  # as FastAPI does, and no other framework
     if change.subject == operation.name:  # only the code has it; a page of HTML owes no entry
         return declares_all or bool(operation.request_media)

@@ -67,6 +67,14 @@ def unguarded_model(inputs: Inputs) -> Iterator[Finding]:
         yield replace(finding, severity=each.severity or finding.severity)
 
 
+def unread_app(file: str, cause: str) -> Finding:
+    """The finding for a file that seems to serve a model, and that does not parse."""
+    message = f"an app that loads a model cannot be read: {cause}"
+    advice = "correct it, or run driftlint with the project's Python"
+    severity, at = catalog.rule("unguarded-model").severity, Location(file, 1, 1, "")
+    return Finding("unguarded-model", severity, "likely", message, Clause(file), at, help=advice)
+
+
 def _finding(
     inputs: Inputs, name: str, clause: Clause | None, file: str, message: str, advice: str
 ) -> Finding:

@@ -36,9 +36,11 @@ def with_shared(contract: Contract, changes: Iterable[Change]) -> Iterable[Chang
 
 
 def also_alters(other: Contract, contract: Contract, change: Change) -> bool:
-    """Whether another app's contract is made from the code that a change edits."""
-    is_python = contract.is_lowered and other.is_lowered
-    return is_python and bool(_app(other).twins(_app(contract).at(change.holder.steps)))
+    """Whether an app with other models has a contract from the code that a change edits."""
+    if not (contract.is_lowered and other.is_lowered):
+        return False
+    mine, theirs = ({load.path for load in _app(e).serving.loads} for e in (contract, other))
+    return mine != theirs and bool(_app(other).twins(_app(contract).at(change.holder.steps)))
 
 
 def _app(contract: Contract) -> Any:

@@ -79,10 +79,16 @@ def as_patch(revisions: Sequence[Revision]) -> str:
     lines: list[str] = []
     for old, new in revisions:
         name = Path(os.path.relpath(Path(old.name).resolve())).as_posix()
-        name += "\t" if " " in old.name else ""  # which tells `patch` where the name ends
-        lines += unified_diff(_lines(old), _lines(new), f"a/{name}", f"b/{name}")
+        lines += unified_diff(_lines(old), _lines(new), _header(f"a/{name}"), _header(f"b/{name}"))
     ending = "\n\\ No newline at end of file\n"
     return "".join(line if line.endswith("\n") else line + ending for line in lines)
+
+
+def _header(name: str) -> str:
+    """A file's name as git writes it in a patch."""
+    if name.isprintable():
+        return name + "\t" * (" " in name)  # which tells `patch` where the name ends
+    return '"' + "".join(f"\\{byte:03o}" for byte in os.fsencode(name)) + '"'
 
 
 def _lines(document: Text) -> list[str]:

@@ -89,7 +89,8 @@ class Planner:
             yield site.child(change.value) if is_entry and site != UNCOUNTED else site
         if change.holder.file != self.contract.file or self.contract.is_lowered:
             for contract, uses in self._other_uses:
-                if uses.of(change.holder) or also_alters(contract, self.contract, change):
+                is_shared = not contract.is_lowered and uses.of(change.holder)
+                if is_shared or also_alters(contract, self.contract, change):
                     yield Site(contract.file, "body")
 
     def _require_one_branch(self, finding: Finding, claim: Claim) -> None:

@@ -110,9 +110,11 @@ def _enum_edits(
     if len(names) != len(old) or not all(_has_own_lines(file.text, *span) for span in spans):
         raise ManualError("the enum does not have one line for each value")
     for position in gone:
-        used = re.compile(rf"\b(?:{cls.name}|cls|self)\.{names[position]}\b")
-        if any(used.search(each.text) for each in app.files.values()):
-            raise ManualError(f"the code uses `{cls.name}.{names[position]}`")
+        name, value = names[position], re.escape(str(old[position]))
+        used = re.compile(rf"""(?:\.|\[["']){name}\b|\b(?:{cls.name}|cls)\(["']?{value}\b""")
+        texts = (app.project.text(path) for path in app.project.files if path.endswith(".py"))
+        if any(cls.name in text and used.search(text) for text in texts):
+            raise ManualError(f"the code uses `{cls.name}.{name}`")
         yield _without_lines(file.text, *spans[position])
     last, methods = members[names[-1]].value, {getattr(each, "name", "") for each in cls.body}
     lines = []

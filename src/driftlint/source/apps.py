@@ -44,6 +44,7 @@ _RECURSION_LIMIT = 6_000
 class LoweredApp:
     """An app as an OpenAPI document, with the code that each part comes from."""
 
+    project: Project
     path: str  # of its entry file, in the project
     name: str  # that file, as reports show it
     attribute: str  # the variable or class that holds it; empty if none does
@@ -181,6 +182,7 @@ def _lowered(run: Interpreter, app: App, module: Module, entry: str) -> LoweredA
             methods[endpoint.method.lower()] = operation
             labels += uses
     return LoweredApp(
+        run.project,
         entry,
         run.project.shown(entry),
         _variable_of(app, module),

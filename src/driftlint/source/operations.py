@@ -22,7 +22,18 @@ from driftlint.spec.lowered import INFERRED
 
 _VALIDATION_ERROR = {
     "type": "object",
-    "properties": {"detail": {"type": "array", "items": {"type": "object"}}},
+    "properties": {
+        "loc": {"type": "array", "items": {"anyOf": [{"type": "string"}, {"type": "integer"}]}},
+        "msg": {"type": "string"},
+        "type": {"type": "string"},
+        "input": {},
+        "ctx": {"type": "object"},
+    },
+    "required": ["loc", "msg", "type"],
+}
+_VALIDATION_ERRORS = {
+    "type": "object",
+    "properties": {"detail": {"type": "array", "items": _VALIDATION_ERROR}},
 }
 
 
@@ -156,7 +167,7 @@ def _responses(lowering: Lowering, endpoint: Endpoint) -> dict[str, Json]:
         known = responses.get(key, {"description": "Response"})
         responses[key] = _merged(lowering, known, written, media or JSON)
     if endpoint.inputs and not responses.keys() & {"422", "4XX", "default"}:
-        content = {JSON: {"schema": _VALIDATION_ERROR}}
+        content = {JSON: {"schema": _VALIDATION_ERRORS}}
         responses["422"] = {"description": "Validation Error", "content": content}
     return responses
 

@@ -16,6 +16,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from driftlint.core.errors import UnusableInput
+from driftlint.source.signs import STARTS_APP
 
 MAX_SOURCE_BYTES = 4 * 2**20
 WILDCARD = "\0"  # in a path, for a part that is only known at run time
@@ -90,7 +91,7 @@ class Project:
 
     def shown(self, path: str) -> str:
         """The path from the working directory."""
-        return Path(os.path.normpath(self.root / path)).as_posix()
+        return Path(os.path.relpath(self.root / path)).as_posix()
 
     def inside(self, shown: str | Path) -> str:
         """The project's own path for one from the working directory."""
@@ -116,6 +117,12 @@ class Project:
     def own_files(self) -> list[str]:
         """The files that are neither tests nor the output of a build."""
         return [path for path in self.files if self.is_own(path)]
+
+    @cached_property
+    def entry_files(self) -> list[str]:
+        """The Python files that may start an app."""
+        sources = (path for path in self.own_files if path.endswith(".py"))
+        return [path for path in sources if STARTS_APP.search(self.text(path))]
 
     def is_own(self, path: str) -> bool:
         """Whether a file is neither a test nor the output of a build."""
@@ -185,12 +192,13 @@ class Project:
         copied = re.findall(r"(?m)^\s*(?:COPY|ADD)\s+(?:--\S+\s+)*(?:\./)?(\S+)", self.deployment)
         sources = (each if each.endswith(f"/{name}") else f"{each}/{name}" for each in copied)
         moved = {path for each in sources if (path := posixpath.normpath(each)) in self.files}
-        if len(moved) == 1:
+        if len(moved) == 1 and not self._is_another_apps(min(moved), bases):
             return list(moved)
-        # The app may be started in any folder that has code.
-        places = (folder for folder in self._module_folders if not _LEFTOVERS.search(folder))
+        # The app may be started in any folder that has code, and that is not another app's.
+        places = (folder for folder in self._module_folders if not is_leftover(folder))
         readings = set(self._readings(written, sorted(places)))
         found = [path for path in readings if self.has(path) and self.is_own(path)]
+        found = [path for path in found if not self._is_another_apps(path, bases)]
         return found if len(found) == 1 and "." in name.strip(".") else []
 
     def intended(self, written: str, base: str) -> str:
@@ -199,6 +207,12 @@ class Project:
         if path.startswith(f"{self.absolute}/"):
             return self.shown(posixpath.relpath(path, self.absolute))
         return written if re.match(r"/|\w+:|\*", path) else self.shown(posixpath.join(base, path))
+
+    def _is_another_apps(self, path: str, bases: Sequence[str]) -> bool:
+        """Whether a file lies with an app's code, in a folder that holds none of the bases."""
+        own = {*bases, *(str(each) for base in bases for each in PurePosixPath(base).parents)}
+        folders = tuple(f"{e}/" for e in PurePosixPath(path).parents if str(e) not in own)
+        return any(entry.startswith(folders) for entry in self.entry_files)
 
     def _readings(self, written: str, bases: Sequence[str]) -> Iterator[str]:
         path = posixpath.normpath(written)
@@ -255,6 +269,11 @@ class Project:
                 is_read = name.endswith(".py") or _DOTENV.search(name) or _DEPLOYMENT.search(name)
                 if not is_read or (self.has(path) and Path(folder, name).is_file()):
                     yield path
+
+
+def is_leftover(path: str) -> bool:
+    """Whether a path's name says that it is an old copy, a sample or an experiment."""
+    return bool(_LEFTOVERS.search(path))
 
 
 def is_own_folder(name: str) -> bool:

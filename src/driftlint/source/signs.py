@@ -1,8 +1,6 @@
-"""Tells the files that may start an app, without parsing any."""
+"""The text that shows what a Python file does, before it is parsed."""
 
 import re
-
-from driftlint.source.project import Project
 
 SIGNS = {
     "FastAPI": r"\bFastAPI\b\s*[()]",
@@ -13,9 +11,4 @@ SIGNS = {
     "Cog": r"\bclass \w+\((?:cog\.)?Base(?:Predictor|Runner)\)",
 }
 STARTS_APP = re.compile("|".join(SIGNS.values()))
-
-
-def entry_files(project: Project) -> list[str]:
-    """The Python files that may start an app."""
-    sources = (p for p in project.own_files if p.endswith(".py") and project.is_in_focus(p))
-    return [path for path in sources if STARTS_APP.search(project.text(path))]
+LOADS_MODEL = re.compile(r"\b(?:joblib|pickle|torch)\.load\(|\bload_model\(|\bInferenceSession\(")
