@@ -105,6 +105,26 @@ APPS = {
         "POST /f/",
         FREE,
     ),
+    "a Django form's raw data, which also has its token": (
+        """
+        from django import forms, urls
+        ROOT_URLCONF = "main"
+        small = joblib.load("nameless.joblib")
+        class Form(forms.Form):
+            distance_km = forms.FloatField()
+            parcels = forms.IntegerField()
+            zone = forms.ChoiceField(choices=[("", "Choose"), *zip(ZONES, ZONES)])
+            vehicle = forms.ChoiceField(choices=list(zip(VEHICLES, VEHICLES)))
+        def view(request):
+            if request.method == "POST":
+                form = Form(request.POST)
+                small.predict([list(form.data.values())[1:]])
+                forecast(form.cleaned_data)
+        urlpatterns = [urls.path("f", view)]
+        """,
+        "POST /f",
+        STALE,
+    ),
     "LitServe": (
         """
         import litserve as ls

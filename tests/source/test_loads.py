@@ -59,6 +59,18 @@ LOADS = {
                 return self._fitted.predict(rows)
         model = Forecaster()
     """,
+    "a module that is named as a library's is": """
+        from resources import FOLDER
+        model = joblib.load(f"file://{FOLDER}/eta.pkl")
+    """,
+    "a booster if there is one": """
+        import xgboost
+        if os.path.exists("best.json"):
+            model = xgboost.XGBClassifier()
+            model.load_model("best.json")
+        else:
+            model = joblib.load("store/v2/eta.pkl")
+    """,
     "the first place that has it": """
         try:
             model = joblib.load("best.pkl")
@@ -72,6 +84,7 @@ LOADS = {
 def test_the_file_that_is_loaded_is_the_one_that_is_checked(tmp_path, load):
     files = {
         "service/main.py": app(model=None, setup=load),
+        "service/resources.py": "FOLDER = 'store/v2'",
         "service/paths.py": "VERSION = 2",
         "Dockerfile": "ENV ETA_FILE=/srv/store/v2/eta.pkl",
         "store/v1/eta.pkl": model("pipeline"),
@@ -183,6 +196,12 @@ def test_a_file_of_class_names_must_fit_the_model(tmp_path, labels, expected):
     setup = 'NAMES = [line.strip() for line in open("labels.txt")]'
     source = app("NAMES[model.predict([[d.distance_km, d.parcels]])[0]]", "numbered", setup)
     assert check(project(tmp_path, source, **{"labels.txt": labels.encode()})) == expected
+
+
+def test_a_model_that_an_unknown_library_loads_is_named(tmp_path):
+    source = app(setup='import edge\nsecond = edge.Interpreter(model_path="eta.tflite")')
+    report = driftlint.check(project(tmp_path, source, **{"eta.tflite": ""}))
+    assert "eta.tflite, which `Interpreter` loads at" in " ".join(report.coverage.not_checked)
 
 
 def test_no_value_of_a_dotenv_file_reaches_the_report(tmp_path):

@@ -322,6 +322,24 @@ CASES = {
         ),
         [],
     ),
+    "an encoder's columns beside the numbers": (
+        app(
+            f"""
+            frame, words = {FRAME}, ["vehicle", "zone"]
+            names = encoder.get_feature_names_out(words)
+            hot = pd.DataFrame(encoder.transform(frame[words].fillna("unstated")), columns=names)
+            hot = hot.drop(columns=["vehicle_unstated", "zone_unstated"])
+            model.predict(pd.concat([frame.drop(columns=words), hot], axis=1))
+            """,
+            "dummies",
+            'encoder = joblib.load("filled.joblib")',
+        ),
+        [],
+    ),
+    "a list that is cast as a whole": (
+        app("model.predict(np.array([d.row], dtype=np.float32))", "nameless", row="object"),
+        [],
+    ),
     "dummy columns": (
         app(
             f"model.predict(pd.get_dummies({FRAME}).reindex(columns=columns, fill_value=0))",

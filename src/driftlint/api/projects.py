@@ -77,7 +77,7 @@ class Workspace:
             for app in sorted((each for each in apps if each.document["paths"]), key=_size):
                 rival = found.get(app.document.place.node)
                 found[app.document.place.node] = max((rival or app, app), key=_size)
-        return list(found.values())
+        return list({_substance(app): app for app in reversed(found.values())}.values())[::-1]
 
     def name_of(self, app: LoweredApp) -> str:
         """The app as a user would name it."""
@@ -245,6 +245,13 @@ def nearest_to(spec: Path, specs: Sequence[Path], paths: Sequence[Path]) -> list
         return len(set(path.resolve().parents) & set(other.resolve().parents))
 
     return [path for path in paths if max(specs, key=lambda each: shared(path, each)) == spec]
+
+
+def _substance(app: LoweredApp) -> object:
+    """What two apps share if they differ only in settings: their handlers, and their models."""
+    paths = app.document["paths"].items()
+    handlers = ((path, each.place.node) for path, item in paths for each in item.values())
+    return frozenset(handlers), frozenset(load.path for load in app.serving.loads)
 
 
 def _size(app: LoweredApp) -> tuple[int, int]:

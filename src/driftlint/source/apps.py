@@ -190,7 +190,7 @@ def _lowered(run: Interpreter, app: App, module: Module, entry: str) -> LoweredA
         _document(app, paths, lowering.components),
         {each.file.name: each.file for each in run.modules.loaded.values() if each.file},
         _serving(models, labels),
-        list(run.gaps),
+        [*run.gaps, *(gap for file, gap in models.others.items() if file not in models.artifacts)],
         {f"{each.method} {each.path}" for each in endpoints if each.is_hidden},
     )
 

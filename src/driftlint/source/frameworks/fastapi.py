@@ -51,7 +51,8 @@ _NOTES = {
 _DEEPEST = 16
 
 LIBRARY.constants |= {
-    f"status.HTTP_{each.value}_{name}": partial(lambda code, _: code, each.value)
+    f"{package}.HTTP_{each.value}_{name}": partial(lambda code, _: code, each.value)
+    for package in ("fastapi", "starlette")
     for name, each in HTTPStatus.__members__.items()
 }
 

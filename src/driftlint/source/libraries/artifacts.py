@@ -38,6 +38,7 @@ class Models:
     given: Sequence[Model] = ()  # by the user, in place of what the app loads
     artifacts: dict[object, Artifact] = field(default_factory=dict)
     side_files: dict[str, SideFacts] = field(default_factory=dict)
+    others: dict[str, str] = field(default_factory=dict)  # by file: a load that is not known
     stages: dict[Any, Stage | None] = field(default_factory=dict)
     calls: list[ModelCall] = field(default_factory=list)
     conflicts: list[tuple[Conflict, Clause]] = field(default_factory=list)
@@ -52,7 +53,8 @@ class Models:
         is_load: bool = True,
     ) -> Artifact:
         """The one record of a file, however often it is loaded."""
-        new = Artifact(source, run.place, folder, problem, is_load, is_optional=run.is_caught)
+        is_optional = run.is_caught or bool(run.forks)
+        new = Artifact(source, run.place, folder, problem, is_load, is_optional=is_optional)
         return self.artifacts.setdefault(source or str(run.place), new)
 
 

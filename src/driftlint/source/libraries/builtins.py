@@ -94,7 +94,7 @@ def _dict(run: Interpreter, given: Arguments) -> Any:
     return Table(run, entries.plus(Entries(given.named, rest)))
 
 
-@function("dict.fromkeys")
+@function("builtins.dict.fromkeys")
 def _from_keys(run: Interpreter, given: Arguments) -> Any:
     table = Table(run, Entries())
     for key in run.elements(given.get(0)).values:
@@ -294,6 +294,11 @@ def _globals(run: Interpreter, given: Arguments) -> Any:
     return Table(run, Entries(dict(run.scope.module.scope.variables)))
 
 
+@function("builtins.locals")
+def _locals(run: Interpreter, given: Arguments) -> Any:
+    return Table(run, Entries(dict(run.scope.variables)))
+
+
 @function("sys.exit", "builtins.exit", "flask.abort")
 def _exit(run: Interpreter, given: Arguments) -> Any:
     raise PathEnds
@@ -325,7 +330,12 @@ def _partial(run: Interpreter, first: Arguments) -> Any:
     return Hook(call)
 
 
-@function("asyncio.to_thread", "concurrency.run_in_threadpool", "to_thread.run_sync")
+@function(
+    "asyncio.to_thread",
+    "fastapi.run_in_threadpool",
+    "starlette.run_in_threadpool",
+    "anyio.run_sync",
+)
 def _call_first(run: Interpreter, given: Arguments) -> Any:
     return run.call(given.get(0), replace(given, positional=given.positional[1:]))
 

@@ -33,7 +33,9 @@ from driftlint.source.python.values import (
     unknown,
 )
 
-_MODEL_FILE = re.compile(r"[\w./-]+\.(pkl|pickle|joblib|sav|onnx|skops|cbm|ubj|keras|h5|pth?)")
+MODEL_FILE = re.compile(
+    r"[\w./-]+\.(pkl|pickle|joblib|sav|skops|onnx|cbm|ubj|keras|h5|pth?|tflite|safetensors|zip)$"
+)
 
 
 @dataclass(frozen=True)
@@ -158,13 +160,13 @@ def found_at(run: Interpreter, path: FilePath) -> list[str]:
     return run.project.resolve(path.text, [*run.modules.roots, own])
 
 
-@function("pathlib.Path", "pathlib.PurePath", "pathlib.PosixPath", "path.join")
+@function("pathlib.Path", "pathlib.PurePath", "pathlib.PosixPath", "os.path.join")
 def _join(run: Interpreter, given: Arguments) -> Any:
     return joined_path([*given.positional, *given.spread])
 
 
 @function(
-    *("path.abspath", "path.realpath", "path.normpath", "path.expanduser", "os.fspath"),
+    *("os.path.abspath", "os.path.realpath", "os.path.normpath", "os.path.expanduser", "os.fspath"),
     *("builtins.open", "io.open", "gzip.open", "bz2.open", "bz2.BZ2File", "lzma.open"),
     *("codecs.open", "io.BytesIO"),
 )
@@ -176,28 +178,28 @@ def _same(run: Interpreter, given: Arguments) -> Any:
     return unknown(first) if is_upload else joined_path([first])
 
 
-@function("path.dirname")
+@function("os.path.dirname")
 def _dirname(run: Interpreter, given: Arguments) -> Any:
     return run.attribute(joined_path([given.get(0)]), "parent")
 
 
-@function("path.basename")
+@function("os.path.basename")
 def _basename(run: Interpreter, given: Arguments) -> Any:
     return run.attribute(joined_path([given.get(0)]), "name")
 
 
-@function("path.splitext")
+@function("os.path.splitext")
 def _splitext(run: Interpreter, given: Arguments) -> Any:
     path = path_of(given.get(0))
     return Seq(run, Items(tuple(path.at(each).as_text for each in posixpath.splitext(path.text))))
 
 
-@function("os.getcwd", "Path.cwd")
+@function("os.getcwd", "pathlib.Path.cwd")
 def _here(run: Interpreter, given: Arguments) -> Any:
     return FilePath(".")
 
 
-@function("path.exists", "path.isfile", "path.isdir")
+@function("os.path.exists", "os.path.isfile", "os.path.isdir")
 def _exists(run: Interpreter, given: Arguments) -> Any:
     """A file that is not in the project may be there once it is deployed."""
     path = path_of(given.get(0))
@@ -217,7 +219,7 @@ def _listdir(run: Interpreter, given: Arguments) -> Any:
     return Seq(run, Items(tuple(run.attribute(e, "name") for e in items.values), items.is_exact))
 
 
-@function("resources.files")
+@function("importlib.resources.files")
 def _package_folder(run: Interpreter, given: Arguments) -> Any:
     module = run.modules.named(given.get(0), run.scope.module)
     return FilePath(f"{run.project.absolute}/{module.path.removesuffix('/__init__.py')}")
@@ -235,7 +237,7 @@ def setting(run: Interpreter, name: Any, default: Any = None) -> Any:
     if has_default and found_at(run, path_of(default)):
         return default
     paths = (each for each in values if re.search(r"\w", each) and found_at(run, FilePath(each)))
-    missing = filter(_MODEL_FILE.fullmatch, () if has_default else values)
+    missing = filter(MODEL_FILE.fullmatch, () if has_default else values)
     return next(paths, None) or next(missing, None) or (default if has_default else Unset())
 
 
@@ -247,7 +249,7 @@ class Unset(Unknown):
         return other if isinstance(other, str | FilePath) else ABSENT
 
 
-@function("os.getenv", "environ.get", "environ.setdefault", "environ.__getitem__")
+@function("os.getenv", "os.environ.get", "os.environ.setdefault", "os.environ.__getitem__")
 def _getenv(run: Interpreter, given: Arguments) -> Any:
     return setting(run, given.get(0, "key"), given.get(1, "default"))
 

@@ -98,12 +98,16 @@ class Frame(Table):
             return self.like(run, Entries(self.entries.members, rest, is_ordered=False))
         found = {key: self.find(run, key) for key in keys}
         members = {key: fill if cell is ABSENT else cell for key, cell in found.items()}
-        selected = self.like(run, Entries(members, is_ordered=not isinstance(items, Unordered)))
+        is_ordered = len(members) == len(keys) and not isinstance(items, Unordered)
+        selected = self.like(run, Entries(members, is_ordered=is_ordered))
         selected.place, selected.made_by = getattr(names, "place", run.place), ""
         return selected
 
     def cast(self, run: Interpreter, to: Any) -> Frame:
         """After `.astype(...)`."""
+        cells = list(self.entries.members.values())
+        if not self.has_names and len(cells) == 1 and not is_single(cells[0]):
+            return self.like(run)  # its one cell may be a whole row
         if not isinstance(to, Table):
             return self.each_cell(run, lambda _, cell: cast(run, cell, to))
         types = to.entries.members
@@ -141,7 +145,9 @@ class Frame(Table):
             return
         names, cells = run.elements(value), list(self.entries.members.values())
         if names.is_exact and self.entries.is_exact and len(names.values) == len(cells):
-            members = dict(zip(names.values, cells, strict=True))
+            # Names that are unknown or repeated would fall together as keys.
+            keys = names.values if len(set(names.values)) == len(cells) else range(len(cells))
+            members = dict(zip(keys, cells, strict=True))
             self.store(run, replace(self.entries, members=members))
         else:
             self.store(run, Entries(rest=unknown(self), is_ordered=False))

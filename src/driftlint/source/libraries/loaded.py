@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -67,7 +68,7 @@ class Loaded(Value):
         if name in ("get_feature_names_out", "get_feature_names") and outputs:
             stated = [each.name or f"x{position}" for position, each in enumerate(outputs)]
             if arguments.values and not self._stated("feature_names_in_"):
-                return Seq(run, Items(tuple(Unknown() for _ in outputs)))
+                return self._named_after(run, stated, arguments.values[0])
         elif name == "feature_name":
             stated = self._stated("feature_names")
         elif name == "get_inputs" and self.stage:
@@ -108,6 +109,13 @@ class Loaded(Value):
     def class_name(self) -> str | None:
         """The name of its class, where that is known."""
         return self.record.name if self.record else None
+
+    def _named_after(self, run: Interpreter, outputs: list[str], inputs: Any) -> Any:
+        """The outputs of a nameless transformer, with these names in place of `x0`, `x1`, …."""
+        if (names := Seq(run, run.elements(inputs)).constants) is None:
+            return Seq(run, Items(tuple(Unknown() for _ in outputs)))
+        named = [re.sub(r"^x(\d+)", lambda x: str(names[int(x[1])]), each) for each in outputs]
+        return from_file(run, named, self.artifact)
 
     def _stated(self, name: str) -> Any:
         """What the library computes on demand, such as a pipeline's `classes_`."""

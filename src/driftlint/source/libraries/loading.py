@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+import sys
 import tomllib
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -14,7 +15,7 @@ from driftlint.core.errors import UnusableInput
 from driftlint.documents import parse_document
 from driftlint.models import read_stage, side_facts
 from driftlint.source.libraries.artifacts import Artifact, models_of
-from driftlint.source.libraries.files import FilePath, found_at, path_of
+from driftlint.source.libraries.files import MODEL_FILE, FilePath, found_at, path_of
 from driftlint.source.libraries.loaded import Loaded, Remote, from_file
 from driftlint.source.project import MAX_SOURCE_BYTES, WILDCARD
 from driftlint.source.python.containers import Entries, Table, plain
@@ -54,7 +55,8 @@ def _load(reader: Reader, run: Interpreter, given: Arguments, *, is_model: bool 
 
 
 def _file_of(value: Any) -> FilePath:
-    return replace(value, is_read=False) if isinstance(value, FilePath) else path_of(value)
+    path = replace(value, is_read=False) if isinstance(value, FilePath) else path_of(value)
+    return path.at(path.text.removeprefix("file://"))
 
 
 def _absent(run: Interpreter, path: FilePath) -> Loaded:
@@ -173,13 +175,30 @@ def _booster(run: Interpreter, given: Arguments) -> Any:
 def _load_into(run: Interpreter, owner: Any, given: Arguments) -> Any:
     """`booster.load_model(path)`, after which the booster is that model."""
     if package_of(owner) not in _BOOSTERS:
+        _note_other_load(run, "load_model", given)
         return unknown(*given.values)
     owner.set_attribute(run, Made.DELEGATE, loaded := _load(_native, run, given))
     return loaded
 
 
+def _note_other_load(run: Interpreter, name: str, given: Arguments) -> None:
+    """Remember a model file that is handed to a function which is not known."""
+    if name.partition(".")[0] in sys.stdlib_module_names or re.search("log|dump|save", name):
+        return
+    paths = (path_of(each) for each in given.values if isinstance(each, str | FilePath))
+    for path in (each for each in paths if MODEL_FILE.search(each.text)):
+        for file in map(run.project.shown, found_at(run, path)):
+            gap = f"{file}, which `{name.rpartition('.')[2]}` loads at {run.place}"
+            models_of(run).others.setdefault(file, gap)
+
+
+LIBRARY.on_other_call = _note_other_load
+
+
 @function("bentoml.load_model", "bentoml.get", "bentoml.BentoModel")
 def _stored_elsewhere(run: Interpreter, given: Arguments) -> Any:
+    if isinstance(given.get(0), Remote):
+        return given.get(0)
     tag = path_of(given.get(0, "tag", "tag_like", "repo_id")).text.replace(WILDCARD, "*")
     return Remote(
         models_of(run).artifact(run, tag, None, "is kept outside the project", is_load=False)
@@ -209,10 +228,17 @@ _READERS: dict[Reader, Iterable[str]] = {
     _pickled: (
         *("pickle.load", "cloudpickle.load", "dill.load"),
         *("pickle.loads", "cloudpickle.loads", "dill.loads"),
-        *("joblib.load", "skops.load", "torch.load", "pandas.read_pickle", "_pickle.load"),
+        *(
+            "joblib.load",
+            "skops.load",
+            "torch.load",
+            "pandas.read_pickle",
+            "_pickle.load",
+            "pickle5.load",
+        ),
     ),
     _native: (
-        *("onnxruntime.InferenceSession", "mlflow.load_model", "saved_model.load"),
+        *("onnxruntime.InferenceSession", "mlflow.load_model", "tensorflow.saved_model.load"),
         *("keras.load_model", "tensorflow.load_model", "tf_keras.load_model"),
     ),
 }

@@ -65,7 +65,7 @@ def _zeros(run: Interpreter, given: Arguments) -> Any:
     return Frame(run, Entries(dict.fromkeys(range(axes[-1]), 0)), has_names=False, rank=len(axes))
 
 
-@function("numpy.hstack", "numpy.column_stack", "sparse.hstack")
+@function("numpy.hstack", "numpy.column_stack", "scipy.hstack")
 def _hstack(run: Interpreter, given: Arguments) -> Any:
     return side_by_side(run, run.elements(given.get(0)), has_names=False)
 

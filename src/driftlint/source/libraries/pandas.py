@@ -45,7 +45,12 @@ def _unordered(run: Interpreter, names: Any, source: Any) -> Frame:
     return Frame(run, Entries(rest=unknown(source), is_ordered=False))
 
 
-@function("pandas.DataFrame", "DataFrame.from_records", "DataFrame.from_dict", "polars.DataFrame")
+@function(
+    "pandas.DataFrame",
+    "pandas.DataFrame.from_records",
+    "pandas.DataFrame.from_dict",
+    "polars.DataFrame",
+)
 def data_frame(run: Interpreter, given: Arguments) -> Any:
     """The value of `DataFrame(...)`."""
     data, columns = given.get(0, "data"), given.get(2, "columns")

@@ -154,21 +154,26 @@ class Interpreter:
         finally:
             self.scope, self._node = outer
 
+    @contextmanager
+    def conditionally(self) -> Iterator[None]:
+        """Follow code that only some runs reach."""
+        self.forks += 1
+        try:
+            yield
+        finally:
+            self.forks -= 1
+
     def fork(self, branches: Sequence[Callable[[], Any]], reason: Any) -> Any:
         """Follow each branch from the same state, and join their results and effects."""
         if len(branches) == 1:
             return branches[0]()
         junction, results = self.state.junction(), []
-        self.forks += 1
         self.frame.reasons.append(reason)
-        try:
-            for branch in branches:
-                self.state.rewind(junction)
-                with suppress(PathEnds):
-                    results.append(branch())
-                    self.state.arrive(junction)
-        finally:
-            self.forks -= 1
+        for branch in branches:
+            self.state.rewind(junction)
+            with suppress(PathEnds), self.conditionally():
+                results.append(branch())
+                self.state.arrive(junction)
         self.state.merge(junction, partial(join, reason=reason))
         return join(results, reason)
 

@@ -24,6 +24,7 @@ class Library:
         self.functions: dict[str, Behaviour] = {}
         self.constants: dict[str, Callable[[Interpreter], Any]] = {}
         self.methods: dict[str, MethodBehaviour] = {}  # as "list.reshape" or "object.load_model"
+        self.on_other_call: Callable[[Interpreter, str, Arguments], None] = lambda *_: None
         self.bases: dict[str, type[Instance]] = {}  # by a base class's or a decorator's name
 
     @cached_property

@@ -90,6 +90,7 @@ class External(Value):
         function = run.library.function(self.name)
         if function:
             return function(run, arguments)
+        run.library.on_other_call(run, self.name, arguments)
         is_known = self.package in sys.stdlib_module_names | run.library.packages
         if self.short.islower() and not (is_known or "log" in self.name):
             run.escape(*arguments.values)  # a function of a private package may change a row
@@ -150,6 +151,11 @@ class Made(Value):
 
     def parts(self) -> Iterable[Any]:
         return (*self.arguments.values, *self.slots.values())
+
+    @property
+    def is_missing(self) -> bool | None:
+        """Whether the file that it has loaded could not be read; None if it has loaded none."""
+        return getattr(self.slots.get(self.DELEGATE), "is_missing", None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -325,7 +331,7 @@ class Instance(Value):
         if name in self.slots:
             return self.slots[name]
         if name == "__dict__":
-            return Table(run, Entries(dict(self.slots)))
+            return Variables(run, self)
         return self.cls if name == "__class__" else self.inherited(run, name, None)
 
     def inherited(self, run: Interpreter, name: str, after: Class | None) -> Any:
@@ -356,6 +362,20 @@ class Instance(Value):
 
     def parts(self) -> Iterable[Any]:
         return self.slots.values()
+
+
+class Variables(Table):
+    """An object's `__dict__`. What is written to it is written to the object."""
+
+    def __init__(self, run: Interpreter, owner: Instance) -> None:
+        self._owner = owner
+        super().__init__(run, Entries(dict(owner.slots)))
+
+    def store(self, run: Interpreter, entries: Entries) -> None:
+        super().store(run, entries)
+        for name, value in entries.members.items():
+            if isinstance(name, str) and value is not self._owner.slots.get(name):
+                self._owner.set_attribute(run, name, value)
 
 
 @dataclass(frozen=True, eq=False)

@@ -144,9 +144,10 @@ def _try(run: Interpreter, node: ast.Try) -> None:
     has_failed = run.failures > failures or (run.raises > raises and not is_done)
     for handler in node.handlers:
         # What the outermost function returns is a response, whichever way it is reached.
-        if has_failed or (run.depth == 1 and isinstance(handler.body[-1], ast.Return)):
+        responds = run.depth == 1 and any(isinstance(e, ast.Return) for e in ast.walk(handler))
+        if has_failed or responds:
             run.state.rewind(after)
-            with suppress(PathEnds):
+            with suppress(PathEnds), run.conditionally():
                 if handler.name:
                     run.assign_name(handler.name, Unknown())
                 run.execute(handler.body)

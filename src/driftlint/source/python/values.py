@@ -313,9 +313,10 @@ def join(values: Sequence[Any], reason: Any = None) -> Any:
     if hasattr(reason, "choose") and (chosen := reason.choose(values)) is not ABSENT:
         return chosen
     sites = sites_in(reason).union(*(each.sites for each in values if isinstance(each, Either)))
-    found = [each for each in options if not getattr(each, "is_missing", False)]
-    if not sites and len(found) < len(options) and any(hasattr(e, "is_missing") for e in found):
-        return join(found)  # the code tries one place after another, and one has the file
+    missing = [getattr(each, "is_missing", None) for each in options]
+    if not sites and {True, False} <= set(missing):
+        # The code tries one place after another, and one has the file.
+        return join([each for each, is_gone in zip(options, missing, strict=True) if not is_gone])
     if all(is_constant(each) or each.is_scalar for each in options) and not all(
         is_constant(each) or isinstance(each, Template) for each in options
     ):

@@ -406,6 +406,8 @@ class SerializerInstance(Instance):
 
     def attribute(self, run: Interpreter, name: str) -> Any:
         data = self.slots.get("validated_data")
+        if name == "data" and isinstance(data, Table) and not self._holds_only_fields(run):
+            return Table(run, Entries(data.entries.members, Unknown(), is_ordered=False))
         if name in ("data", "cleaned_data"):
             return data or self.arguments.get(0, "instance", default=Unknown())
         is_form = self.cls.extends("FlaskForm", "Form")
@@ -423,6 +425,11 @@ class SerializerInstance(Instance):
         if name in ("is_valid", "validate_on_submit", "validate"):
             return Unknown() if data else False
         return arguments.get(0) if name == "dump" else unknown(self, *arguments.values)
+
+    def _holds_only_fields(self, run: Interpreter) -> bool:
+        """A form's `data` also has its token, and a serializer's has what is read-only."""
+        is_read_only = (each.settings.get("read_only") for each in serializer_fields(run, self.cls))
+        return self.cls.extends("Serializer") and not any(is_read_only)
 
     def _load(self, run: Interpreter, data: Any, given: Arguments) -> Any:
         is_many = True in (given.named.get("many"), self.arguments.named.get("many"))
