@@ -329,5 +329,7 @@ def test_the_dropped_dummy_value_is_neither_unknown_nor_refused_by_a_fix():
 def test_a_number_derived_from_a_field_gives_no_error():
     api(obj(["day"], cover=LOWER, day={**TEXT, "format": "date"}))
     done = run(*covers("tin", "zinc"), models=columns("cover_length", "day_of_week"))
-    assert found(done) == {"note unknown-category cover": ["tin", "zinc"]}
+    assert found(done) == {}
+    done = run(*covers("tin", "zinc"), models=columns("cover_length", "cover_words"))
+    assert found(done)["note unknown-category cover"] == ["tin", "zinc"]
     assert "model input `day_of_week` matches no field" in done.report["coverage"]["not_checked"]

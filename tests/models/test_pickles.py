@@ -336,3 +336,20 @@ def test_two_pickles_are_compared():
     assert [
         ("spend" in finding["message"], finding["severity"]) for finding in run.report["findings"]
     ] == [(True, "error")]
+
+
+def test_pycaret_2_gives_the_names_of_its_columns():
+    home, columns = "pycaret.internal.preprocess", ["plan", "age"]
+    first = Record(f"{home}.DataTypes_Auto_infer", {"final_training_columns": columns})
+    steps = [("dtypes", first), ("dummy", Record(f"{home}.Dummify", {"target": "risk"}))]
+    stage = stage_of(Record("sklearn.pipeline.Pipeline", {"steps": steps}), "model.pkl")
+    assert [(c.name, c.is_required) for c in stage.model.inputs] == [(n, None) for n in columns]
+
+
+def test_an_old_category_encoder_gives_its_columns_and_categories():
+    mapping = [{"col": "plan", "mapping": {"free": 1, "pro": 2}}]
+    shared = {"cols": ["plan"], "feature_names": ["age", "plan"], "_dim": 2}
+    inner = Record("category_encoders.ordinal.OrdinalEncoder", {**shared, "mapping": mapping})
+    encoder = Record("category_encoders.x.TargetEncoder", {**shared, "ordinal_encoder": inner})
+    age, plan = stage_of(encoder, "model.pkl").model.inputs
+    assert (age.name, age.categories, plan.categories.values) == ("age", None, ("free", "pro"))

@@ -22,6 +22,12 @@ def test_environments_tests_and_builds_are_passed_over(tmp_path, leftover):
     assert check(project(tmp_path, app())) == []
 
 
+def test_an_environment_in_the_apps_own_folder_hides_only_itself(tmp_path):
+    project(tmp_path / "server", app(model="retrained"), **{"pyvenv.cfg": ""})
+    project(tmp_path / "server" / "Lib", app(zone="str"))
+    assert check(tmp_path) == STALE
+
+
 def test_each_app_is_checked_with_its_own_model(tmp_path):
     for name, served in (("old", "pipeline"), ("new", "retrained")):
         source = app(model=None, setup='model = joblib.load("model.pkl")')

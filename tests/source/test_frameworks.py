@@ -68,6 +68,17 @@ APPS = {
         "POST /f",
         ["missing-enum vehicle"],
     ),
+    "Flask takes the body, or what an envelope holds": (
+        FLASK
+        + dedent(f"""
+        @app.post("/f")
+        def view():
+            body = request.json["row"] if "row" in request.json else request.json
+            return forecast({ROW} | {{"zone": request.json["zone"]}})
+        """),
+        "POST /f",
+        ["missing-enum zone"],
+    ),
     "Flask with pydantic": (
         f"{FLASK}@app.post('/f')\ndef view():\n forecast(Delivery(**request.json).model_dump())",
         "POST /f",

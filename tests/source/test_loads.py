@@ -204,6 +204,18 @@ def test_a_model_that_an_unknown_library_loads_is_named(tmp_path):
     assert "eta.tflite, which `Interpreter` loads at" in " ".join(report.coverage.not_checked)
 
 
+def test_a_model_that_is_used_only_if_it_is_there_is_a_warning(tmp_path):
+    setup = """
+        models = {"basic": model}
+        if os.path.exists("tuned.pkl"):
+            models["tuned"] = joblib.load("tuned.pkl")
+    """
+    handler = f'model = models["tuned"] if "tuned" in models else models["basic"]\n{DUMPED}'
+    both = f'if "tuned" in models:\n    models["tuned"].predict([[d.parcels]])\n{DUMPED}'
+    assert check(project(tmp_path, app(handler, setup=setup))) == []
+    assert check(project(tmp_path, app(both, setup=setup))) == ["unguarded-model?"]
+
+
 def test_no_value_of_a_dotenv_file_reaches_the_report(tmp_path):
     load = "model = joblib.load(f\"https://store.test/eta.pkl?key={os.getenv('TOKEN')}\")"
     files = {"main.py": app(DUMPED, None, load), ".env": "TOKEN=hunter2-secret"}

@@ -388,6 +388,12 @@ def test_a_label_that_code_replaces_is_not_demanded(tmp_path, handler, validator
     assert check(project(tmp_path, source)) == []
 
 
+def test_a_step_that_hides_the_values_is_named(tmp_path):
+    report = driftlint.check(project(tmp_path, app(model="custom", vehicle=FREE)))
+    assert report.findings == ()
+    assert "pass through `FunctionTransformer`" in " ".join(report.coverage.not_checked)
+
+
 def test_a_batch_is_compared_item_by_item(tmp_path):
     source = app("model.predict(pd.DataFrame([each.model_dump() for each in d]))", vehicle=STALE)
     source = source.replace("d: Delivery", "d: list[Delivery]")

@@ -64,7 +64,7 @@ def _severity_beside_others(load: Load) -> Severity | None:
     """The severity of a file that was not read, where some other model was checked."""
     if not load.is_called:
         return "note" if load.is_optional else "warning"
-    return "warning" if is_left_out(load.path) else None
+    return "warning" if load.has_fallback or is_left_out(load.path) else None
 
 
 def _other_versions(path: Path) -> list[Path]:

@@ -134,7 +134,7 @@ def _compare_feed(
 ) -> Iterator[Outcome]:
     choices = replace(choices_of(slot), is_passed_on=True)
     if known := feed.lookup or variable.categories:
-        stated = replace(witness, at=known.at, loaded_at="") if feed.lookup else witness
+        stated = witness.stated(known.at)
         known = replace(
             known,
             fillers=(*known.fillers, *feed.fills, *without(feed.special_cases, known.values)),

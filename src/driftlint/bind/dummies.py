@@ -46,6 +46,8 @@ def compare_dummies(
     dropped = lacking if len(lacking) == 1 else _first_of_all(lacking, values)
     # With no value in common, the columns may be numbers that the server derives from the field.
     is_unrelated = not is_followed and bool(choices.values) and not choices.shared_with(values)
+    # One column beside free text is as likely to be computed from it, as `text_length` is.
+    is_unrelated |= not (is_followed or choices.values) and len(values) == 1
     fillers = (_NULL_COLUMN,) if refuses_others else (*dropped, _NULL_COLUMN)
     known = ValueSet(values, not is_unrelated, fillers=fillers, refuses_others=refuses_others)
     witness = witness.doubting(is_unrelated)

@@ -49,7 +49,8 @@ class Witness:
     loaded_at: str = ""  # the line of the app that loads the model
 
     def stated(self, at: str) -> "Witness":
-        return replace(self, at=at or self.at)
+        is_same_file = at.startswith(self.at) or not at
+        return replace(self, at=at or self.at, loaded_at=self.loaded_at if is_same_file else "")
 
     def at_most(self, confidence: Confidence) -> "Witness":
         return replace(self, confidence=max(self.confidence, confidence, key=CONFIDENCES.index))

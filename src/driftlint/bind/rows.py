@@ -36,13 +36,19 @@ def compare_row(call: ModelCall, witness: Witness) -> Iterator[Claim]:
         yield from _compare_computed(call, variable, feed, witness)
 
 
+def _part_of(call: ModelCall) -> Site:
+    """The part of the request that the row is made from."""
+    parts = {site.part for feed in call.inputs if feed for site in feed.sites}
+    return Site(call.operation, parts.pop() if len(parts) == 1 else "body")
+
+
 def _unfed(call: ModelCall, witness: Witness, names: list[str], says: str) -> Claim:
-    site = Site(call.operation, "body").child(names[0])
+    site = _part_of(call).child(names[0])
     return witness.claim(Stance.USES_UNLISTED_FIELD, site, call.clause, says, values=tuple(names))
 
 
 def _compare_layout(call: ModelCall, witness: Witness) -> Iterator[Claim]:
-    stage, row, site = call.stage, call.row, Site(call.operation, "body")
+    stage, row, site = call.stage, call.row, _part_of(call)
     names = tuple(each.name for each in stage.model.inputs)
     counts_columns = stage.matching != "name" or not call.has_names
     if row is not None and counts_columns and stage.width not in (None, len(row)):
@@ -67,7 +73,7 @@ def _compare_computed(
     unknown = without(feed.computed, (*known.values, None))
     if 0 < len(unknown) < len(feed.computed):
         says = f"lists {listed_values(without(known.values, known.fillers))}"
-        site = Site(call.operation, "body").child(variable.name)
+        site = _part_of(call).child(variable.name)
         yield witness.claim(
             Stance.REFUSES_VALUE, site, call.clause, says, values=unknown, is_mild=True
         )

@@ -35,6 +35,8 @@ def unchecked_phrases(serving: Serving) -> Iterator[str]:
                 yield f"how fields reach {source} in {call.operation}"
             elif lost and not call.vector and call.row is None:
                 yield f"what feeds {listed(lost, 3)} of {source}"
+            if steps := listed((f"`{name}`" for name in call.stage.unread_steps), 3):
+                yield f"the values that pass through {steps} in {source}"
             for each, feed in pairs:
                 if feed and _has_unchecked_values(each, feed):
                     changed[f"`{each.name or feed.names[0]}`"] = None

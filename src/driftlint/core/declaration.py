@@ -149,3 +149,4 @@ class Stage:
     width: int | None = None
     positions: tuple[int, ...] = ()  # of each of `model.inputs` in a bare array
     outputs: tuple[OutputColumn, ...] | None = None  # of a transformer; None if unknown
+    unread_steps: tuple[str, ...] = ()  # by class; what passes through them is not followed

@@ -83,6 +83,7 @@ class Load:
     stand_in: str = ""  # the file whose facts were checked in its place
     is_estimator: bool = False  # a handler asks it for a prediction
     is_optional: bool = False  # the app goes on if it cannot load the file
+    has_fallback: bool = False  # and each handler that would call it calls another estimator
 
 
 @dataclass(frozen=True)

@@ -211,7 +211,7 @@ def _document(app: App, paths: Json, schemas: Json) -> Located:
 
 
 def _serving(models: Models, labels: Sequence[LabelUse]) -> Serving:
-    loads = (_load(each) for each in models.artifacts.values() if each.is_load or each.is_called)
+    loads = (_load(e, models) for e in models.artifacts.values() if e.is_load or e.is_called)
     stages = (stage for stage in models.stages.values() if stage and stage.role != "label encoder")
     is_followed = any(call.is_followed for call in models.calls)
     idle = () if is_followed else tuple(stage.model for stage in stages)
@@ -225,7 +225,8 @@ def _origin(schema: Any) -> tuple[str, int, int] | None:
     return (place.file.name, *place.file.span(place.node)) if place else None
 
 
-def _load(artifact: Artifact) -> Load:
+def _load(artifact: Artifact, models: Models) -> Load:
+    answered = {call.operation for call in models.calls if call.stage.role == "estimator"}
     return Load(
         artifact.source,
         artifact.place.clause,
@@ -234,6 +235,7 @@ def _load(artifact: Artifact) -> Load:
         artifact.stand_in,
         artifact.is_estimator,
         artifact.is_optional,
+        artifact.is_conditional and not artifact.stand_in and artifact.operations <= answered,
     )
 
 

@@ -23,6 +23,7 @@ WILDCARD = "\0"  # in a path, for a part that is only known at run time
 
 _FOREIGN = frozenset(("node_modules", "site-packages", "dist-packages", "__pycache__"))
 _ENVIRONMENT_MARKS = frozenset(("pyvenv.cfg", "conda-meta"))
+_ENVIRONMENT_PARTS = re.compile(r"(?i)lib(64|rary)?|bin|scripts|include|share|pkgs|envs|tools")
 _TESTS = re.compile(
     r"(^|/)(tests?|testing|testdata|test_data|fixtures|build|dist|mlruns)/"
     r"|(^|/)(test_[^/]*|[^/]*_tests?|tests|conftest)\.py$"
@@ -260,9 +261,9 @@ class Project:
     def _walk(self) -> Iterator[str]:
         for folder, folders, names in os.walk(self.root):
             prefix = self.inside(folder)
-            if prefix != "." and not _ENVIRONMENT_MARKS.isdisjoint((*folders, *names)):
-                folders.clear()
-                continue
+            if not _ENVIRONMENT_MARKS.isdisjoint((*folders, *names)):
+                # An environment may have been made in the app's own folder.
+                folders[:] = (each for each in folders if not _ENVIRONMENT_PARTS.fullmatch(each))
             folders[:] = sorted(filter(is_own_folder, folders))
             for name in sorted(names):
                 path = name if prefix == "." else f"{prefix}/{name}"

@@ -136,7 +136,11 @@ class Sent(Value):
     array: Site | None = None  # that it is an item of
     lookup: ValueSet | None = None  # the keys of the side file that has encoded it
     fills: tuple[Any, ...] = ()  # the constants that have been put in place of a null
-    is_scalar = True
+
+    @property
+    def is_scalar(self) -> bool:
+        """A whole body is kept apart from what the code may use in its place."""
+        return bool(self.site.field)
 
     @property
     def is_whole(self) -> bool:

@@ -28,6 +28,8 @@ def unknown(trace: Trace, step: Any, table: Table) -> Table:
         trace.use(table, "name", is_required=False)
     if result.classes or record.name.endswith(_ESTIMATOR_NAMES):
         return result
+    if table.is_given and record.name:
+        trace.unread_steps[record.name] = None
     return Table(is_first=table.is_first)
 
 
@@ -188,6 +190,14 @@ def pycaret_pipeline(trace: Trace, record: Record, table: Table) -> Table:
     inner = (step.attrs.get("transformer") for step in steps)
     encoder = next((e for e in inner if type(e) is Record and e.name == "LabelEncoder"), None)
     return replace(result, classes=scalars(encoder.attrs["classes_"])) if encoder else result
+
+
+def pycaret_2_columns(trace: Trace, record: Record, table: Table) -> Table:
+    """Follow the first step of PyCaret 2, which picks columns for steps that are not read."""
+    names = [str(name) for name in record.attrs["final_training_columns"]]
+    trace.use(trace.receive(table, names, len(names)), "name", is_required=False)
+    trace.unread_steps[record.name] = None
+    return Table()
 
 
 def pycaret_step(trace: Trace, record: Record, table: Table) -> Table:

@@ -61,6 +61,7 @@ _KNOWN: tuple[tuple[str, str, Follow, str], ...] = (
     ("pycaret", "Pipeline", composites.pycaret_pipeline, "steps"),
     ("pycaret", "TransformerWrapper TransformerWrapperWithInverse", composites.pycaret_step, ""),
     ("pycaret", "CleanColumnNames", composites.unchanged, ""),
+    ("pycaret", "DataTypes_Auto_infer", composites.pycaret_2_columns, "final_training_columns"),
     ("xgboost", "*", boosters.xgboost, ""),
     ("lightgbm", "*", boosters.lightgbm, ""),
     ("catboost", "*", boosters.cat_boost, ""),

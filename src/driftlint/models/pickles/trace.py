@@ -82,6 +82,7 @@ class Trace:
     ) -> None:
         self.source, self.spend = source, budget.follow
         self.is_model = False  # some step was fitted, or is known
+        self.unread_steps: dict[str, None] = {}
         self._apply = apply
         self._inputs: list[Variable] = []
         self._by_name: dict[str, int] = {}
@@ -181,6 +182,7 @@ class Trace:
             width=len(self._whole.columns) if self._whole else self._vector,
             positions=tuple(places[n] for n in used) if places.keys() >= self._used else (),
             outputs=_renumbered(result.columns, used) if has_outputs else None,
+            unread_steps=tuple(self.unread_steps),
         )
 
     def _add(self, name: str) -> int:

@@ -28,6 +28,8 @@ class Artifact:
     is_called: bool = False
     is_estimator: bool = False
     is_optional: bool = False
+    is_conditional: bool = False  # it is loaded only if something holds, such as that it exists
+    operations: set[str] = field(default_factory=set)  # that call it
     stand_in: str = ""
 
 
@@ -53,8 +55,8 @@ class Models:
         is_load: bool = True,
     ) -> Artifact:
         """The one record of a file, however often it is loaded."""
-        is_optional = run.is_caught or bool(run.forks)
-        new = Artifact(source, run.place, folder, problem, is_load, is_optional=is_optional)
+        new = Artifact(source, run.place, folder, problem, is_load, is_conditional=bool(run.forks))
+        new.is_optional = new.is_conditional or run.is_caught
         return self.artifacts.setdefault(source or str(run.place), new)
 
 

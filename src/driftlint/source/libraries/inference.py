@@ -52,6 +52,7 @@ def call_model(
     sites = sites_in(value)
     if not trace_of(run).operation:
         return unknown(value)
+    artifact.operations.add(trace_of(run).operation)
     artifact.is_called |= bool(sites) or not artifact.problem
     row = row_of(run, value, is_column=stage is not None and stage.role == "label encoder")
     if method == "transform" and stage is None:

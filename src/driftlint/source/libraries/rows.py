@@ -109,7 +109,7 @@ def _named(run: Interpreter, wanted: Variable, row: Row, *, is_strict: bool) -> 
 
 def by_name_alone(name: str, sites: frozenset[Site]) -> Any:
     """The field that an input is named after, changed in a way that is not known."""
-    own = [site for site in sites if folded(last_name(site)) == folded(name)]
+    own = [site for site in sites if folded(name) in map(folded, (last_name(site), site.field))]
     prefixes = {folded(name[:end]) for end, char in enumerate(name) if char == "_"}
     own = own or [site for site in sites if site.field and folded(last_name(site)) in prefixes]
     return Unknown(frozenset(own)) if own else ABSENT

@@ -82,7 +82,10 @@ class Arguments:
 class Value:
     """Anything but a constant. By default, whatever is done with it has an unknown result."""
 
-    is_scalar = False  # joining it with another scalar need not keep the two apart
+    @property
+    def is_scalar(self) -> bool:
+        """Whether joining it with another scalar need not keep the two apart."""
+        return False
 
     def attribute(self, run: Interpreter, name: str) -> Any:
         """The value of `self.name`."""
