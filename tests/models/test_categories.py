@@ -330,6 +330,6 @@ def test_a_number_derived_from_a_field_gives_no_error():
     api(obj(["day"], cover=LOWER, day={**TEXT, "format": "date"}))
     done = run(*covers("tin", "zinc"), models=columns("cover_length", "day_of_week"))
     assert found(done) == {}
-    done = run(*covers("tin", "zinc"), models=columns("cover_length", "cover_words"))
-    assert found(done)["note unknown-category cover"] == ["tin", "zinc"]
+    two = run(*covers("tin", "zinc"), models=columns("cover_length", "cover_words"))
+    assert found(two)["note unknown-category cover"] == ["tin", "zinc"]
     assert "model input `day_of_week` matches no field" in done.report["coverage"]["not_checked"]

@@ -71,6 +71,20 @@ LOADS = {
         else:
             model = joblib.load("store/v2/eta.pkl")
     """,
+    "the first of several that exists": """
+        places = [Path(f"store/v{n}/eta.pkl") for n in (4, 3, 2)]
+        model = joblib.load(next((each for each in places if each.exists()), None))
+    """,
+    "an unpickler of its own": """
+        class Renaming(pickle.Unpickler):
+            def find_class(self, module, name): ...
+        model = Renaming(open("store/v2/eta.pkl", "rb")).load()
+    """,
+    "a pickle that is no model beside it": """
+        import cache
+        session = pickle.loads(cache.get("session"))
+        model = pickle.loads(Path("store/v2/eta.pkl").read_bytes())
+    """,
     "the first place that has it": """
         try:
             model = joblib.load("best.pkl")
@@ -214,6 +228,16 @@ def test_a_model_that_is_used_only_if_it_is_there_is_a_warning(tmp_path):
     both = f'if "tuned" in models:\n    models["tuned"].predict([[d.parcels]])\n{DUMPED}'
     assert check(project(tmp_path, app(handler, setup=setup))) == []
     assert check(project(tmp_path, app(both, setup=setup))) == ["unguarded-model?"]
+
+
+@pytest.mark.parametrize(
+    "name", ['{"a": "estimator.joblib"}.get(d.kind, "estimator.joblib")', 'f"{d.kind}.joblib"']
+)
+def test_a_file_that_the_request_chooses_is_not_taken_for_a_scaler(tmp_path, name):
+    row = 'joblib.load("prepare.joblib").transform(pd.DataFrame([d.model_dump()]))'
+    source = app(f"joblib.load({name}).predict({row})", None, kind="str")
+    others = {f"{each}.joblib": model(each) for each in ("scaler", "estimator")}
+    assert check(project(tmp_path, source, **others)) == []
 
 
 def test_no_value_of_a_dotenv_file_reaches_the_report(tmp_path):

@@ -64,11 +64,12 @@ def discover(options: Options, *, needs_model: bool = True) -> Discovery:
     found = workspace.discover()
     if not found.apis and not needs_model:
         found = Discovery([FoundApi(workspace.name_of(app)) for app in workspace.apps], [])
-    if workspace.unreadable and not found.apis:
+    if workspace.unreadable and not (found.apis or workspace.apps):
         raise UnusableInput(f"{workspace.unreadable[0].rstrip('.')}. No other API was found.")
     if not found.apis and workspace.apps:
         apps = listed(map(workspace.name_of, workspace.apps))
-        gaps = "".join(f"\n  {gap}" for app in workspace.apps for gap in app.gaps[:5])
+        causes = (*workspace.unreadable, *(gap for app in workspace.apps for gap in app.gaps[:5]))
+        gaps = "".join(f"\n  {cause}" for cause in causes)
         raise UnusableInput(
             f"{apps}: loads no model file that can be seen, so nothing was checked. "
             f"Name the model with --model.{gaps}"

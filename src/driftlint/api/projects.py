@@ -229,7 +229,9 @@ def project_around(
         root = next(
             each for each in (folder, *folder.parents) if not (each / "__init__.py").exists()
         )
-    return Project(Path(os.path.relpath(root)), folder.relative_to(root).as_posix(), edited)
+    is_elsewhere = path.is_absolute() and not here.is_relative_to(root)
+    shown = root if is_elsewhere else Path(os.path.relpath(root))
+    return Project(shown, folder.relative_to(root).as_posix(), edited)
 
 
 def lowered_contract(app: LoweredApp) -> Contract:

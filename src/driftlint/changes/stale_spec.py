@@ -58,6 +58,7 @@ def _is_about_data(change: Change) -> bool:
     is_error = change.part == "response" and not status.startswith("2")
     holder, keyword = ("", "", *change.clause.steps)[-2:]
     is_note = keyword in _NO_DATA and holder != "properties"
+    is_note |= change.values == (None,) and change.part not in ("body", "response")  # only text
     is_outside = change.part is None and change.subject is None
     return bool(change.effect & ~Effect.REMARKS) and not (is_error or is_note or is_outside)
 

@@ -165,7 +165,7 @@ def _extends(run: Interpreter, path: str, entry: Module) -> bool:
 
 def _lowered(run: Interpreter, app: App, module: Module, entry: str) -> LoweredApp:
     models, lowering = models_of(run), Lowering(run)
-    models.calls, models.conflicts = [], []
+    models.calls, models.conflicts = {}, []
     app.start(run)
     found = run.attempt(lambda: list(app.endpoints(run)), f"{app.place}: the list of routes")
     endpoints: list[Endpoint] = found if isinstance(found, list) else []
@@ -213,10 +213,11 @@ def _document(app: App, paths: Json, schemas: Json) -> Located:
 def _serving(models: Models, labels: Sequence[LabelUse]) -> Serving:
     loads = (_load(e, models) for e in models.artifacts.values() if e.is_load or e.is_called)
     stages = (stage for stage in models.stages.values() if stage and stage.role != "label encoder")
-    is_followed = any(call.is_followed for call in models.calls)
+    calls = tuple(models.calls.values())
+    is_followed = any(call.is_followed for call in calls)
     idle = () if is_followed else tuple(stage.model for stage in stages)
     conflicts = tuple(dict.fromkeys(models.conflicts))
-    return Serving(tuple(loads), tuple(models.calls), tuple(labels), conflicts, idle)
+    return Serving(tuple(loads), calls, tuple(labels), conflicts, idle)
 
 
 def _origin(schema: Any) -> tuple[str, int, int] | None:
@@ -226,7 +227,7 @@ def _origin(schema: Any) -> tuple[str, int, int] | None:
 
 
 def _load(artifact: Artifact, models: Models) -> Load:
-    answered = {call.operation for call in models.calls if call.stage.role == "estimator"}
+    answered = {c.operation for c in models.calls.values() if c.stage.role == "estimator"}
     return Load(
         artifact.source,
         artifact.place.clause,

@@ -67,9 +67,12 @@ def _parameters(
     named = set()
     for part, field in ((each.part, f) for each in inputs for f in _flattened(run, each)):
         named.add((part, name := field.key() or field.name))
-        if field.settings.get("include_in_schema") is not False:
+        if (is_shown := field.settings.get("include_in_schema", True)) is not False:
             is_required = field.is_required or part == "path"
-            yield _parameter(field.place, name, part, is_required, lowering.field(field))
+            parameter = _parameter(field.place, name, part, is_required, lowering.field(field))
+            if is_shown is not True:
+                parameter |= lowering.unknown(field.place, f"whether `{name}` is documented")
+            yield parameter
     for name in re.findall(r"\{(\w+)\}", endpoint.path):
         if ("path", name) not in named:
             yield _inferred(_parameter(endpoint.place, name, "path", True, {"type": "string"}))

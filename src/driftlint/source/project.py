@@ -91,8 +91,9 @@ class Project:
         return os.path.exists(place) and place.resolve().is_relative_to(self.absolute)  # noqa: PTH110
 
     def shown(self, path: str) -> str:
-        """The path from the working directory."""
-        return Path(os.path.relpath(self.root / path)).as_posix()
+        """The path as the user would type it."""
+        shorten = os.path.normpath if self.root.is_absolute() else os.path.relpath
+        return Path(shorten(str(self.root / path))).as_posix()
 
     def inside(self, shown: str | Path) -> str:
         """The project's own path for one from the working directory."""
@@ -154,12 +155,13 @@ class Project:
         setting = rf"""(?im)(?<![\w$]){re.escape(name)}[ \t]*[=: ][ \t]*["']?([^\s"'#]+)"""
         return (found[1] for found in re.finditer(setting, self._settings))
 
-    def find_module(self, dotted: str, roots: Sequence[str]) -> str | None:
+    def find_module(self, dotted: str, roots: Sequence[str], importer: str) -> str | None:
         """The file or namespace folder that an absolute import names, if it is the project's."""
         stem = dotted.replace(".", "/")
         if stem.partition("/")[0] in sys.stdlib_module_names:
             return None
         found = filter(None, (self.module_at(posixpath.join(root, stem)) for root in roots))
+        found = filter(importer.__ne__, found)  # `redis.py` imports the package `redis`
         if best := min(found, key=lambda path: not path.endswith(".py"), default=None):
             return best
         # Scripts add folders to `sys.path` in more ways than can be followed.
@@ -168,6 +170,7 @@ class Project:
             path
             for path in self._modules
             if path.endswith(endings)
+            and path != importer
             and self.is_own(path)
             and f"{path.rpartition(f'/{stem}')[0]}/__init__.py" not in self._modules
         ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -277,7 +278,9 @@ class Sent(Value):
         is_code = all(isinstance(each, int | float) for each in table.values())
         if is_code and (coded := self.encoded_by(run, [*table], refuses_others=default is ABSENT)):
             return coded
-        return unknown(self, *values) if all(map(is_constant, values)) else join(values, self)
+        # Which constant it gets is not known, so only the names of files are worth keeping.
+        is_opaque = all(is_constant(v) and not re.search(r"\.[a-z]\w+$", str(v)) for v in values)
+        return unknown(self, *values) if is_opaque else join(values, self)
 
     def encoded_by(self, run: Interpreter, names: Sequence[Any], *, refuses_others: bool) -> Any:
         """After a lookup among names, if a side file lists them; otherwise None."""

@@ -41,8 +41,9 @@ class Models:
     artifacts: dict[object, Artifact] = field(default_factory=dict)
     side_files: dict[str, SideFacts] = field(default_factory=dict)
     others: dict[str, str] = field(default_factory=dict)  # by file: a load that is not known
+    tested: set[str] = field(default_factory=set)  # the paths that the code asks to exist
     stages: dict[Any, Stage | None] = field(default_factory=dict)
-    calls: list[ModelCall] = field(default_factory=list)
+    calls: dict[object, ModelCall] = field(default_factory=dict)  # a loop repeats them
     conflicts: list[tuple[Conflict, Clause]] = field(default_factory=list)
 
     def artifact(

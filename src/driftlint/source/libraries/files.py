@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
+from driftlint.source.libraries.artifacts import models_of
 from driftlint.source.project import WILDCARD
 from driftlint.source.python.containers import MAX_ITEMS, Seq, plain
 from driftlint.source.python.interpreter import Interpreter
@@ -202,7 +203,7 @@ def _here(run: Interpreter, given: Arguments) -> Any:
 @function("os.path.exists", "os.path.isfile", "os.path.isdir")
 def _exists(run: Interpreter, given: Arguments) -> Any:
     """A file that is not in the project may be there once it is deployed."""
-    path = path_of(given.get(0))
+    models_of(run).tested.add((path := path_of(given.get(0))).text)
     return True if WILDCARD not in path.text and found_at(run, path) else Unknown()
 
 

@@ -114,7 +114,8 @@ def _record(run: Interpreter, source: str, loaded_at: str, stage: Stage, row: Ro
         is_conditional=bool(run.forks),
         is_retried=any(".predict" in ast.unparse(each) for each in handlers),
     )
-    models.calls.append(call)
+    key = call.operation, call.clause, stage.model.source, stage.model.inputs
+    models.calls.setdefault((*key, call.inputs, call.row, call.vector), call)
     return [cell for _, cell in inputs]
 
 

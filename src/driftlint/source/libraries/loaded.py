@@ -14,6 +14,7 @@ from driftlint.source.libraries.inference import INFERENCE_METHODS, call_model
 from driftlint.source.python.containers import MAX_ITEMS, Entries, Seq, Slice, Table
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.objects import Attributes, Class, Instance
+from driftlint.source.python.state import PathEnds
 from driftlint.source.python.values import (
     ABSENT,
     Arguments,
@@ -37,6 +38,7 @@ class Loaded(Value):
     artifact: Artifact
     record: Any = None  # its record, if the file is a pickle
     stage: Stage | None = None
+    is_candidate: bool = False  # its file is one of several that a path with unknown parts matches
 
     def attribute(self, run: Interpreter, name: str) -> Any:
         attrs = self.record.attrs if self.record else {}
@@ -57,6 +59,8 @@ class Loaded(Value):
         return False if name in _INPUT_NAMES and inputs and not inputs[0].name else Unknown()
 
     def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
+        if self.is_candidate and self.stage and not _has_method(self.stage, name):
+            raise PathEnds  # the code cannot have meant this file
         if name in INFERENCE_METHODS:
             return call_model(run, self.artifact, self.stage, name, arguments)
         if name in ("get_booster", "eval", "to", "cpu", "set_output", "unwrap_python_model"):
@@ -129,6 +133,10 @@ class Loaded(Value):
         if name == "classes_" and len(model.labels) == 1:
             return list(model.labels[0].classes.values)
         return self.stage.width if name == "n_features_in_" else None
+
+
+def _has_method(stage: Stage, name: str) -> bool:
+    return name not in INFERENCE_METHODS or (stage.role == "estimator") != ("transform" in name)
 
 
 def from_file(run: Interpreter, data: Any, artifact: Artifact, depth: int = 0) -> Any:

@@ -20,8 +20,8 @@ from driftlint.source.libraries.loaded import Loaded, Remote, from_file
 from driftlint.source.project import MAX_SOURCE_BYTES, WILDCARD
 from driftlint.source.python.containers import Entries, Table, plain
 from driftlint.source.python.interpreter import Interpreter
-from driftlint.source.python.library import LIBRARY, function
-from driftlint.source.python.objects import Instance, Made, package_of
+from driftlint.source.python.library import LIBRARY, function, register
+from driftlint.source.python.objects import Attributes, Class, Hook, Instance, Made, package_of
 from driftlint.source.python.values import (
     Arguments,
     Unknown,
@@ -43,11 +43,17 @@ def _load(reader: Reader, run: Interpreter, given: Arguments, *, is_model: bool 
         return unknown(written)  # an upload
     results = []
     paths = [_file_of(each) for each in options_of(written) if each is not None]
+    # Of several places that the code tries in turn, those without a file are no fault.
+    paths = [e for e in paths if e.text not in models_of(run).tested or found_at(run, e)] or paths[
+        :1
+    ]
     for path in paths or [FilePath(WILDCARD)]:
         found = found_at(run, path) if path.text != WILDCARD else []
         if len(found) > 1 and not path.is_chosen:
             found = []
-        results += [_read(reader, run, each, is_model) for each in found]
+        for value in (_read(reader, run, each, is_model) for each in found):
+            is_candidate = len(found) > 1 and isinstance(value, Loaded)
+            results.append(replace(value, is_candidate=True) if is_candidate else value)
         if not found:
             run.failures += 1
             results.append(_absent(run, path) if is_model else Unknown())
@@ -153,6 +159,28 @@ def _serialise(run: Interpreter, given: Arguments) -> Any:
     return value
 
 
+@function("pickle.loads", "cloudpickle.loads", "dill.loads")
+def _unpickled(run: Interpreter, given: Arguments) -> Any:
+    """Bytes from no file may be any data, and are a model only if a handler calls them."""
+    if any(isinstance(each, FilePath) for each in options_of(given.get(0))):
+        return _load(_pickled, run, given)
+    return Loaded(models_of(run).artifact(run, "", None, "is chosen at run time", is_load=False))
+
+
+@function("pickle.Unpickler")
+def _unpickler(run: Interpreter, given: Arguments) -> Any:
+    return Attributes({"load": Hook(lambda _: _load(_pickled, run, given))})
+
+
+@register(LIBRARY.bases, "Unpickler")
+class Unpickler(Instance):
+    """An object of the project's own subclass, which finds renamed classes."""
+
+    @classmethod
+    def create(cls, run: Interpreter, made: Class, arguments: Arguments) -> Any:
+        return _unpickler(run, arguments)
+
+
 @function("pycaret.load_model")
 def _pycaret_model(run: Interpreter, given: Arguments) -> Any:
     name = path_of(given.get(0, "model_name"))
@@ -227,7 +255,6 @@ _PATH_ARGUMENTS = (
 _READERS: dict[Reader, Iterable[str]] = {
     _pickled: (
         *("pickle.load", "cloudpickle.load", "dill.load"),
-        *("pickle.loads", "cloudpickle.loads", "dill.loads"),
         *(
             "joblib.load",
             "skops.load",

@@ -99,6 +99,10 @@ def _named(run: Interpreter, wanted: Variable, row: Row, *, is_strict: bool) -> 
             found = frame.find(run, name)
             if found is ABSENT and is_strict:
                 return Lacking()
+            if isinstance(found, Unknown) and len(found.sites) > 1:
+                # Code that was not followed has mixed the fields, but the column's name is one's.
+                own = by_name_alone(name, found.sites)
+                found = found if own is ABSENT else own
             if found is not ABSENT and not (isinstance(found, Unknown) and name not in members):
                 return found
         alike = [v for k, v in members.items() if isinstance(k, str) and folded(k) == folded(name)]

@@ -38,6 +38,7 @@ from driftlint.source.python.values import (
 
 MAX_STEPS = 400_000  # for each statement of a module, and for each handler
 MAX_CALL_DEPTH = 30
+_STEPS_OF_A_JOIN = 20  # it takes about as long as this many
 
 # What code raises when it is given other values than its author meant.
 _MISUSE = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError)
@@ -167,6 +168,7 @@ class Interpreter:
         """Follow each branch from the same state, and join their results and effects."""
         if len(branches) == 1:
             return branches[0]()
+        self.spend(_STEPS_OF_A_JOIN * len(branches))
         junction, results = self.state.junction(), []
         self.frame.reasons.append(reason)
         for branch in branches:

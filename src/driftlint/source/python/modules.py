@@ -67,7 +67,8 @@ class Modules:
         path = None
         if dotted.partition(".")[0] not in self._packages:
             own = [str(each) for each in PurePosixPath(folder, "_").parents]
-            path = self._project.find_module(dotted, [*self.roots, "src", *own])
+            itself = importer.path if importer and not _is_init(importer.path) else ""
+            path = self._project.find_module(dotted, [*self.roots, "src", *own], itself)
         return (self.load(path) or Unknown()) if path else External(dotted)
 
     def member(self, package: Module, name: str) -> Module | None:

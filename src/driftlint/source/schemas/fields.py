@@ -48,7 +48,7 @@ _PYDANTIC_1 = re.compile(
     r"""|\bfastapi(\[[\w,]+\])? *(= *["'])?(==?|~=|\^) *0\.\d\d\b"""
 )
 _REQUIREMENTS = re.compile(
-    r"(^|/)(requirements[^/]*\.txt|pyproject\.toml|Pipfile|environment\.ya?ml)$"
+    r"(^|/)(requirements[^/]*\.txt|pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml)$"
 )
 _CASES = {
     "to_camel": "camel",
