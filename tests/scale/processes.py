@@ -14,8 +14,10 @@ SMALL_SHARDS = "run.WORTH_A_POOL = 0; plan.SMALLEST_SHARD = plan.LARGEST_SHARD =
 
 
 def command(*arguments, before=SMALL_SHARDS):
+    # A suite that is started in the background inherits an ignored SIGINT.
     script = (
-        f"import sys; from driftlint import cli; from driftlint.scale import plan, run; {before}"
+        "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler); "
+        f"from driftlint import cli; from driftlint.scale import plan, run; {before}"
     )
     return [sys.executable, "-c", f"{script}; cli.main()", *map(str, arguments)]
 

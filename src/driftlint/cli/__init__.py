@@ -36,7 +36,7 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Keep an ML inference API's OpenAPI spec true to its model, its traffic and its server.
+    """Keep an ML inference API's contract true to its model, its traffic and its server.
 
     Exit status: 0 nothing to fail on, 1 findings, 2 unusable input.
     """

@@ -49,11 +49,12 @@ def command(
     config: shared.ConfigFile = None,
     verbose: shared.Verbose = False,
 ) -> None:
-    """Find drift between an API's contract, its models and its logged traffic.
+    """Find drift between a contract, its models and its logged traffic.
 
     \b
     Examples:
       driftlint check
+      driftlint check app/main.py --fix
       driftlint check openapi.yaml --model model.onnx --traffic access.jsonl
     """
     from driftlint.api.check import check

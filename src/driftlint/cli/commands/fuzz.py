@@ -9,7 +9,7 @@ from driftlint.core.errors import UnusableInput
 
 
 def command(
-    spec: Annotated[str, Argument(metavar="SPEC", help="The OpenAPI spec: a file or a URL.")],
+    spec: Annotated[str, Argument(metavar="SPEC", help="An OpenAPI file or URL, or a Python app.")],
     url: live.Url,
     models: shared.Models = None,
     traffic: shared.Traffic = None,

@@ -19,7 +19,8 @@ def command(
         ),
     ] = None,
     spec: Annotated[
-        str | None, Option("--spec", metavar="SPEC", help="Also hold the answers against a spec.")
+        str | None,
+        Option("--spec", metavar="SPEC", help="Also hold the answers against a contract."),
     ] = None,
     tolerance: Annotated[
         float,

@@ -13,7 +13,8 @@ def command(
         Argument(help="Files, folders, globs or URLs.  [default: standard input]"),
     ] = None,
     spec: Annotated[
-        str | None, Option("--spec", metavar="SPEC", help="The OpenAPI spec, if there is one.")
+        str | None,
+        Option("--spec", metavar="SPEC", help="The OpenAPI spec or Python app, if there is one."),
     ] = None,
     models: shared.Models = None,
     output_format: shared.OutputFormat = "text",
