@@ -33,7 +33,7 @@ at api/openapi.yaml:30, POST /v1/predict, request body</system-out>
       <system-out>Sent 12 probes.
 No traffic for: GET /health.
 Fixed 1 finding in api/openapi.yaml.
-2 errors, 1 warning at 2 places in the spec, 1 note, 2 fixable with --fix, 7 baselined. Checked 3 operations, 212 requests.
+2 errors, 1 warning at 2 places in the contract, 1 note, 2 fixable with --fix, 7 baselined. Checked 3 operations, 212 requests.
 Not checked: 4 cut bodies.</system-out>
     </testcase>
     <testcase classname="driftlint fuzz" name="not checked: 4 cut bodies">
