@@ -181,3 +181,20 @@ def test_a_patch_names_any_file_as_git_does(tmp_path):
     assert "\x1b" not in patch
     subprocess.run(["git", "apply"], cwd=tmp_path, input=patch.encode(), check=True)
     assert check(tmp_path) == []
+
+
+def test_a_handlers_own_list_is_fixed_and_its_free_text_is_advice(tmp_path):
+    source = """
+import flask, joblib, pandas as pd
+app, model = flask.Flask("a"), joblib.load("pipeline.joblib")
+@app.post("/forecast")
+def forecast():
+    body = flask.request.json
+    if body["vehicle"] not in ["bike", "car"]:
+        flask.abort(400)
+    model.predict(pd.DataFrame([{name: body[name] for name in model.feature_names_in_}]))
+"""
+    expected = source.replace('"car"', '"car", "van"').encode()
+    assert fixed(tmp_path, source, unsafe_fixes=True) == (expected, ["missing-enum zone"])
+    [finding] = driftlint.check(tmp_path).findings
+    assert "no annotation says so" in f"{finding.fix} {finding.help}"

@@ -80,7 +80,8 @@ class Planner:
     def _changes(self, claim: Claim, value: Json) -> tuple[Change, ...]:
         changes = REMEDIES[claim.stance](Dissent(self.contract, claim, value))
         if not (distinct := tuple(dict.fromkeys(with_shared(self.contract, changes)))):
-            raise ManualError("no one keyword says so")
+            is_code = self.contract.is_lowered
+            raise ManualError("no annotation says so" if is_code else "no one keyword says so")
         return distinct
 
     def _sites(self, change: Change) -> Iterator[Site]:
