@@ -247,3 +247,13 @@ def test_diff_takes_what_it_cannot_read_for_no_change(tmp_path):
     run = command("diff", "--format", "json", cwd=write(tmp_path, {"kinds.py": "def (:"}))
     assert run.report["findings"] == []
     assert "kinds.py:1: not valid Python" in run.out
+
+
+def test_options_that_are_used_again_remember_no_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(project(tmp_path, app()))
+    options, given = driftlint.Options(), ["pipeline.joblib"]
+    assert check(None, options=options) == check("main.py", *given, options=options) == []
+    before = driftlint.inspect(given, options=options).supplement.models
+    write(tmp_path, {"pipeline.joblib": model("retrained")})
+    assert check(None, options=options) == check("main.py", *given, options=options) == STALE
+    assert driftlint.inspect(given, options=options).supplement.models != before

@@ -36,7 +36,7 @@ def check(
 
     With `fix` or `diff`, the report's `overview` is a `Repairs`. `diff` writes nothing.
     """
-    options = (options or Options()).within(spec)
+    options = (options or Options()).for_run().within(spec)
     spec = None if options.folder else spec
     if options.write_baseline and (fix or diff):
         raise UnusableInput("--write-baseline would accept what is to be fixed. Run it afterwards.")

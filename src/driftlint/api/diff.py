@@ -34,7 +34,7 @@ def diff(
 
     One path, or else all that is configured or found, is compared with itself at `against` or HEAD.
     """
-    options = options or Options()
+    options = (options or Options()).for_run()
     if new is None and old is not None and _is_project(Path(old), options):
         old, options = None, options.within(old)
     logs, exemptions = tuple(map(str, traffic)), Exemptions(options)

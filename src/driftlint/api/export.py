@@ -12,7 +12,7 @@ from driftlint.documents.sources import without_secrets
 
 def export(contract: str | Path | None = None, *, options: Options | None = None) -> Json:
     """The OpenAPI document that is read from a contract, or else from the project's only one."""
-    options = (options or Options()).within(contract)
+    options = (options or Options()).for_run().within(contract)
     contract = None if options.folder else contract
     is_named = contract is not None or options.config.api
     found = () if is_named else discover(options, needs_model=False).apis

@@ -44,7 +44,7 @@ def fuzz(
     options: Options | None = None,
 ) -> Report:
     """Test a running server against its spec. `params` pins parameters, such as a model's name."""
-    options, connection = options or Options(), connection or Connection()
+    options, connection = (options or Options()).for_run(), connection or Connection()
     [api] = options.apis(spec, models, traffic)
     [server] = connection.servers(url)
     contract = contract_for(api, server, connection, options)

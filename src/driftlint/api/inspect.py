@@ -47,7 +47,7 @@ def inspect(
 ) -> Report:
     """A report without findings, whose `supplement` is an `Inspection`."""
     paths = [str(model)] if isinstance(model, str | Path) else list(map(str, model))
-    options, comparison = options or Options(), None
+    options, comparison = (options or Options()).for_run(), None
     models = given_models(Api("", tuple(paths)), options)
     if spec is not None:
         [api] = options.apis(spec, paths, ())

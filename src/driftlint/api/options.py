@@ -1,6 +1,7 @@
 """The settings that every command shares, and their effect on findings."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -41,6 +42,12 @@ class Options:
             )
         if self.jobs is not None and self.cluster is not None:
             raise UnusableInput("--jobs is for this machine, and --cluster for others. Give one.")
+
+    def for_run(self) -> "Options":
+        """These options with an empty `cache`, as files may change between two runs."""
+        fresh = copy(self)
+        vars(fresh).pop("cache", None)
+        return fresh
 
     def within(self, contract: str | Path | None) -> "Options":
         """These options for a folder that is given in place of a contract."""

@@ -40,7 +40,7 @@ def replay(
     options: Options | None = None,
 ) -> Report:
     """Send logged requests to `url`, and hold its answers against the log's or `against`'s."""
-    options, connection = options or Options(), connection or Connection()
+    options, connection = (options or Options()).for_run(), connection or Connection()
     if not logs:
         raise UnusableInput("No log to replay. Name one, or - for standard input.")
     if not 0 <= tolerance < float("inf"):

@@ -34,7 +34,7 @@ def triage(
 
     Without `spec`, the configuration's is used if it has exactly one.
     """
-    options = options or Options()
+    options = (options or Options()).for_run()
     if not logs:
         raise UnusableInput("No log to triage. Name one, or pipe it in.")
     if log := next(filter(looks_like_spec, map(str, logs)), None):
