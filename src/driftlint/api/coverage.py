@@ -16,9 +16,9 @@ def coverage_of(
 ) -> Coverage:
     tally, comparison = heard.known.tally, heard.comparison
     checked = [counted(len(contract.operations), "operation")] if contract else []
-    served = comparison.checked if comparison else ()
-    others = [model for model in heard.models if not any(model.source in each for each in served)]
-    checked += [*served, *([counted(len(others), "model")] if others else [])]
+    served = comparison.checked if comparison else {}
+    others = [model for model in heard.models if model.source not in served]
+    checked += [*served.values(), *([counted(len(others), "model")] if others else [])]
     links = comparison.links if comparison else ()
     if declared := {link.model for link in links if link.kind == "values"}:
         checked.append(counted(len(declared), "file of values", "files of values"))

@@ -1,13 +1,14 @@
 """`driftlint diff`."""
 
 import os
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from msgspec import structs
 
 from driftlint.api.contracts import discover, workspace_at
+from driftlint.api.diff_apps import departures
 from driftlint.api.diff_specs import diff_specs
 from driftlint.api.exemptions import Exemptions
 from driftlint.api.git import Revision, open_revision
@@ -138,7 +139,11 @@ def _configured(against: str, traffic: tuple[str, ...], exemptions: Exemptions) 
             "No configured spec is kept in this repository, so none has an old version. "
             "Commit one, or name OLD and NEW."
         )
-    former = yield from _moves(apis if found else [], revision, options)
+    former: dict[Version, Version] = {}
+    if found:
+        present = [Version.of(api.spec) for api in apis]
+        former, removals = departures(present, revision, Path(options.folder or "."))
+        yield from (Report((each,), Coverage()) for each in removals)
     for api in apis:
         if is_local[api]:
             new = Version.of(api.spec)
@@ -152,28 +157,6 @@ def _configured(against: str, traffic: tuple[str, ...], exemptions: Exemptions) 
     for pattern, api in owners.items():
         if not is_url(pattern):
             yield _sifted(_configured_model(pattern, revision), api, exemptions)
-
-
-def _moves(
-    apis: Sequence[Api], revision: Revision, options: Options
-) -> Generator[Report, None, dict[Version, Version]]:
-    """Yields a report on each app that is gone, and returns the old places of those that moved."""
-    from driftlint.api.diff_apps import departed_apps, removal, successor
-
-    present, former = [Version.of(api.spec) for api in apis], {}
-    added = [each for each in present if revision.kind(each.path) is None]
-    for old, contract in departed_apps(revision, Path(options.folder or ".")) if apis else ():
-        if moved := successor(contract, added):
-            former[moved] = old
-        elif successor(contract, [each for each in present if _is_near(each, old)]) is None:
-            yield Report((removal(old, contract),), Coverage())
-    return former
-
-
-def _is_near(one: Version, other: Version) -> bool:
-    """Whether one file's folder holds the other file, as with an app and a stray copy of it."""
-    mine, theirs = (Path(each.path).resolve().parent for each in (one, other))
-    return mine.is_relative_to(theirs) or theirs.is_relative_to(mine)
 
 
 def _sifted(report: Report, api: Api, exemptions: Exemptions) -> Report:

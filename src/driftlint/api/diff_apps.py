@@ -15,7 +15,27 @@ from driftlint.source.signs import STARTS_APP
 from driftlint.spec import Contract
 
 
-def departed_apps(revision: Revision, folder: Path) -> Iterator[tuple[Version, Contract]]:
+def departures(
+    present: Sequence[Version], revision: Revision, folder: Path
+) -> tuple[dict[Version, Version], list[Finding]]:
+    """The old place of each app that has moved, and a finding for each that is gone."""
+    added = [each for each in present if revision.kind(each.path) is None]
+    former, removals = {}, []
+    for old, contract in _departed_apps(revision, folder):
+        if moved := _successor(contract, added):
+            former[moved] = old
+        elif _successor(contract, [each for each in present if _is_near(each, old)]) is None:
+            removals.append(_removal(old, contract))
+    return former, removals
+
+
+def _is_near(one: Version, other: Version) -> bool:
+    """Whether one file's folder holds the other file, as with an app and a stray copy of it."""
+    mine, theirs = (Path(each.path).resolve().parent for each in (one, other))
+    return mine.is_relative_to(theirs) or theirs.is_relative_to(mine)
+
+
+def _departed_apps(revision: Revision, folder: Path) -> Iterator[tuple[Version, Contract]]:
     """Yields each app that loaded a model, and whose file no longer makes one."""
     for path in revision.changed(folder) if revision.commit else ():
         if path.suffix != ".py" or revision.kind(path) != "blob":
@@ -28,16 +48,14 @@ def departed_apps(revision: Revision, folder: Path) -> Iterator[tuple[Version, C
                     yield version, contract
 
 
-def successor(old: Contract, candidates: Sequence[Version]) -> Version | None:
+def _successor(old: Contract, candidates: Sequence[Version]) -> Version | None:
     """The contract that has most of an old one's operations that take something."""
-    taking = {
-        name for name, each in old.operations.items() if each.request_media or each.parameters
-    }
+    taking = set(old.operations_with_input)
     shared = {each: len(taking & each.contract(False).operations.keys()) for each in candidates}
     return max(filter(shared.get, shared), key=shared.__getitem__, default=None)
 
 
-def removal(old: Version, contract: Contract) -> Finding:
+def _removal(old: Version, contract: Contract) -> Finding:
     """The finding for an app that nothing has replaced."""
     message = f"the app in {old.path} was removed, with {listed(contract.operations, 3)}"
     severity, at = catalog.rule("breaking-change").severity, Location(str(old), 1, 1, "")

@@ -51,7 +51,7 @@ def inspect(
     models = given_models(Api("", tuple(paths)), options)
     if spec is not None:
         [api] = options.apis(spec, paths, ())
-        comparison = hold_against(open_contract(api, options), given_models(api, options), api)
+        comparison = hold_against(open_contract(api, options), models, api)
     gaps = (comparison.not_checked, comparison.details) if comparison else ((), ())
     coverage = Coverage((counted(len(models), "model"),), *gaps)
     return Report((), coverage, Inspection(models, comparison))

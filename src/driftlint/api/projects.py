@@ -131,10 +131,7 @@ class Workspace:
             return len(operations & _addresses(_operations_of(app))), len(shared)
 
         # Every service has a health check, so only operations that take something count.
-        taking = [
-            name for name, each in spec.operations.items() if each.request_media or each.parameters
-        ]
-        operations = _addresses(taking or spec.operations)
+        operations = _addresses(spec.operations_with_input or spec.operations)
         best = max(self.apps, key=fit, default=None)
         if best and 2 * fit(best)[0] >= len(operations) > 0:
             return best

@@ -1,11 +1,10 @@
 """Hold models and declared values against a spec."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from driftlint.bind.agreement import agreed_by_models, are_one_model, has_selector
-from driftlint.bind.calls import Slots, compare_calls
 from driftlint.bind.configured import compare_declared, read_pins
 from driftlint.bind.facts import facts_of
 from driftlint.bind.listing import compare_listings
@@ -30,7 +29,7 @@ class Comparison:
     links: tuple[Link, ...] = ()  # guesses among them
     not_checked: tuple[str, ...] = ()  # phrases for the report's last line
     details: tuple[str, ...] = ()  # sentences, with the configuration that would bind a fact
-    checked: tuple[str, ...] = ()  # phrases that name the served files
+    checked: Mapping[str, str] = field(default_factory=dict)  # a phrase for each served file
 
     @property
     def bound(self) -> int:
@@ -41,7 +40,7 @@ class Comparison:
 def hold_against(contract: Contract, models: Sequence[Model], api: Api) -> Comparison:
     scopes = [Scope(operation) for operation in contract.operations.values()]
     serving = contract.source.serving if contract.source else Serving()
-    served = list(compare_calls(serving, Slots(contract, scopes))) if contract.source else []
+    served = _compare_served(contract, scopes, serving) if contract.source else []
     served_links = [(source, each) for source, each in served if isinstance(each, Link)]
     # Where the code shows how fields reach a model, their names add nothing.
     followed = {Path(source).resolve() for source, link in served_links if link.basis == "code"}
@@ -56,12 +55,12 @@ def hold_against(contract: Contract, models: Sequence[Model], api: Api) -> Compa
         outcomes = [_unproven(each) for each in outcomes if not isinstance(each, Vocabulary)]
     outcomes += (outcome for _, outcome in served)
     not_checked, details = list(unchecked_phrases(serving)), list[str]()
-    checked = list(checked_phrases(serving, served_links))
+    checked = dict(checked_phrases(serving, served_links))
     for model, facts in described:
         links = [o for w in said if w.model is model for o in said[w] if isinstance(o, Link)]
         if model in idle:
-            is_bound = any(link.basis != "guess" for link in links)
-            checked += [f"the names in {model.source}"] * is_bound
+            if any(link.basis != "guess" for link in links):
+                checked.setdefault(model.source, f"the names in {model.source}")
             not_checked += [] if serving.calls else [f"how fields reach {model.source}"]
         if (links or not model.is_internal) and (model not in idle or not serving.calls):
             not_checked += unbound_phrases(model, facts, links)
@@ -80,8 +79,17 @@ def hold_against(contract: Contract, models: Sequence[Model], api: Api) -> Compa
         tuple(dict.fromkeys(outcome for outcome in outcomes if isinstance(outcome, Link))),
         tuple(dict.fromkeys(not_checked)),
         tuple(details),
-        tuple(dict.fromkeys(checked)),
+        checked,
     )
+
+
+def _compare_served(
+    contract: Contract, scopes: Sequence[Scope], serving: Serving
+) -> list[tuple[str, Outcome]]:
+    # Start-up is most of a hook's time, and a spec without an app needs none of this.
+    from driftlint.bind.calls import Slots, compare_calls
+
+    return list(compare_calls(serving, Slots(contract, scopes)))
 
 
 def _unproven(outcome: Outcome) -> Outcome:

@@ -8,8 +8,10 @@ from driftlint.core.serving import Feed, Handling, ModelCall, Serving
 from driftlint.core.wording import counted, listed
 
 
-def checked_phrases(serving: Serving, links: Sequence[tuple[str, Link]]) -> Iterator[str]:
-    """Yields a phrase for each file that was compared, such as "9 of 9 inputs of model.pkl"."""
+def checked_phrases(
+    serving: Serving, links: Sequence[tuple[str, Link]]
+) -> Iterator[tuple[str, str]]:
+    """Yields each file that was compared, with a phrase such as "9 of 9 inputs of model.pkl"."""
     linked = dict.fromkeys(source for source, _ in links)
     best = _best_calls(serving)
     for source in {**best, **linked}:
@@ -17,11 +19,11 @@ def checked_phrases(serving: Serving, links: Sequence[tuple[str, Link]]) -> Iter
         known, total = sum(map(_known_inputs, calls)), sum(len(call.inputs) for call in calls)
         is_followed = any(call.is_followed for call in calls)
         if calls and source in linked and is_followed:
-            yield f"{known:,} of {counted(total, 'input')} of {source}"
+            yield source, f"{known:,} of {counted(total, 'input')} of {source}"
         elif calls and source in linked:
-            yield f"the names in {source}"
+            yield source, f"the names in {source}"
         elif is_followed or not calls:
-            yield source
+            yield source, source
 
 
 def unchecked_phrases(serving: Serving) -> Iterator[str]:

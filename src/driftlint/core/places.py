@@ -17,6 +17,11 @@ class Site(NamedTuple):
     def child(self, name: str) -> "Site":
         return Site(self.operation, self.part, f"{self.field}.{name}" if self.field else name)
 
+    def leads_to(self, goal: "Site") -> bool:
+        """Whether this field is the goal's, or holds it."""
+        path = self.field
+        return not path or f"{goal.field}.".startswith((f"{path}.", f"{path}["))
+
     def item(self) -> "Site":
         return Site(self.operation, self.part, f"{self.field}[]")
 

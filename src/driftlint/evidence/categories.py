@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from driftlint.core.claim import Vocabulary
 from driftlint.core.exchange import Exchange
-from driftlint.core.places import Site
 from driftlint.core.values import JSON_TYPES, Json
 from driftlint.evidence.keeping import kept_values
 from driftlint.evidence.tally import CategoryPlace, Kept, Tally
@@ -96,7 +95,7 @@ def _unknown(root: Field, values: list[Json], known: Categories) -> list[Json]:
 
 def _columns(at: Field, values: list[Json], place: CategoryPlace) -> Iterator[list[Json]]:
     """The values at the place, from those at a field on the way there."""
-    if not values or not _leads_to(at.site, place.site):
+    if not values or not at.site.leads_to(place.site):
         return
     if at.alternatives:
         for branch, chosen in _by_branch(at, values).items():
@@ -115,7 +114,7 @@ def _children(
     at: Field, values: list[Json], place: CategoryPlace
 ) -> Iterator[tuple[Field, list[Json]]]:
     for name, member in at.properties.items():
-        if _leads_to(member.site, place.site):
+        if member.site.leads_to(place.site):
             yield member, [each[name] for each in values if type(each) is dict and name in each]
     arrays = [each for each in values if type(each) is list] if at.items or at.prefix else []
     for position, cell in enumerate(at.prefix):
@@ -134,8 +133,3 @@ def _by_branch(union: Field, values: list[Json]) -> dict[Field, list[Json]]:
             if branch:
                 groups[branch].append(value)
     return groups
-
-
-def _leads_to(site: Site, goal: Site) -> bool:
-    path = site.field
-    return not path or goal.field == path or goal.field.startswith((f"{path}.", f"{path}["))

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from driftlint.core.values import Json, distinct, value_key
 from driftlint.fix.change import Change, ManualError
 from driftlint.fix.layout import Edit
+from driftlint.fix.spelling import newline_of
 from driftlint.source.apps import LoweredApp
 from driftlint.source.project import SourceFile
 from driftlint.source.python.values import Place
@@ -177,7 +178,7 @@ def _literal_import(file: SourceFile, line: int) -> tuple[str, list[Edit]]:
     if not others:
         raise ManualError("`Literal` is not imported")
     start = _line_start(file.text, file.span(others[0])[0])
-    return "Literal", [Edit(start, start, f"from typing import Literal{_newline(file.text)}")]
+    return "Literal", [Edit(start, start, f"from typing import Literal{newline_of(file.text)}")]
 
 
 def _like(file: SourceFile, neighbour: ast.expr, value: Json) -> str:
@@ -212,7 +213,7 @@ def _without_lines(text: str, start: int, end: int) -> Edit:
 
 def _lines_after(text: str, start: int, end: int, lines: Sequence[str]) -> Edit:
     """New lines below a piece of code, indented as it is."""
-    margin, newline = text[_line_start(text, start) : start], _newline(text)
+    margin, newline = text[_line_start(text, start) : start], newline_of(text)
     below = _next_line(text, end)
     new = "".join(f"{margin}{line}{newline}" for line in lines)
     is_ended = text[below - 1] == "\n"
@@ -225,7 +226,3 @@ def _line_start(text: str, offset: int) -> int:
 
 def _next_line(text: str, offset: int) -> int:
     return text.find("\n", offset) + 1 or len(text)
-
-
-def _newline(text: str) -> str:
-    return "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"

@@ -28,9 +28,14 @@ class Habits:
 
 
 @lru_cache(maxsize=64)
+def newline_of(text: str) -> str:
+    """The line end that a text's first line has."""
+    return "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
+
+
 def habits_of(document: Document) -> Habits:
     text = document.text
-    newline = "\r\n" if text.partition("\n")[0].endswith("\r") else "\n"
+    newline = newline_of(text)
     indented = re.search(r"\n([ \t]+)[^\s#]", text)
     indent = indented[1] if indented else ""
     if document.is_json:

@@ -45,11 +45,11 @@ def patched_files(contract: Contract, steps: Sequence[Step]) -> dict[str, bytes]
 def require_intended(before: Contract, steps: Sequence[Step], after: Contract) -> None:
     """Raises ManualError unless the edited contract differs by just the steps' changes."""
     changes = [change for step in steps for change in step.changes]
+    _ = after.bundle  # opens every file
     for name in dict.fromkeys(change.holder.file for change in changes):
         intended = before.files.documents[name].data
         for holder, own in by_holder(each for each in changes if each.holder.file == name).items():
             intended = revised_tree(intended, holder.steps, own)
-        _ = after.bundle  # opens every file
         found = after.files.documents.get(name)
         # As JSON text, in which true is not 1, and NaN is NaN.
         if not found or json.dumps(found.data, sort_keys=True) != json.dumps(

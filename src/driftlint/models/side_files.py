@@ -7,6 +7,8 @@ from typing import Any
 from driftlint.core.values import Json
 from driftlint.models.columns import is_gap, scalars
 
+MAX_SIDE_FILE_BYTES = 2**20
+
 # A key is read by its words. One that has any word outside these says nothing that we know.
 _COLUMNS = {"feature", "features", "column", "columns", "cols", "inputs", "predictors"}
 _CLASSES = {"class", "classes", "label", "labels", "target", "id2label", "label2id"}

@@ -39,6 +39,12 @@ class Contract:
         return Bundle(self.files)
 
     @property
+    def operations_with_input(self) -> list[str]:
+        """The names of those that take a body or a parameter, as a health check does not."""
+        operations = self.operations.items()
+        return [name for name, each in operations if each.request_media or each.parameters]
+
+    @property
     def texts(self) -> Mapping[str, Text]:
         """The files that state it, by name."""
         return self.source.files if self.source and self.is_lowered else self.files.documents

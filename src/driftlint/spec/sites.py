@@ -17,11 +17,9 @@ def fields_along(contract: Contract, site: Site, *, into_maps: bool = True) -> l
     found: dict[Field, None] = {}
     while pending:
         field = pending.pop()
-        path = field.site.field
-        is_on_way = not path or f"{site.field}.".startswith((f"{path}.", f"{path}["))
-        if is_on_way and field not in found:
+        if field.site.leads_to(site) and field not in found:
             found[field] = None
-            if path != site.field:
+            if field.site.field != site.field:
                 pending += field.children()
                 pending += _map_values(field) if into_maps else ()
     return list(reversed(found))

@@ -110,15 +110,15 @@ def _joined(front: Stage, back: Stage) -> Stage:
     joined = _replacing(front, back, inputs)
     # Only names that a transformer passes on unchanged are certain to be the estimator's.
     is_comparable = taken and given == names_of(front) and back.matching != "name"
-    if not is_comparable or _spelled(given) == _spelled(taken):
+    if not is_comparable or lightgbm_spelling(given) == lightgbm_spelling(taken):
         return joined
     conflict = Conflict("inputs", front.model.source, given, back.model.source, taken)
     is_moved = {*given} == {*taken}
     return with_conflict(joined, replace(conflict, about="order") if is_moved else conflict)
 
 
-def _spelled(names: Sequence[str]) -> list[str]:
-    """LightGBM writes a space as `_`."""
+def lightgbm_spelling(names: Sequence[str]) -> list[str]:
+    """Return names as LightGBM writes them, with `_` for a space."""
     return [name.replace(" ", "_") for name in names]
 
 

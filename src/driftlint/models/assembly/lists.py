@@ -5,7 +5,12 @@ from dataclasses import replace
 
 from driftlint.core.declaration import Conflict, Labels, Stage, ValueSet, Variable
 from driftlint.core.values import Json
-from driftlint.models.assembly.chains import names_of, output_names, with_conflict
+from driftlint.models.assembly.chains import (
+    lightgbm_spelling,
+    names_of,
+    output_names,
+    with_conflict,
+)
 from driftlint.models.assembly.parts import Part
 from driftlint.models.columns import categorical
 from driftlint.models.side_files import means_classes, means_columns, words_of
@@ -32,8 +37,7 @@ def column_conflict(part: Part, served: Stage, stages: Sequence[Stage]) -> Confl
         return None
     listed, source = list(part.facts.columns), served.model.source
     known = [names for s in (served, *stages) for names in (names_of(s), output_names(s)) if names]
-    spelled = [name.replace(" ", "_") for name in listed]  # as LightGBM writes them
-    if listed in known or spelled in known:
+    if listed in known or lightgbm_spelling(listed) in known:
         return None
     if not (names := names_of(served)):
         widths = {s.width for s in (served, *stages)}

@@ -11,13 +11,18 @@ from driftlint.core.errors import UnusableInput
 from driftlint.documents import parse_document
 from driftlint.models.declared import lines_of
 from driftlint.models.files import name_from, read_text
-from driftlint.models.side_files import SideFacts, means_classes, means_columns, side_facts
+from driftlint.models.side_files import (
+    MAX_SIDE_FILE_BYTES,
+    SideFacts,
+    means_classes,
+    means_columns,
+    side_facts,
+)
 from driftlint.models.stages import BOOSTERS
 
 ASSEMBLED_FORMATS = (*BOOSTERS, "keras")  # and pickles. The others hold their own preprocessing
 
 _SIDE_SUFFIXES = (".json", ".yaml", ".yml", ".txt")
-_LARGEST_SIDE_FILE = 2**20
 _MOST_MEMBERS = 256  # of a bundle. A longer list or dict is data
 _BUNDLE_DEPTH = 2
 
@@ -75,7 +80,7 @@ def side_parts(path: Path) -> list[Part]:
     is_named = means_columns(stem) or means_classes(stem)
     if suffix not in _SIDE_SUFFIXES or (suffix == ".txt" and not is_named):
         return []
-    if not path.is_file() or path.stat().st_size > _LARGEST_SIDE_FILE:
+    if not path.is_file() or path.stat().st_size > MAX_SIDE_FILE_BYTES:
         return []
     try:
         text = read_text(path)

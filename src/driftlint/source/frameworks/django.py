@@ -16,6 +16,7 @@ from driftlint.source.frameworks.interface import (
     methods_in,
     path_input,
 )
+from driftlint.source.frameworks.request_object import Request
 from driftlint.source.python.containers import Seq, entries_of
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.library import LIBRARY, function, register
@@ -30,7 +31,6 @@ from driftlint.source.python.objects import (
     decorator,
 )
 from driftlint.source.python.values import ABSENT, Arguments, Items, Unknown, Value, options_of
-from driftlint.source.request import Request
 
 _METHODS = ("get", "post", "put", "patch", "delete")
 _CREATES = ("CreateAPIView", "ListCreateAPIView", "CreateModelMixin", "ModelViewSet")

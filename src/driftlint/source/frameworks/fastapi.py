@@ -78,7 +78,7 @@ class Settings:
             inherited["response_class"] = named["default_response_class"]
         return Settings(
             self.prefix + (prefix if isinstance(prefix, str) else ""),
-            (*self.dependencies, *items_of(run, named.get("dependencies"))),
+            (*self.dependencies, *items_of(named.get("dependencies"))),
             self.named | inherited,
             {**self.responses, **responses.members},
             self.is_hidden or named.get("include_in_schema") is False,
@@ -94,7 +94,7 @@ class Router(App):
     def __init__(self, run: Interpreter, arguments: Arguments, *, is_root: bool) -> None:
         super().__init__(run, arguments, is_root=is_root)
         self.slots |= {"state": namespace(run), "router": self}
-        self.on_start += items_of(run, arguments.named.get("on_startup"))
+        self.on_start += items_of(arguments.named.get("on_startup"))
         self._entries: list[tuple[Any, Arguments]] = []  # a handler or a router, as it was added
         if isinstance(root := arguments.named.get("root_path"), str) and root:
             self.document["servers"] = [{"url": root}]

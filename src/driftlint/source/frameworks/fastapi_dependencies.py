@@ -13,6 +13,7 @@ from driftlint.source.frameworks.interface import (
     Input,
     InputPart,
 )
+from driftlint.source.frameworks.request_object import Request
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.objects import (
     ENUMS,
@@ -25,7 +26,6 @@ from driftlint.source.python.objects import (
     short_name,
 )
 from driftlint.source.python.values import Arguments, Unknown
-from driftlint.source.request import Request
 from driftlint.source.schemas.annotations import (
     ARRAYS,
     MAPS,

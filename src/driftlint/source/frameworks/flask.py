@@ -22,6 +22,7 @@ from driftlint.source.frameworks.interface import (
     path_input,
     record_result,
 )
+from driftlint.source.frameworks.request_object import Request
 from driftlint.source.libraries.builtins import cast
 from driftlint.source.libraries.files import FilePath
 from driftlint.source.python.containers import Entries, Seq, Table, plain
@@ -39,7 +40,7 @@ from driftlint.source.python.objects import (
     short_name,
 )
 from driftlint.source.python.values import Arguments, Place, Unknown, Value
-from driftlint.source.request import FORM, JSON, Request, Sent, trace_of
+from driftlint.source.request import FORM, JSON, Sent, trace_of
 from driftlint.source.schemas.fields import parameters_of
 from driftlint.source.schemas.instances import declare_read
 

@@ -41,7 +41,7 @@ class Server(App):
     def __init__(self, run: Interpreter, arguments: Arguments) -> None:
         super().__init__(run, arguments)
         first = arguments.get(0, "lit_api")
-        self._apis = [each for each in items_of(run, first) or [first] if isinstance(each, Api)]
+        self._apis = [each for each in items_of(first) or [first] if isinstance(each, Api)]
 
     def start(self, run: Interpreter) -> None:
         for api in self._apis:

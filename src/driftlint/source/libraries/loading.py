@@ -14,10 +14,12 @@ from typing import Any
 from driftlint.core.errors import UnusableInput
 from driftlint.documents import parse_document
 from driftlint.models import read_stage, side_facts
+from driftlint.models.side_files import MAX_SIDE_FILE_BYTES
+from driftlint.models.stages import BOOSTERS
 from driftlint.source.libraries.artifacts import Artifact, models_of
 from driftlint.source.libraries.files import MODEL_FILE, FilePath, found_at, path_of
 from driftlint.source.libraries.loaded import Loaded, Remote, from_file
-from driftlint.source.project import MAX_SOURCE_BYTES, WILDCARD
+from driftlint.source.project import WILDCARD
 from driftlint.source.python.containers import Entries, Table, plain
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.library import LIBRARY, function, register
@@ -33,8 +35,6 @@ from driftlint.source.python.values import (
 from driftlint.source.request import Sent
 
 Reader = Callable[[Interpreter, str, Artifact], Any]
-
-_BOOSTERS = ("xgboost", "lightgbm", "catboost")
 
 
 def _load(reader: Reader, run: Interpreter, given: Arguments, *, is_model: bool = True) -> Any:
@@ -124,7 +124,7 @@ def _text(
     parse: Callable[[str, bytes], Any], run: Interpreter, path: str, artifact: Artifact
 ) -> Any:
     content = run.project.read(path)
-    if len(content) > MAX_SOURCE_BYTES // 4:
+    if len(content) > MAX_SIDE_FILE_BYTES:
         return Unknown()
     return _noted(run, parse(artifact.source, content), artifact)
 
@@ -202,7 +202,7 @@ def _booster(run: Interpreter, given: Arguments) -> Any:
 
 def _load_into(run: Interpreter, owner: Any, given: Arguments) -> Any:
     """`booster.load_model(path)`, after which the booster is that model."""
-    if package_of(owner) not in _BOOSTERS:
+    if package_of(owner) not in BOOSTERS:
         _note_other_load(run, "load_model", given)
         return unknown(*given.values)
     owner.set_attribute(run, Made.DELEGATE, loaded := _load(_native, run, given))

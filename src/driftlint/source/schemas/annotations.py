@@ -124,6 +124,6 @@ def _quoted(run: Interpreter, annotation: Annotation) -> Any:
     return annotation_at(run, node, annotation.scope, annotation.place).value
 
 
-def items_of(run: Interpreter, value: Any) -> tuple[Any, ...]:
+def items_of(value: Any) -> tuple[Any, ...]:
     """The items of a list; nothing for any other value."""
     return value.items.values if isinstance(value, Seq) else ()

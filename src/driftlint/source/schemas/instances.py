@@ -361,7 +361,7 @@ def _create_model(run: Interpreter, given: Arguments) -> Any:
         return Unknown()
     base = given.named.get("__base__", External("pydantic.BaseModel"))
     cls = Class(str(given.get(0)), [base], Scope(run.scope.module, run.scope), run.place)
-    pairs = {name: items_of(run, value) for name, value in given.named.items() if name[:2] != "__"}
+    pairs = {name: items_of(value) for name, value in given.named.items() if name[:2] != "__"}
     run.services.setdefault(Declared, {})[cls] = [
         declare(run, name, Annotation(kind, run.scope, run.place), run.place, default)
         for name, (kind, default) in pairs.items()

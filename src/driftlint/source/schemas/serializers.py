@@ -79,7 +79,7 @@ def serializer_fields(run: Interpreter, cls: Class) -> list[Declared]:
         return list(fields.values())
     fields = _declared_in(run, model) | fields
     wanted, unwanted, read_only = (
-        items_of(run, meta.lookup(name)) for name in ("fields", "exclude", "read_only_fields")
+        items_of(meta.lookup(name)) for name in ("fields", "exclude", "read_only_fields")
     )
     for name in read_only:
         if name in fields:
@@ -98,37 +98,37 @@ def field_from(run: Interpreter, name: str, made: Any, place: Place, scope: Any)
     if any(named.get(key) is True for key in ("allow_null", "allow_none", "null")):
         kind = Applied(External("typing.Optional"), (kind,), place)
     default = made.arguments.get(None, "default", "load_default", "missing", default=ABSENT)
-    if default is ABSENT and not _is_required(run, made):
+    if default is ABSENT and not _is_required(made):
         default = Unknown()
     source, alias = named.get("source", named.get("attribute")), named.get("data_key", name)
     own, annotation = source if isinstance(source, str) else name, Annotation(kind, scope, place)
-    return Declared(own, annotation, place, _settings_of(run, made), default, "", alias, alias)
+    return Declared(own, annotation, place, _settings_of(made), default, "", alias, alias)
 
 
-def _validators_of(run: Interpreter, made: Any) -> tuple[Any, ...]:
+def _validators_of(made: Any) -> tuple[Any, ...]:
     checks = made.arguments.get(None, "validate", "validators")
     if checks is None and package_of(made) == "wtforms":
         checks = made.arguments.get(1)
-    return items_of(run, checks) or (checks,)
+    return items_of(checks) or (checks,)
 
 
-def _is_required(run: Interpreter, made: Any) -> bool:
+def _is_required(made: Any) -> bool:
     named, package = made.arguments.named, package_of(made)
     if package == "wtforms":
-        return any(short_name(each).endswith("Required") for each in _validators_of(run, made))
+        return any(short_name(each).endswith("Required") for each in _validators_of(made))
     may_be_empty = named.get("blank") is True or named.get("null") is True
     return named.get("required", package not in _OPTIONAL_UNLESS_SAID) is True and not may_be_empty
 
 
-def _settings_of(run: Interpreter, made: Any) -> dict[str, Any]:
+def _settings_of(made: Any) -> dict[str, Any]:
     """A field's arguments and validators, as pydantic's `Field` would take them."""
     named, kind = made.arguments.named, short_name(made)
     settings = {_SETTINGS[key]: value for key, value in named.items() if key in _SETTINGS}
     if "Choice" in kind and made.arguments.positional:
         settings["choices"] = made.arguments.get(0)
-    if package_of(made) in ("wtforms", "django") and _is_required(run, made):
+    if package_of(made) in ("wtforms", "django") and _is_required(made):
         settings["refuses_blank"] = True  # so a choice of "" is only the form's placeholder
-    for check in _validators_of(run, made):
+    for check in _validators_of(made):
         for position, (key, setting) in enumerate(_VALIDATORS.get(short_name(check), {}).items()):
             if (value := arguments_of(check).get(position, key)) is not None:
                 settings[setting] = value

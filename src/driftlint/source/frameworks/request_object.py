@@ -1,0 +1,71 @@
+"""The request object that a framework hands to a handler, and its uploads."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from driftlint.source.python.interpreter import Interpreter
+from driftlint.source.python.objects import Hook
+from driftlint.source.python.state import Slots
+from driftlint.source.python.values import (
+    Arguments,
+    Unknown,
+    Value,
+    unknown,
+)
+from driftlint.source.request import FORM, JSON, MULTIPART, Sent, trace_of
+
+
+class Request(Value):
+    """The request object of Starlette, Flask or Django."""
+
+    def __init__(self, app: Any = None, *, json_is_method: bool = False) -> None:
+        self._slots: Slots = {"app": app or Unknown()}
+        self._json_is_method = json_is_method
+
+    def attribute(self, run: Interpreter, name: str) -> Any:
+        trace = trace_of(run)
+        method = trace.operation.partition(" ")[0]
+        if name in self._slots or name == "method":
+            return self._slots.get(name, method)
+        if name == "state":
+            return run.attribute(self._slots["app"], name)
+        if name in ("args", "query_params", "GET") or (name, method) == ("values", "GET"):
+            return trace.root("query")
+        if name in ("files", "FILES"):
+            return Files(trace.root("body", MULTIPART))
+        media = {"json": JSON, "get_json": JSON, "data": JSON, "body": JSON, "get_data": JSON}
+        media |= dict.fromkeys(("form", "values", "POST"), FORM)
+        if name not in media:
+            return Unknown()
+        body = trace.root("body", media[name])
+        is_method = self._json_is_method or name.startswith("get_")
+        return Hook(lambda _: body) if is_method else body
+
+    def set_attribute(self, run: Interpreter, name: str, value: Any) -> None:
+        run.state.write(self._slots, name, value)
+
+    def truth(self, run: Interpreter) -> bool:
+        return True
+
+
+@dataclass(frozen=True, eq=False)
+class Files(Value):
+    """The uploads of a form."""
+
+    form: Sent
+
+    def item(self, run: Interpreter, key: Any) -> Any:
+        return self._upload(self.form.member(run, key, is_needed=True))
+
+    def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
+        return self._upload(self.form.member(run, arguments.get(0)))
+
+    def contains(self, run: Interpreter, member: Any) -> Any:
+        return self.form.contains(run, member)
+
+    def _upload(self, sent: Any) -> Any:
+        if isinstance(sent, Sent) and sent.read:
+            sent.read.is_file = True
+        return unknown(sent)
