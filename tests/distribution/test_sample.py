@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from support.shop import changes, write_log, write_records, write_spec
 
 from driftlint.core.exchange import Exchange
+from driftlint.distribution.columns import cells_in
 from driftlint.evidence.collect.gather import collect
+from driftlint.evidence.collect.outline import Outline
 from driftlint.evidence.collect.settings import TallySettings
 from driftlint.evidence.collect.tally import Tally
 
@@ -35,8 +37,11 @@ def test_shards_merge_to_the_same_bounded_sample(shards):
     for part in Random(shards).sample(parts, shards):
         merged.merge(part)
     assert sample_of(merged) == sample_of(whole)
+    outlined = whole.successes["POST /predict"].sample
     assert 500 < len(sample_of(whole).by_hash) < 1500
-    assert b"example.com" not in pickle.dumps(whole)
+    held = [cells_in(each) for each in sample_of(whole).by_hash.values()]
+    held += [Outline.unpacked(each.outline) for each in outlined.by_hash.values()]
+    assert b"example.com" not in pickle.dumps((whole, held))
 
 
 def test_nothing_is_sampled_unless_it_is_asked_for():

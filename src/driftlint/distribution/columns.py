@@ -1,6 +1,5 @@
 """Lays out sampled requests as one column of values for each feature."""
 
-import marshal
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -21,6 +20,7 @@ from driftlint.evidence.collect.cells import (
     is_free_text,
 )
 from driftlint.evidence.collect.input_sample import SampledInput
+from driftlint.evidence.collect.packing import decompressed
 
 LEAST_VALUES, LEAST_REQUESTS = 50, 10
 _NEARLY_ALL = 0.9
@@ -156,7 +156,7 @@ def count_outside(numbers: Sequence[float], low: float, high: float) -> int:
 
 def cells_in(request: SampledInput) -> RequestCells:
     """Return the values of a sampled request."""
-    return RequestCells._make(marshal.loads(request.packed_cells()))
+    return RequestCells._make(decompressed(request.packed_cells()))
 
 
 def columns_of(requests: Iterable[RequestCells]) -> dict[Feature, FeatureValues]:

@@ -14,7 +14,7 @@ from typing import Any, Self
 
 from driftlint.core.errors import UnusableInput
 from driftlint.scale.job import Job
-from driftlint.scale.worker import STOP, BytesRead, load_result, receive, send
+from driftlint.scale.worker import STOP, BytesRead, receive, send
 from driftlint.scale.workers import Item, WorkItem, WorkResult
 from driftlint.traffic.io.blocks import ByteCounter
 from driftlint.traffic.io.stopping import is_stop_requested
@@ -75,7 +75,7 @@ class Pool:
             for ready in wait(running, _POLL_S, FIRST_COMPLETED).done:
                 process, item, told = running.pop(ready)
                 with _reporting_exit(item, process):
-                    answer = load_result(receive(process.stdout))
+                    answer = receive(process.stdout)
                 if isinstance(answer, BytesRead):
                     self._advance(answer.size)
                     watch(process, item, told + answer.size)

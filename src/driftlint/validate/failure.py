@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
@@ -37,6 +37,8 @@ _NON_FINITE = re.compile(rb"\xcb[\x7f\xff][\xf0\xf8]\x00{6}")
 _FEWEST_NULLS = 3
 _NULLS = b"\xc0" * _FEWEST_NULLS
 _VECTOR = re.compile("embed|vector|logit|probabilit")
+_MOST_IDLE_KEYS = 256
+_NOT_LOGGED = NoBody.NOT_LOGGED  # looking up an enum's member is slow
 _pack = msgspec.msgpack.Encoder().encode
 
 
@@ -67,11 +69,24 @@ def failure_in(body: Body, spelling: Spelling) -> Json | None:
     return None
 
 
-def is_plain_answer(body: Body, spelling: Spelling) -> bool:
-    """Whether a 2xx body surely holds neither a failure nor NaN."""
-    if type(body) is dict:
-        return _failure_in_object(body, spelling) is None and not may_hold_non_finite(body)
-    return body is NoBody.NOT_LOGGED
+def plain_answer_test(spelling: Spelling) -> Callable[[Body], bool]:
+    """Return a quick test of whether a 2xx body surely holds neither a failure nor NaN."""
+    has_signs = bool(spelling.field and failure_signs(spelling.field, spelling.prose))
+    idle_keys: set[str] = set()  # under which no failure can be reported
+
+    def is_plain(body: Body) -> bool:
+        if type(body) is not dict:
+            return body is _NOT_LOGGED
+        if has_signs or not idle_keys.issuperset(body):
+            if len(idle_keys) < _MOST_IDLE_KEYS:
+                idle_keys.update(_roles(tuple(body)).idle)
+            if _failure_in_object(body, spelling) is not None:
+                return False
+        elif _has_failed_choice(body):
+            return False
+        return not may_hold_non_finite(body)
+
+    return is_plain
 
 
 def may_hold_non_finite(body: Body) -> bool:
@@ -80,7 +95,10 @@ def may_hold_non_finite(body: Body) -> bool:
         content = _pack(body)
     except OverflowError:
         return True
-    return _NULLS in content or _NON_FINITE.search(content) is not None
+    # Looking for one byte is many times as fast as looking for several.
+    if 0xC0 in content and content.find(_NULLS) >= 0:
+        return True
+    return 0xCB in content and _NON_FINITE.search(content) is not None
 
 
 def non_finite_paths(body: Body, field: Field | None = None) -> set[FieldPath]:
@@ -137,22 +155,47 @@ def _failure_in_object(body: dict[str, Json], spelling: Spelling) -> Json | None
     for sign in failure_signs(spelling.field, spelling.prose) if spelling.field else ():
         if sign.is_in(body) and (sign.is_stated or not _has_answer(_by_name(body), _MEASURED)):
             return None if _is_label(body, spelling) else body
-    for choice in choices if type(choices := body.get("choices")) is list else ():
-        if type(choice) is dict and choice.get("finish_reason") == "error":
-            return body
-    has_marker, wrappers = _roles(tuple(body))
-    if has_marker and _says_failed(body, spelling):
+    if _has_failed_choice(body):
         return body
+    markers, wrappers, _ = _roles(tuple(body))
+    for key, name in markers:
+        if _may_say_failed(name, body[key]):
+            if _says_failed(body, spelling):
+                return body
+            break
     for inner in map(body.__getitem__, wrappers):
         if type(inner) is dict and _roles(tuple(inner))[0] and _is_error_object(_by_name(inner)):
             return inner
     return None
 
 
+def _has_failed_choice(body: dict[str, Json]) -> bool:
+    for choice in choices if type(choices := body.get("choices")) is list else ():
+        if type(choice) is dict and choice.get("finish_reason") == "error":
+            return True
+    return False
+
+
+class _Roles(NamedTuple):
+    markers: tuple[tuple[str, str], ...]  # the keys that can report a failure, also as folded
+    wrappers: tuple[str, ...]  # those that may hold an object which does
+    idle: tuple[str, ...]
+
+
 @lru_cache(maxsize=1024)
-def _roles(keys: tuple[str, ...]) -> tuple[bool, tuple[str, ...]]:
-    """Return whether an object with these keys can report a failure, and which may wrap one."""
-    return not _MARKERS.isdisjoint(map(folded, keys)), tuple(k for k in keys if k in _WRAPPERS)
+def _roles(keys: tuple[str, ...]) -> _Roles:
+    markers = {key: name for key in keys if (name := folded(key)) in _MARKERS}
+    return _Roles(
+        tuple(markers.items()),
+        tuple(key for key in keys if key in _WRAPPERS),
+        tuple(key for key in keys if key not in markers and key not in _WRAPPERS),
+    )
+
+
+def _may_say_failed(name: str, value: Json) -> bool:
+    if name in _ERRORS or name == "errors":
+        return bool(value)
+    return folded(value) in _FAILED if type(value) is str else value is False or _is_status(value)
 
 
 def _says_failed(body: dict[str, Json], spelling: Spelling) -> bool:

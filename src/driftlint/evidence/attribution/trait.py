@@ -1,6 +1,7 @@
 """Traits: what a value is like, beyond its type and size."""
 
 import json
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 TraitKind = Literal[
@@ -36,7 +37,7 @@ class Trait(NamedTuple):
     @property
     def name(self) -> str:
         """The name under which an outline holds it."""
-        return _MARK + json.dumps([self.kind, *self.details])
+        return _name_of(self)
 
     @classmethod
     def named(cls, name: str) -> "Trait | None":
@@ -50,3 +51,8 @@ class Trait(NamedTuple):
 def is_trait(name: str) -> bool:
     """Whether a name in an outline is a trait's."""
     return name.startswith(_MARK)
+
+
+@lru_cache(maxsize=1024)
+def _name_of(trait: Trait) -> str:
+    return _MARK + json.dumps([trait.kind, *trait.details])

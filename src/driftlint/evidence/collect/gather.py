@@ -23,7 +23,7 @@ from driftlint.evidence.collect.tally import Tally
 from driftlint.evidence.collect.violations import ViolationCounter
 from driftlint.spec import Contract, Operation
 from driftlint.spec.protobuf import rpc_of
-from driftlint.validate.failure import Spelling, is_plain_answer, non_finite_paths
+from driftlint.validate.failure import Spelling, non_finite_paths, plain_answer_test
 from driftlint.validate.group import GroupValidator
 from driftlint.validate.outcome import FAILURES, Outcome
 from driftlint.validate.protobuf import normalise
@@ -210,6 +210,7 @@ class _Group:
         )
         self._method = operation if operation and rpc_of(operation) else None
         self._is_success = 200 <= status < 300
+        self._is_plain_answer = plain_answer_test(self._spelling)
         self._is_unlisted = bool(
             operation and 100 <= status < 600 and not operation.response_key(status)
         )
@@ -227,7 +228,7 @@ class _Group:
             self._check_status(exchange, stamp)
         if self._settings.by:
             self._tally.by_label[self._outliner.label(exchange)].count += round(exchange.weight)
-        if not (self._is_success and is_plain_answer(exchange.response, self._spelling)):
+        if not (self._is_success and self._is_plain_answer(exchange.response)):
             outcome, failure = true_outcome(exchange, self._spelling, self._key.operation)
             if outcome != "accepted":
                 if not self._settings.is_reference:

@@ -1,6 +1,5 @@
 """A bounded sample of what accepted requests held, which is the same under any sharding."""
 
-import marshal
 import math
 import re
 from collections.abc import Callable
@@ -12,7 +11,7 @@ from driftlint.core.exchange import Exchange, LogLabels
 from driftlint.core.privacy import may_keep
 from driftlint.core.values import JSON_TYPES
 from driftlint.evidence.collect.counters import Timeline, merged
-from driftlint.evidence.collect.packing import packed, unpacked
+from driftlint.evidence.collect.packing import compressed, packed, unpacked
 from driftlint.evidence.collect.redaction import Redaction
 from driftlint.evidence.collect.samples import LARGEST_DEFERRED, NO_CEILING
 
@@ -144,4 +143,4 @@ def _deferred(exchange: Exchange, data: bytes) -> bytes | Callable[[], bytes]:
 def _packed(exchange: Exchange) -> bytes:
     from driftlint.evidence.collect.cells import cells_of
 
-    return marshal.dumps(tuple(cells_of(exchange)), 2)
+    return compressed(tuple(cells_of(exchange)))

@@ -77,6 +77,11 @@ class OnePass:
         """Return the stats that a field's values of one name are counted in."""
         return self._counted.own_stats(field.site, field.branch, name)
 
+    def by_tag(self, union: Field) -> tuple[str, dict[str, Visits]]:
+        """Return the property that decides an object's branch, and the functions by its value."""
+        name, branches = decided_by_tag(union)
+        return name, {tag: self.visits(branch) for tag, branch in branches.items()}
+
     def _generate(self, field: Field, kind: type) -> Visit:
         leaf = _leaf(field, kind)
         if leaf is None:
@@ -88,8 +93,7 @@ class OnePass:
     def _union_visit(self, union: Field, kind: type) -> Visit:
         """Return a function that counts a value in the branch that it was meant for."""
         check, unplaced = _whole_check(union, kind), self.stats(union, _NAMES[kind])
-        name, by_tag = decided_by_tag(union) if kind is dict else ("", {})
-        tagged = {tag: self.visits(branch) for tag, branch in by_tag.items()}
+        name, tagged = self.by_tag(union) if kind is dict else ("", {})
 
         def visit(value: Json, time: float, faults: list[Fault]) -> None:
             if tagged and type(tag := value.get(name)) is str and tag in tagged:
@@ -252,6 +256,13 @@ class _Writer:
             yield f"{keyword} type(item) is {kind.__name__}:"
             yield from _indented(_count(self._stats(field, kind)))
             yield from _indented(self._scalar(field, kind, "item"))
+            keyword = "elif"
+        name, tagged = ("", {}) if _leaf(field, dict) else self._pass.by_tag(field)
+        if tagged:
+            tag, branches = f"item.get({self._constant(name)})", self._constant(tagged)
+            is_tagged = f"type(item) is dict and type(tag := {tag}) is str and tag in {branches}"
+            yield f"{keyword} {is_tagged}:"
+            yield f"    {branches}[tag][dict](item, time, faults)"
             keyword = "elif"
         call = f"{self._constant(self._pass.visits(field))}[type(item)](item, time, faults)"
         yield call if keyword == "if" else f"else: {call}"

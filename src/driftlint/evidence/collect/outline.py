@@ -1,6 +1,5 @@
 """The outline of one request: its fields' types, sizes and short values, with no private text."""
 
-import marshal
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -11,6 +10,7 @@ from driftlint.core.field_path import Every, FieldPath
 from driftlint.core.names import folded
 from driftlint.core.values import JSON_TYPES
 from driftlint.evidence.attribution.reason import Reason
+from driftlint.evidence.collect.packing import compressed, decompressed
 
 # What a place holds goes by a JSON type, a value's key, a trait's name, or one of these.
 PARTIAL = "partial"  # some of the objects around it lack it
@@ -39,12 +39,12 @@ class Outline:
     def packed(self) -> bytes:
         """Return it in a tenth of the memory."""
         places = [(_plain(place), held) for place, held in self.places.items()]
-        return marshal.dumps((places, sorted(self.words), sorted(self.quoted)), 2)
+        return compressed((places, sorted(self.words), sorted(self.quoted)))
 
     @classmethod
     def unpacked(cls, data: bytes) -> "Outline":
         """Return the outline that `packed` gave these bytes for."""
-        places, words, quoted = marshal.loads(data)
+        places, words, quoted = decompressed(data)
         by_place = {_place(plain): held for plain, held in places}
         return cls(by_place, frozenset(words), frozenset(quoted))
 

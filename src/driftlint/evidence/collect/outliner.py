@@ -5,7 +5,7 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, islice
 
 from driftlint.core.condition import ConditionPart
@@ -58,6 +58,7 @@ HEADERS = (
     *("anthropic-version", "x-model", "x-model-version", "azureml-model-deployment"),
 )
 
+_KINDS = sorted(TYPE_NAMES, key=str)
 _WORDS = re.compile(r"[^\W\d][\w-]*")
 _QUOTED = re.compile(r"""['"`]([^'"`\n]{1,64})['"`]|[:=] ?([\w./:-]{1,64})""")
 _HOSTS = re.compile(r"(?<![\w.-])(?:[\w-]+(?:\.[\w-]+)+|[\w-]+(?=:\d))")
@@ -170,54 +171,74 @@ class Outliner:
         self, objects: list[dict[str, Json]], at: Field | None
     ) -> dict[str | Every, tuple[list[Json], Field | None]]:
         """Return the values of each key of some objects, with its field in the spec."""
+        members: dict[str | Every, tuple[list[Json], Field | None]] = {}
         columns: dict[str, list[Json]] = defaultdict(list)
         for key, value in chain.from_iterable(map(dict.items, objects)):
             columns[key].append(value)
-        members: dict[str | Every, tuple[list[Json], Field | None]] = {}
-        leaves = at.leaves if at else ()
         for key, values in islice(columns.items(), MAX_PLACES + 1):
-            inner = next(filter(None, (leaf.member(key) for leaf in leaves)), None)
-            step: str | Every = key
-            if at is None or key not in at.schema.names:
-                is_map = inner is not None and at is not None and not at.schema.names
-                if is_map or self.redaction.hides_names or not may_keep(key):
-                    step = Every.KEY
+            step_of = _cached_step if len(key) <= _LONGEST_ID else _step
+            step, inner = step_of(at, key, self.redaction.hides_names)
             members.setdefault(step, ([], inner))[0].extend(values)
         return members
 
     def _held(self, values: list[Json]) -> Held:
-        held: Held = {}
-        if any(type(value) is str and MASKED in value for value in values[:MAX_VALUES]):
-            return {"string": None}
-        kinds = set(map(type, values))
-        for kind in sorted(kinds & TYPE_NAMES.keys(), key=str):
-            alike: list[Json] = (
-                values if len(kinds) == 1 else [each for each in values if type(each) is kind]
-            )
-            name, extent = TYPE_NAMES[kind], None
-            measured: list[float] = list(map(len, alike)) if kind in (str, list) else alike
-            if kind is float:
-                measured = list(filter(math.isfinite, alike))
-                held |= {NON_FINITE: None} if len(measured) < len(alike) else {}
-                held |= {} if all(map(float.is_integer, measured)) else {FRACTION: None}
-            if kind in (str, list, int, float) and measured:
-                ends = (min(measured), max(measured), *(held.get(name) or ()))
-                extent = (min(ends), max(ends))
-            held[name] = extent
-            is_choice = kind in (int, float) and len(values) == 1 and FRACTION not in held
-            if kind in (str, bool) or (is_choice and measured and abs(measured[0]) < 1000):
-                for value in islice(dict.fromkeys(alike), MAX_VALUES):
-                    kept = self.redaction.kept("value", value)
-                    is_id = type(value) is str and len(value) <= _LONGEST_ID
-                    held[kept or (stand_in_for(value) if is_id else HIDDEN)] = None
-            held |= {each.name: None for each in traits_of(alike)}
-            if kind is int and float not in kinds:
-                held[Trait("integers").name] = None
-            if kind is str and any(map(str.isspace, alike)):
-                held[BLANK] = None
-            if kind is dict and not all(alike):
-                held[EMPTY] = None
-        return held
+        value = values[0]
+        is_short = type(value) in (int, bool) or (type(value) is str and len(value) <= _LONGEST_ID)
+        if is_short and len(values) == 1:
+            return dict(_held_alone(value, self.redaction))
+        return _held(values, self.redaction)
+
+
+def _step(at: Field | None, key: str, hides_names: bool) -> tuple[str | Every, Field | None]:
+    """Return the step by which an outline knows a key, and the key's field in the spec."""
+    inner = next(filter(None, (leaf.member(key) for leaf in at.leaves)), None) if at else None
+    if at is None or key not in at.schema.names:
+        is_map = inner is not None and at is not None and not at.schema.names
+        if is_map or hides_names or not may_keep(key):
+            return Every.KEY, inner
+    return key, inner
+
+
+_cached_step = lru_cache(maxsize=1024)(_step)
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _held_alone(value: str | int, redaction: Redaction) -> Held:
+    return _held([value], redaction)
+
+
+def _held(values: list[Json], redaction: Redaction) -> Held:
+    held: Held = {}
+    kinds = set(map(type, values))
+    if str in kinds and any(type(each) is str and MASKED in each for each in values[:MAX_VALUES]):
+        return {"string": None}
+    for kind in filter(kinds.__contains__, _KINDS):
+        alike: list[Json] = values if len(kinds) == 1 else [e for e in values if type(e) is kind]
+        name, extent = TYPE_NAMES[kind], None
+        measured: list[float] = list(map(len, alike)) if kind in (str, list) else alike
+        if kind is float:
+            measured = list(filter(math.isfinite, alike))
+            held |= {NON_FINITE: None} if len(measured) < len(alike) else {}
+            held |= {} if all(map(float.is_integer, measured)) else {FRACTION: None}
+        if kind in (str, list, int, float) and measured:
+            ends = (min(measured), max(measured), *(held.get(name) or ()))
+            extent = (min(ends), max(ends))
+        held[name] = extent
+        is_choice = kind in (int, float) and len(values) == 1 and FRACTION not in held
+        if kind in (str, bool) or (is_choice and measured and abs(measured[0]) < 1000):
+            for value in islice(dict.fromkeys(alike), MAX_VALUES):
+                kept = redaction.kept("value", value)
+                is_id = type(value) is str and len(value) <= _LONGEST_ID
+                held[kept or (stand_in_for(value) if is_id else HIDDEN)] = None
+        for trait in traits_of(alike):
+            held[trait.name] = None
+        if kind is int and float not in kinds:
+            held[Trait("integers").name] = None
+        if kind is str and any(map(str.isspace, alike)):
+            held[BLANK] = None
+        if kind is dict and not all(alike):
+            held[EMPTY] = None
+    return held
 
 
 def _as_json(exchange: Exchange) -> Json:

@@ -1,8 +1,10 @@
 """Turns JSON values into bytes that are equal for equal values, to hash them or to set them by."""
 
 import marshal
+from typing import Any
 from zlib import adler32, crc32
 
+import lz4.block  # type: ignore[import-untyped]
 import msgspec
 
 from driftlint.core.values import Json
@@ -22,6 +24,16 @@ def packed(value: Json) -> bytes:
 def unpacked(data: bytes) -> Json:
     """Return the JSON value that `packed` gave these bytes for."""
     return marshal.loads(data[1:]) if data[:1] == _MARSHALLED else msgspec.msgpack.decode(data)
+
+
+def compressed(value: Any) -> bytes:
+    """Return plain Python data in the fewest bytes that can be had quickly."""
+    return bytes(lz4.block.compress(marshal.dumps(value, 2)))
+
+
+def decompressed(data: bytes) -> Any:
+    """Return the data that `compressed` gave these bytes for."""
+    return marshal.loads(lz4.block.decompress(data))
 
 
 def digest(data: bytes) -> int:

@@ -1,10 +1,12 @@
 """Retry storms: one client sending one rejected request again and again."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 from operator import itemgetter
 from statistics import median
+
+import msgspec
 
 from driftlint.core.exchange import Exchange
 from driftlint.core.wording import counted, duration
@@ -20,11 +22,10 @@ _TIMES_A_RUN = 120
 _CHAIN_HEADERS = ("idempotency-key", "x-idempotency-key", "amz-sdk-invocation-id")
 
 
-@dataclass(slots=True)
-class RetryRun:
+class RetryRun(msgspec.Struct, gc=False):  # a dataclass takes twice the memory to unpickle
     """The attempts that one client made at one request within one minute."""
 
-    times: list[float] = field(default_factory=list)  # the earliest ones
+    times: list[float] = msgspec.field(default_factory=list)  # the earliest ones
     count: int = 0
     last: float = 0
     example: tuple[str, int] | None = None

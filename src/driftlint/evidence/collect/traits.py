@@ -3,7 +3,7 @@
 import re
 from base64 import b64decode
 from collections.abc import Callable, Iterator
-from itertools import combinations, pairwise
+from itertools import chain, combinations, pairwise
 
 from driftlint.core.privacy import may_keep
 from driftlint.core.values import Json
@@ -48,11 +48,9 @@ _PNG_COLOURS = {0: "in greyscale", 3: "with a palette", 4: "with alpha", 6: "wit
 
 def traits_of(values: list[Json]) -> list[Trait]:
     """Return the traits of the first of some values, which have one type."""
-    kind, first = type(values[0]), values[:_MOST_EXAMINED]
-    finders: dict[type, Callable[[Json], Iterator[Trait]]]
-    finders = {str: _of_text, list: _of_list, dict: _of_object}
-    finder = finders.get(kind)
-    found = dict.fromkeys(trait for value in first for trait in finder(value)) if finder else {}
+    if not (finder := _FINDERS.get(type(values[0]))):
+        return []
+    found = dict.fromkeys(chain.from_iterable(map(finder, values[:_MOST_EXAMINED])))
     return list(found)[:_MOST_EXAMINED]
 
 
@@ -101,6 +99,13 @@ def _of_object(members: dict[str, Json]) -> Iterator[Trait]:
     for one, other in combinations(lists[:_MOST_COMPARED], 2):
         if len(members[one]) != len(members[other]):
             yield Trait("unequal", (one, other))
+
+
+_FINDERS: dict[type, Callable[[Json], Iterator[Trait]]] = {
+    str: _of_text,
+    list: _of_list,
+    dict: _of_object,
+}
 
 
 def traits_of_media_type(header: str) -> Iterator[Trait]:
