@@ -59,6 +59,11 @@ def judge(
 
     A 404 that has no cause is a failure only with a spec, which says that the route is there.
     """
+    if not tally.logs_successes:
+        raise UnusableInput(
+            "--fail-above: the log has tracebacks and no access lines, so it gives no share. "
+            "Switch on the server's access log, or add the proxy's."
+        )
     outcomes: Counter[str] = Counter()
     for (name, outcome), count in tally.outcomes.items():
         outcomes[outcome] += count if name in operations else 0

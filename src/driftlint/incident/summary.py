@@ -97,6 +97,7 @@ class Incident:
     confirm_with: Mapping[str, str] = field(default_factory=dict)
     breakdown: Breakdown | None = None
     gate: Gate | None = None
+    only_tracebacks: int = 0  # of the failures
     is_partial: bool = False  # the reading was interrupted
 
     @property
@@ -177,6 +178,7 @@ def summarise(
         turned_away=sum(map(tally.count, TURNED_AWAY)),
         other_outcomes=dict(other_outcomes.most_common()),
         without_grpc_status=tally.without_grpc_status,
+        only_tracebacks=tally.only_tracebacks,
         has_spec=contract is not None,
         has_model=bool(observed.vocabularies or observed.model_claims),
         failing_operations=len({cause.key.site.operation for cause in causes}),

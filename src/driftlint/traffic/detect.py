@@ -85,7 +85,7 @@ class _LogFileReader:
 
     def exchanges(self, entries: LogEntries) -> Iterator[Exchange | RequestPart]:
         name, stats = self._name, self._stats
-        requests = with_messages(without_duplicates(entries, stats), stats)
+        requests = with_messages(without_duplicates(entries, stats), name, stats)
         return exchanges_and_parts(requests, name, stats)
 
     def entries(self, blocks: Blocks, seekable: str | None) -> LogEntries:

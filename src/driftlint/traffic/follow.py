@@ -95,7 +95,11 @@ class Follower:
                 del self._windows[stream]
 
     def _settled(self, stream: LogStream, now: float, is_last: bool) -> Iterator[_Entry]:
-        entries = self._windows[stream].settled(now, is_last=is_last)
+        window = self._windows[stream]
+        entries = window.settled(now, is_last=is_last)
+        if any(each.has_access_lines for each in self._windows.values()):
+            # Another log has the lines of these requests.
+            entries = (e for e in entries if window.has_access_lines or not _is_crash(e))
         return renumbered(entries, stream.offset_of) if stream.offset_of else entries
 
     def _is_of_another_layer(self, stream: LogStream) -> bool:
@@ -105,7 +109,8 @@ class Follower:
         log = replace(stream.log, size=0)  # it may be truncated at any time
         self._first_file = first = self._first_file or log
         with suppress(UnusableInput):  # the first one is gone
-            stream.is_ignored = log != first and bool(layers_of([first, log], self._fields))
+            layers = layers_of([first, log], self._fields) if log != first else {}
+            stream.is_ignored = any(layers.values())
         if stream.is_ignored and not self._has_begun:
             raise UnusableInput(
                 f"{first.name} and {log.name} may be two logs of the same requests, such as a "
@@ -161,7 +166,7 @@ class _RecentLines:
         self._lines: list[bytes] = []
         self._first = 1  # the number of the first of them
         self._unfinished = b""
-        self._is_too_long = False
+        self._is_too_long = self.has_access_lines = False
         self._read = self._settled = 0  # line numbers
         self._arrivals: deque[tuple[float, int]] = deque()  # when the lines up to a number came
         self._unsettled: list[_Entry] = []
@@ -231,6 +236,7 @@ class _RecentLines:
         stats, blocks = ReadStats(), iter([b"".join(self._lines)])
         entries = list(read_lines(self._name, blocks, self._first, self._fields, stats))
         self._kinds, self._skipped = Counter(map(_kind_of, entries)), stats.skipped.copy()
+        self.has_access_lines |= not all(map(_is_crash, entries))
         return entries, stats
 
 
@@ -241,6 +247,10 @@ def _reach(lines: list[bytes], end: int) -> int:
         count += 1
         size += len(lines[end - count])
     return count
+
+
+def _is_crash(entry: _Entry) -> bool:
+    return type(entry) is Exchange and entry.has_only_traceback
 
 
 def _line_of(entry: _Entry) -> int:

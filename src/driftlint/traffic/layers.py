@@ -19,6 +19,7 @@ from driftlint.traffic.records.parts import RequestPart
 from driftlint.traffic.records.record import exchange_of
 from driftlint.traffic.records.signs import Signs, outwards, signs_in
 from driftlint.traffic.records.stats import ReadStats
+from driftlint.traffic.records.tracebacks import HEADING
 
 SHORTEST_UNIQUE_ID = 8  # a shorter one, such as `req-1`, may be a process's own counter
 _HEAD = 2 * BLOCK
@@ -36,6 +37,7 @@ class LogSample:
     signs: Signs
     ids: set[int]  # checksums
     has_work: bool  # a request other than a GET, which probes send past a proxy
+    has_only_tracebacks: bool = False
 
 
 LogSampler = Callable[[list[Log]], Iterable[tuple[Log, LogSample | None]]]
@@ -43,6 +45,8 @@ LogSampler = Callable[[list[Log]], Iterable[tuple[Log, LogSample | None]]]
 
 def layers_of(logs: Sequence[Log], fields: LogFields, sampler: LogSampler | None = None) -> Layers:
     """Return the layer of each log, judged by its first lines, or nothing if all are of one.
+
+    A log of tracebacks without access lines has to be read with the others, and is of layer 0.
 
     `sampler` has `sample_of` called for some logs elsewhere.
     """
@@ -56,13 +60,15 @@ def layers_of(logs: Sequence[Log], fields: LogFields, sampler: LogSampler | None
     firsts = [alike[0] for alike in groups.values()]
     here = (sample_of(log, fields) for log in fetched_ahead(firsts))
     found = dict(sampler(firsts) if sampler else zip(firsts, here, strict=True))
-    samples = [(alike, sample) for alike in groups.values() if (sample := found[alike[0]])]
+    sampled = [(alike, sample) for alike in groups.values() if (sample := found[alike[0]])]
+    samples = [(alike, sample) for alike, sample in sampled if not sample.has_only_tracebacks]
     kinds = [_kind(sample, [each for _, each in samples]) for _, sample in samples]
     order = sorted(set(kinds))
-    if len(order) < 2:
+    if len(order) < 2 and len(samples) in (0, len(sampled)):
         return {}
+    layers = {log.name: 0 for alike, _ in sampled for log in alike}
     pairs = zip(samples, kinds, strict=True)
-    return {log.name: order.index(kind) for (alike, _), kind in pairs for log in alike}
+    return layers | {log.name: order.index(kind) for (alike, _), kind in pairs for log in alike}
 
 
 def _kind(sample: LogSample, samples: list[LogSample]) -> tuple[bool, bool, tuple[str, ...], int]:
@@ -82,14 +88,15 @@ def _share_ids(one: LogSample, other: LogSample) -> bool:
 
 
 def sample_of(log: Log, fields: LogFields) -> LogSample | None:
-    """Return what the start of a log shows, or None if it has no request."""
+    """Return what the start of a log shows, or None if it has no request and no traceback."""
     stats, reader, exchanges = ReadStats(), LogFieldReader(fields), []
-    head, _ = peek(decompress_leniently(blocks_of(log), log.name, stats), _HEAD)
+    head, blocks = peek(decompress_leniently(blocks_of(log), log.name, stats), _HEAD)
     with suppress(UnusableInput):
         entries = read_file(log.name, iter([head[:_HEAD]]), reader, stats)
-        exchanges = list(_as_exchanges(entries))
+        exchanges = [each for each in _as_exchanges(entries) if not each.has_only_traceback]
     if not exchanges:
-        return None
+        has_traceback = any(HEADING.encode() in block for block in blocks)
+        return LogSample(frozenset(), set(), False, True) if has_traceback else None
     work = [each for each in exchanges if each.method != "GET"]
     line = b"".join(islice(head.split(b"\n"), (at := (work or exchanges)[0].line) - 1, at))
     ids = (each.request_id or "" for each in exchanges)

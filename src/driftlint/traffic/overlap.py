@@ -2,6 +2,7 @@
 
 import marshal
 import sqlite3
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import fields
@@ -13,7 +14,7 @@ from driftlint.core.exchange import Cut, Event, Exchange, NoBody, Stream, Text
 from driftlint.core.grpc import is_grpc_call
 from driftlint.traffic.layers import SHORTEST_UNIQUE_ID, Layers
 from driftlint.traffic.records.signs import outwards
-from driftlint.traffic.records.stats import LOGGED_TWICE, ReadStats
+from driftlint.traffic.records.stats import LOGGED_TWICE, ORPHAN, ReadStats
 
 _SKEW_S = 2  # one log has whole seconds, and the clocks differ a little
 _ZONE_STEP_S, _MAX_ZONE_S = 900, 14 * 3600
@@ -57,6 +58,25 @@ _SORTED = """
         min(error) OVER (PARTITION BY key) IS max(error) OVER (PARTITION BY key)
     FROM requests WHERE {} ORDER BY key DESC, {} DESC, rowid DESC
 """
+# A request of which only a traceback was logged is of no layer.
+_CRASHES = "layer IS NULL"
+_UNEXPLAINED = """
+    layer NOT NULL AND status IN (424, 500) AND NOT error
+    AND rowid NOT IN (SELECT outer_row FROM pairs)
+"""
+# The last column says that no other error came so near that the two may have changed places.
+_IN_TIME = f"""
+    SELECT '', time, seconds, path, rowid, min(error) OVER near IS max(error) OVER near
+    FROM requests WHERE {{0}}
+    WINDOW near AS (ORDER BY {{1}} RANGE BETWEEN {_SKEW_S} PRECEDING AND {_SKEW_S} FOLLOWING)
+    ORDER BY {{1}} DESC, rowid DESC
+"""
+_ORPHANS = f"""
+    DELETE FROM contents WHERE EXISTS (SELECT * FROM requests WHERE layer NOT NULL) AND rowid IN (
+        SELECT rowid FROM requests WHERE {_CRASHES} AND rowid NOT IN (SELECT outer_row FROM pairs)
+        AND source NOT IN (SELECT source FROM requests WHERE layer NOT NULL)
+    )
+"""
 _KEPT = """
     SELECT exchange, rowid FROM contents WHERE rowid NOT IN (SELECT outer_row FROM pairs)
 """
@@ -96,23 +116,29 @@ def counted_once(
             database.executescript(_TABLES)
             for exchange in exchanges:
                 source = exchange.file if layers else dict(exchange.labels).get("container")
-                if source and source in (layers or stats.containers):
-                    _insert(database, exchange, source)
+                if exchange.has_only_traceback or source in (layers or stats.containers):
+                    _insert(database, exchange, source or "")
                 else:
                     yield exchange
             layers = layers or _layers_of_containers(stats)
             database.execute("CREATE INDEX by_source ON requests (source)")
             named = ((layer, ascii(source)) for source, layer in layers.items())
-            database.executemany("UPDATE requests SET layer = ? WHERE source = ?", named)
+            layering = "UPDATE requests SET layer = ? WHERE source = ? AND layer NOT NULL"
+            database.executemany(layering, named)
             database.execute(_PLACES)
             database.execute(_WITHOUT_GRPC_STATUS)
             for layer in range(1, max(layers.values()) + 1):
                 _pair(database, {"layer": layer}, may_shift=bool(stats.without_zone))
+            _pair_crashes(database, may_shift=bool(stats.without_zone))
+            stats.skipped += Counter({ORPHAN: database.execute(_ORPHANS).rowcount})
             for content, row in database.execute(_KEPT):
                 exchange = _unpacked(content)
                 for duplicate, is_sure in database.execute(_DUPLICATES, (row,)):
-                    stats.skipped[LOGGED_TWICE] += 1
-                    _fill(exchange, _unpacked(duplicate), is_sure=is_sure)
+                    if (other := _unpacked(duplicate)).has_only_traceback:
+                        _add_traceback(exchange, other, is_sure=is_sure)
+                    else:
+                        stats.skipped[LOGGED_TWICE] += 1
+                        _fill(exchange, other, is_sure=is_sure)
                 yield exchange
     except sqlite3.OperationalError as error:
         remedy = "Set TMPDIR to a folder with room for a copy of the logs"
@@ -132,13 +158,13 @@ def _insert(database: sqlite3.Connection, exchange: Exchange, source: str) -> No
     request_id = exchange.request_id or ""
     has_error = exchange.logged_error is not NoBody.NOT_LOGGED
     row = (
-        *(ascii(source), key, path),
+        *(None if exchange.has_only_traceback else 0, ascii(source), key, path),
         ascii(request_id) if len(request_id) >= SHORTEST_UNIQUE_ID else None,
         *(exchange.time, (exchange.duration_ms or 0) / 1000),
         crc32(ascii(exchange.logged_error).encode()) if has_error else 0,
         *(exchange.status, path if is_grpc else None),
     )
-    database.execute("INSERT INTO requests VALUES (0, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?)", row)
+    database.execute("INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?)", row)
     database.execute("INSERT INTO contents VALUES (?)", (_packed(exchange),))
 
 
@@ -177,10 +203,7 @@ def _as_body(plain: Any) -> Any:
 def _pair(database: sqlite3.Connection, layer: dict[str, int], *, may_shift: bool) -> None:
     """Pair one layer's requests with those of the layers behind it, if they are the same ones."""
     is_same = database.execute(_BY_ID, layer).rowcount > 0
-    extent = "SELECT count(*), count(time), min(time), max(time) FROM requests WHERE "
-    inner, outer = (
-        _Extent(*database.execute(extent + e, layer).fetchone()) for e in (_INNER, _OUTER)
-    )
+    inner, outer = (_extent(database, each, layer) for each in (_INNER, _OUTER))
     for shift in () if is_same else _shifts(inner, outer, may_shift=may_shift):
         database.execute("DELETE FROM proposed")
         order = "place" if shift is None else "coalesce(time, 0)"
@@ -195,6 +218,26 @@ def _pair(database: sqlite3.Connection, layer: dict[str, int], *, may_shift: boo
     if is_same:
         database.execute("INSERT INTO pairs SELECT * FROM proposed")
     database.execute("DELETE FROM proposed")
+
+
+def _pair_crashes(database: sqlite3.Connection, *, may_shift: bool) -> None:
+    """Pair the tracebacks of a log without access lines with the other logs' bare 500s."""
+    sides = _UNEXPLAINED, _CRASHES
+    failures, crashes = (_extent(database, each, {}) for each in sides)
+    for shift in _shifts(failures, crashes, may_shift=may_shift):
+        order = "place" if shift is None else "coalesce(time, 0)"
+        inner_rows, outer_rows = (
+            map(_Row._make, database.execute(_IN_TIME.format(each, order))) for each in sides
+        )
+        found = _in_step(inner_rows, outer_rows, shift)
+        if database.executemany("INSERT INTO proposed VALUES (?, ?, ?)", found).rowcount > 0:
+            database.execute("INSERT INTO pairs SELECT * FROM proposed")
+            return
+
+
+def _extent(database: sqlite3.Connection, which: str, layer: dict[str, int]) -> _Extent:
+    query = f"SELECT count(*), count(time), min(time), max(time) FROM requests WHERE {which}"
+    return _Extent(*database.execute(query, layer).fetchone())
 
 
 def _shifts(inner: _Extent, outer: _Extent, *, may_shift: bool) -> list[float | None]:
@@ -247,6 +290,15 @@ def _in_step(
             outer = next(outer_rows, None)
         else:
             inner = next(inner_rows, None)
+
+
+def _add_traceback(kept: Exchange, crash: Exchange, *, is_sure: bool) -> None:
+    """Add an error, and drop the body if the error may be another request's."""
+    kept.logged_error = crash.logged_error
+    if kept.response is NoBody.NOT_LOGGED:
+        kept.response = kept.logged_error
+    if not is_sure:
+        kept.request = NoBody.NOT_LOGGED
 
 
 def _fill(kept: Exchange, proxied: Exchange, *, is_sure: bool) -> None:

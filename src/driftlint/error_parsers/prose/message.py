@@ -80,6 +80,7 @@ _INDEXED_PATH = re.compile(
     r"(?<![\w./-])(?:[A-Z]\w+\.)?((?:[a-z_]\w*\.)*[a-z_]\w*s(?:\[\d{1,4}\]|\.\d{1,4}(?!\w))"
     r"(?:\.\w+|\[\d{1,4}\])*)"
 )
+_EXCEPTION = re.compile(r"(?:Error|Exception|_error)$|^(?:[a-z_]+\.)+(?:[A-Z][a-z]+){2,}$")
 _SECOND = re.compile(rf" and (['\"`])({_PATH})\1 {_VERB}")  # "`a` and `b` must be"
 _MORE_NAMES = re.compile(
     rf"(?:, ?| and )['\"`]?({_PATH})['\"`]?(?=,| and | not |[.\])]?$)", re.IGNORECASE
@@ -159,7 +160,7 @@ def _field_name(match: re.Match[str], rule: ServerError) -> str | None:
     is_subject = match.start("name") == 0 and bool(rule.keyword)
     if match["quote"] or (is_subject and name in _COMMON_FIELD_NAMES):
         return name
-    if name.lower() in _ORDINARY or name.endswith(("Error", "Exception", "_error")):
+    if name.lower() in _ORDINARY or _EXCEPTION.search(name):
         return None
     if name.isalpha() and name.istitle():  # the first word of a sentence
         return name.lower() if rule.keyword or rule.value is not UNSTATED else None

@@ -147,6 +147,12 @@ def _validity_by_limits(
         bounds = [leaf.schema.get(keyword) for leaf in location.field.leaves]
         if any(bound and bound.value == server_error.limit for bound in bounds):
             return "invalid"
+    if keyword == "type" and location.field and not server_error.is_from_model:
+        wanted = server_error.limit if type(server_error.limit) is list else [server_error.limit]
+        taken = [*wanted, "integer"] if "number" in wanted else wanted
+        stated = (leaf.schema.types for leaf in location.field.leaves)
+        if all(types and all(name in taken for name in types) for types in stated):
+            return "invalid"
     return "unknown"
 
 

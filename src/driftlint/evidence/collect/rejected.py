@@ -8,7 +8,7 @@ from driftlint.core.claim import Vocabulary
 from driftlint.core.exchange import Cut, Exchange, NoBody
 from driftlint.core.field_path import Every, FieldPath
 from driftlint.core.server_error import ServerError
-from driftlint.core.values import JSON_TYPES, UNSTATED, Json
+from driftlint.core.values import JSON_TYPES, UNSTATED, Json, value_key
 from driftlint.error_parsers import message_of, template_of
 from driftlint.evidence.attribution.attribute import Attribution, attribute
 from driftlint.evidence.attribution.by_content import Located, locate_all
@@ -20,7 +20,7 @@ from driftlint.evidence.attribution.server_errors import (
 )
 from driftlint.evidence.attribution.tensors import has_tensors, tensor_reasons
 from driftlint.evidence.collect.counters import Occurrences, Stamp
-from driftlint.evidence.collect.error_text import ErrorText, Figures
+from driftlint.evidence.collect.error_text import FIGURE, ErrorText, Figures
 from driftlint.evidence.collect.masking import error_text
 from driftlint.evidence.collect.outliner import Outliner
 from driftlint.evidence.collect.packing import digest, packed
@@ -106,6 +106,7 @@ class FailureCounter:
                 self._repeated[repeat] = group
                 self._held += len(error)
         group.stamps.append(stamp)
+        self.tally.only_tracebacks += exchange.has_only_traceback
         if (client := self._labels.get(exchange.client)) is None:
             client = self._labels[exchange.client] = self.outliner.redaction.client(exchange.client)
         tallied = group.tallied
@@ -185,7 +186,20 @@ class FailureCounter:
         is_vague = any(error.keyword == "format" for error, _ in located)
         is_plain = is_stated and self.outcome == "rejected" and not (is_conditional or is_vague)
         text = _NO_TEXT if is_plain else self._text(exchange, [at.name for _, at in located])
+        if text[0].exception == "KeyError" and not located:
+            text = self._with_listed_key(text[0], errors) or text
         return _Failure(request, located, of_tensors, text, is_unlogged)
+
+    def _with_listed_key(
+        self, text: ErrorText, errors: Sequence[ServerError]
+    ) -> tuple[ErrorText, Figures] | None:
+        """Return a KeyError with its key, if a model lists that, such as a label that is new."""
+        redaction = self.outliner.redaction
+        keys = (value_key(each.value) for each in errors if type(each.value) is str)
+        key = next(filter(redaction.known_values.__contains__, keys), None)
+        if not key or redaction.hides_names:
+            return None
+        return text._replace(words=f"the code lacks the model's {FIGURE}", digest=0), (key,)
 
     def _text(self, exchange: Exchange, named: Sequence[str] = ()) -> tuple[ErrorText, Figures]:
         text, figures = error_text(exchange, named)

@@ -147,7 +147,7 @@ class FailureContext:
     def _dead_route(self) -> DeadRoute | None:
         tally, own = self._tally, self._operation
         has_worked = tally.count("accepted", own) or unlisted_successes(tally, own)
-        if has_worked or not own or self._seen.count < _FEWEST:
+        if has_worked or not (own and tally.logs_successes) or self._seen.count < _FEWEST:
             return None
         keys = _top_keys(self._failed)
         others = (name for name, _ in tally.successes.ranked() if not name.startswith("GET "))

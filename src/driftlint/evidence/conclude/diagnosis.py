@@ -222,6 +222,7 @@ class Diagnosis:
             if self._observed.tally.count("accepted") > self._probes:
                 return [], pool  # the service is up, and this operation has never worked
             is_many = sum(len(group.sampled) for group in pool) >= MIN_FAILURES
+            is_many &= self._observed.tally.logs_successes
             return (self._as_outage(pool), []) if is_many else ([], pool)
         spells = self.spells(operation)
 

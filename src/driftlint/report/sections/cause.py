@@ -46,6 +46,8 @@ def headline(incident: Incident, row: CauseRow) -> str:
         is_of_route = is_one_of_several or isinstance(cause.circumstance, DeadRoute)
         return _without_a_field(row) + (f" in {site.operation}" if is_of_route else "") + condition
     name = "each row" if site.path == (Every.ITEM,) else site.field or "body"
+    if not site.path and cause.reason.kind == "type" and cause.reason.is_from_model:
+        name = "a field"  # which the error does not name
     if cause.blamed.basis == "suspect":
         return f"perhaps {name}: {listed_values(row.values, 2) or f'its `{cause.key.keyword}`'}"
     if cause.reason.is_tensor and row.when:
@@ -188,7 +190,9 @@ def _without_a_field(row: CauseRow) -> str:
         not error.exception and row.error == template_of(row.error) and not error.is_from_model
     )
     if row.error and not (is_bare and cause.outcome == "rejected" and not cause.circumstance):
-        return shorten(row.error, _LONGEST_HEADLINE, placeholder=" \N{HORIZONTAL ELLIPSIS}")
+        is_long = len(row.error) > _LONGEST_HEADLINE
+        text = row.error.removesuffix(f", at {error.frame}") if is_long else row.error
+        return shorten(text, _LONGEST_HEADLINE, placeholder=" \N{HORIZONTAL ELLIPSIS}")
     if cause.key.blame == "outage":
         return "unavailable" if cause.outcome == "overload" else "everything fails"
     return "failed inside the answer" if cause.outcome == "hidden failure" else "no cause found"

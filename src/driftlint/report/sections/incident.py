@@ -46,6 +46,8 @@ def opening(incident: Incident) -> str:
     failures, total = incident.failures, incident.requests
     verb = "rejected" if incident.rejected and not incident.failed else "failed"
     text = f"{failures:,} of {counted(total, 'request')} {verb} ({failures / total:.1%})"
+    if incident.only_tracebacks == total:
+        text = f"{counted(total, 'request')} crashed (the log has no access lines)"
     # A wave of 401s or 429s must not read as all clear.
     if (others := incident.turned_away) > failures:
         text += f", but {others:,} ({others / total:.0%}) were turned away by auth or rate limits"
@@ -179,6 +181,8 @@ def remarks(incident: Incident, verbose: bool) -> Iterator[str]:
                 p50, p99 = (duration(timings.validation.quantile(share)) for share in (0.5, 0.99))
                 text += f"; {'slow ' if timings.is_slow else ''}validation p50 {p50}, p99 {p99}"
             yield f"{text}."
+    if 0 < (crashes := incident.only_tracebacks) < incident.requests:
+        yield f"Counted as 500: {counted(crashes, 'traceback')} without an access line."
     if aside := incident.other_outcomes:
         kinds = listed(f"{count:,} {kind}" for kind, count in aside.items())
         yield f"Set aside, as not about the contract: {kinds}."

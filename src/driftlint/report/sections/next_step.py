@@ -126,7 +126,9 @@ def _without_a_field(incident: Incident, row: CauseRow) -> str:
     if step := _by_circumstance(incident, row):
         return step
     if cause.trial.has_ended:
-        return f"it is over; to learn why, read the server's own log for {cause.refused.seen.at}"
+        at, frame = cause.refused.seen.at, cause.error.frame
+        where = f"the code at {frame}, and the log at" if frame else "the server's own log for"
+        return f"it is over; to learn why, read {where} {at}"
     if row.suspects and cause.key.blame != "outage":
         return f"send the request at {cause.refused.seen.at} again, changing one suspect at a time"
     if timeout := cause.timeout_ms:

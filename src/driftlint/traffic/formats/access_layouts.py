@@ -36,19 +36,6 @@ _MORGAN = re.compile(
     r"(?P<method>[A-Z]{3,7}) (?P<target>/\S*+)(?: HTTP/[\d.]++)? (?P<status>\d{3}|-)"
     r"(?: \d++| -)?(?: -)? (?P<duration>\d++\.\d{3}|-) ms(?: - (?:\d++|-))?$"
 )
-_SANIC = re.compile(
-    r"(?<![^\s:])(?P<client>[\d.]++:\d++) (?P<method>[A-Z]{3,7}) https?://[^/\s]++(?P<target>/\S*+)"
-    r" +(?P<status>\d{3}) +(?:\d++|chunked|\?) +(?P<duration>[\d.]++)ms$"
-)
-# Its line for the request has no status, and is no record.
-_KOA = re.compile(
-    r"(?<![^\s:])(?:-->|xxx|-x-) (?P<method>[A-Z]{3,7}) (?P<target>/\S*+) (?P<status>\d{3})"
-    r" (?:(?P<duration>\d++)ms|[\d,]++m?s) \S++$"
-)
-_TORNADO = re.compile(
-    r"(?<![^\s:])(?P<status>\d{3}) (?P<method>[A-Z]{3,7}) (?P<target>/\S*+)"
-    r" \((?P<client>[\w.:]++)\) (?P<duration>[\d.]++)ms$"
-)
 
 
 def haproxy_labels(server: str) -> LogRecord:
@@ -72,10 +59,6 @@ def _bentoml(line: re.Match[str]) -> LogRecord:
     )
 
 
-def _sanic(line: re.Match[str]) -> LogRecord:
-    return without_none(client=_address(line["client"]))
-
-
 def _with_client(line: re.Match[str]) -> LogRecord:
     return without_none(client=values.client(line["client"]))
 
@@ -87,8 +70,5 @@ def _address(with_port: str) -> str | None:
 ACCESS_LAYOUTS = (
     AccessLayout("(scheme=", _BENTOML, _bentoml),
     AccessLayout(" ms", _MORGAN, _with_client),
-    AccessLayout("://", _SANIC, _sanic),
-    AccessLayout("s ", _KOA, lambda _: {}),
-    AccessLayout(") ", _TORNADO, _with_client),
     AccessLayout(' "', _HAPROXY, _haproxy),
 )

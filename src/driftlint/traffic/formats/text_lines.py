@@ -38,6 +38,7 @@ _MESSAGE = re.compile(
 _TIME = re.compile(
     r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[-+]\d\d:?\d\d)?"
     r"|\d\d/[A-Za-z]{3}/\d{4}[: ]\d\d:\d\d:\d\d(?:\.\d+)?(?: [-+]\d{4})?"
+    r"|[A-Z][a-z]{2} [A-Z][a-z]{2} [ \d]\d \d\d:\d\d:\d\d(?:\.\d+)? \d{4}"  # as C's ctime
 )
 _CLIENT = re.compile(
     r"(?<!\S)(?:(\S+):\d+ - $|(\S+) - \S+ \["

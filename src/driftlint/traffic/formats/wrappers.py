@@ -9,6 +9,7 @@ from driftlint.traffic.formats import captures, recordings, text_lines
 from driftlint.traffic.formats.api_gateway import gateway_fields
 from driftlint.traffic.formats.client_lines import client_call
 from driftlint.traffic.formats.grpc_calls import CallAssembler
+from driftlint.traffic.formats.loose_lines import loose_request
 from driftlint.traffic.formats.pieces import LineAssembler
 from driftlint.traffic.formats.queues import QueueMessage, queue_message
 from driftlint.traffic.formats.record_lists import as_object, follow, path_to_records
@@ -105,8 +106,8 @@ class Unwrapper:
         if not line or line.isspace():
             return
         for record in self._whole_line(line, outer, depth):
-            if container and "text" not in record:
-                self._note_layer(container, line, is_work=record.get("method") != "GET")
+            if container and "text" not in (request := record.get("loose", record)):
+                self._note_layer(container, line, is_work=request.get("method") != "GET")
             yield record
 
     @property
@@ -176,7 +177,8 @@ class Unwrapper:
             self._stats.skipped[TORN if is_torn else NOT_A_REQUEST] += 1
             if _is_better_sample(source, self.unknown_sample):
                 self.unknown_sample = source
-            yield record | _as_message(record, source)
+            loose = loose_request(source) if type(source) is str and "\n" not in source else None
+            yield record | _as_message(record, source) | captures.without_none(loose=loose)
 
     def _queued(self, message: QueueMessage, outer: LogRecord, depth: int) -> Records:
         if message.delivery_id in self._stats.delivered:
@@ -294,6 +296,8 @@ def _is_whole(record: LogRecord) -> bool:
     """Whether a record needs no access line: it is one, or its layout has none."""
     if "is_capture" in record or record.get("writer") == "execution":
         return True
+    if "is_beside_access_line" in record:
+        return False
     return "path" in record and "method" in record and ("status" in record or "has_ended" in record)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import msgspec
 
 from driftlint.traffic.records.record import LogRecord, RereadablePart
-from driftlint.traffic.records.tracebacks import HEADING, OPENING, TracebackReader
+from driftlint.traffic.records.tracebacks import HEADING, OPENING, TracebackReader, unflattened
 
 MAX_TEXT = 2**16
 _EVENT_FIELDS = ("error", "body", "request_body", "response_body")
@@ -59,6 +59,10 @@ class LogMessage:
                 self.add(line[: escaped.start()] + line[escaped.end() :])
                 text = _ESCAPE.sub(lambda each: "\n" if each[1] == "n" else each[1], escaped[2])
                 for inner in text.split("\n"):
+                    self.add(inner)
+                return
+            if after.startswith(":   File ") and len(lines := unflattened(line)) > 1:
+                for inner in lines:
                     self.add(inner)
                 return
             if OPENING.match(line):

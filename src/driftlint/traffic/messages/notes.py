@@ -5,6 +5,7 @@ from collections.abc import Container
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
+from itertools import takewhile
 from typing import Literal
 
 from driftlint.core.values import Json
@@ -13,7 +14,7 @@ from driftlint.traffic.messages.unexplained import SERVER_ERRORS
 from driftlint.traffic.records import values
 from driftlint.traffic.records.record import LogRecord, tag_in
 from driftlint.traffic.records.reprs import Printed, printed_values
-from driftlint.traffic.records.tracebacks import HEADING, plain_error
+from driftlint.traffic.records.tracebacks import HEADING, is_of_a_library, plain_error
 
 Role = Literal["error", "request", "response"]
 
@@ -28,7 +29,7 @@ _PROBLEM_LEVEL = re.compile(
 _QUIET_LEVEL = re.compile(r"\b(?:INFO|DEBUG|TRACE)\b|(?:\[|level=\W?|^)(?:info|debug)")
 _METHODS = "|".join(values.METHODS)
 _ROUTE = re.compile(
-    rf"(?:\b(?:{_METHODS})|(?i:\b(?:on|for|at|to|path|route|url|uri|endpoint)|Error|Request))"
+    rf"(?:\b(?:{_METHODS})|(?i:\b(?:on|for|at|to|serving|handling|path|route|url|uri|endpoint)|Error|Request))"
     r"""[ =:]+['"]?((?:https?://[^/\s]+)?/[^\s'",|)]*?)[.:]?(?=[\s'",|)]|$)"""
 )
 _METHOD = re.compile(rf"\b(?:{_METHODS})\b")
@@ -58,12 +59,14 @@ _SERVER_FRAME = re.compile(
     r"-packages[/\\](?:uvicorn|starlette|fastapi|flask|werkzeug|django|litestar|hypercorn|granian"
     r"|gunicorn|aiohttp|sanic|tornado|falcon|quart|litserve|_?bentoml\w*)[/\\]"
 )
+_SERVING = re.compile(r"[aw]sgi|http|rout(?:er|ing)|request|\bweb|\bviews?\b", re.IGNORECASE)
 _FRAME = re.compile(r'\n  File ".*')
 _RAW_PROMPT = re.compile(r"[^\n|]{0,200}\b(?i:prompt|question|completion)s? ?[=:] ?\w")
 _RAISED = re.compile(r"\n([^\s:]+)")
 _WORD = re.compile(r"[A-Za-z_]{3,}")
 _LEAD_IN = re.compile(r".{0,300}?\b(?:WARN(?:ING)?|ERROR|CRITICAL|FATAL|warning|error) *[\]|:-]* +")
 _VALUE_START = re.compile(r"""[{\[='"]""")
+_OF_UVICORN = "Exception in ASGI application"
 _LONGEST_QUIET = 300
 _EVENT_FIELDS = ("request_headers", "response_headers", "content_type", "query", "duration_ms")
 
@@ -89,6 +92,7 @@ class Note:
     path: str | None
     tag: str | None
     is_traceback: bool = False
+    follows_its_line: bool = False  # its server writes an access line for every request
 
 
 @dataclass
@@ -122,11 +126,11 @@ def read_note(message: LogMessage) -> Note | None:
     if traceback:
         fields["error"], statuses = traceback, FAILURES
         frames = "".join(_FRAME.findall(traceback))
-        is_served = path or _SERVER_FRAME.search(frames)
+        is_served = path or _SERVER_FRAME.search(frames) or _is_called_by_a_server(frames)
         if _BACKGROUND_FRAME.search(frames) or (not is_served and _BACKGROUND.search(words)):
             return None
         strength = Strength.SURE if is_served else Strength.LIKELY
-        statuses = SERVER_ERRORS if "Exception in ASGI application" in words else statuses
+        statuses = SERVER_ERRORS if _OF_UVICORN in words else statuses
     elif content.report is not None:
         fields["error"], statuses = content.report, _REJECTIONS
         if not (path or _is_about_a_request(content.report)) and _BACKGROUND.search(words):
@@ -156,6 +160,7 @@ def read_note(message: LogMessage) -> Note | None:
         path.partition("?")[0] if path and "{" not in path and "site-pack" not in path else None,
         record.get("request_id") or tag_in(words),
         bool(traceback) or (message.has_script_frames and content.report is None),
+        _OF_UVICORN in words,
     )
 
 
@@ -180,6 +185,14 @@ def are_quiet(words: tuple[object, ...]) -> bool:
         for each in words
         if type(each) is str
     )
+
+
+def _is_called_by_a_server(frames: str) -> bool:
+    """Whether the frames that lead to the program's own code have the words of a web server."""
+    lines = frames.split("\n")[1:]
+    callers = list(takewhile(lambda line: is_of_a_library(line.split('"')[1]), lines))
+    inner_paths = (line.rpartition("-packages")[2].rpartition("/lib/")[2] for line in callers)
+    return len(callers) < len(lines) and any(map(_SERVING.search, inner_paths))
 
 
 def _exception_type(traceback: str | None) -> str:

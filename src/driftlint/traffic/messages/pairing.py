@@ -13,6 +13,7 @@ import msgspec
 
 from driftlint.core.exchange import Exchange, LogLabels, NoBody
 from driftlint.traffic.messages.assembly import LogMessage, MessageAssembler, UnreadMessage
+from driftlint.traffic.messages.crashes import crashed_request, is_uncaught
 from driftlint.traffic.messages.notes import (
     Note,
     Role,
@@ -42,6 +43,7 @@ _BEFORE, _AFTER = -1, 1
 _ID_FIELDS = ("request_id", "hostname", "pid")
 _NOT_LOGGED = NoBody.NOT_LOGGED  # looking up an enum's member is slow
 _TIMES = ("timestamp", "local_time")
+_OF_A_WRAPPER = ("line", "labels", "stream", *_TIMES)
 
 
 class _Attempt(NamedTuple):
@@ -69,6 +71,7 @@ class _Request(msgspec.Struct, eq=False):
     entry: Exchange | RereadableExchange | LogRecord
     given: dict[Role, "_Placed"] = {}
     cached_facts: LogRecord | None = None
+    text: LogRecord | None = None  # the loose line that it was read from
 
     @property
     def facts(self) -> LogRecord:
@@ -99,6 +102,8 @@ class _Request(msgspec.Struct, eq=False):
     def labels(self) -> LogLabels:
         if isinstance(self.entry, RereadableExchange):
             return self.entry.exchange.labels
+        if isinstance(self.entry, Exchange):
+            return self.entry.labels
         labels: LogLabels = self.facts.get("labels", ())
         return labels
 
@@ -119,6 +124,7 @@ class _Placed:
     is_settled: bool = False
     is_given: bool = False
     has_owner: bool = False  # it is about a request that is counted without it
+    is_crash: bool = False  # it stands for a request that has no other line
     is_doubtful: bool = False  # it may have changed places with one that says something else
 
     @property
@@ -134,6 +140,7 @@ class _Habit:
     count: int = 0
     adjacent: Counter[int] = field(default_factory=Counter)  # to a request that fits, by side
     beside_server_errors: int = 0
+    given: int = 0
     given_server_errors: int = 0
     has_ids: bool = False
 
@@ -194,8 +201,8 @@ class _OpenBodies:
 class MessageWindow:
     """The latest requests and messages of a file, in its order."""
 
-    def __init__(self, stats: ReadStats) -> None:
-        self._stats = stats
+    def __init__(self, file: str, stats: ReadStats) -> None:
+        self._file, self._stats = file, stats
         self._assembler = MessageAssembler()
         self._items: list[_Request | _Placed | UnreadMessage] = []
         # Indexes of items: the first that is not read, the last request, and the last request that
@@ -207,6 +214,9 @@ class MessageWindow:
         self._are_as_many: dict[tuple[tuple[str, ...], int | None], bool] = {}
         self._is_server = self._prints_bodies = False
         self._quiet_habits: dict[Hashable, _Habit] = {}  # by `_wording`
+        self._with_own_lines: set[LogLabels] = set()  # sources that log requests in a known layout
+        self._has_loose_lines = self._has_requests = False
+        self._last_crash: _Placed | None = None
 
     def read(self, entries: Iterable[LogEntry]) -> Iterator[LogEntry]:
         """Yield the requests among the entries, in order, with what their messages say."""
@@ -214,6 +224,10 @@ class MessageWindow:
         for entry in entries:
             if isinstance(entry, RereadablePart):
                 items.append(assembler.add_unread(entry))
+                if entry.part.labels not in self._with_own_lines:
+                    self._note_own_lines(entry.part.labels)
+            elif type(entry) is dict and "loose" in entry and self._is_only_line(entry):
+                self._add_loose_line(entry)
             elif type(entry) is dict and "text" in entry:
                 self._is_server |= "Started server process" in entry["text"]
                 if not (message := assembler.add(entry)):
@@ -225,9 +239,39 @@ class MessageWindow:
                 yield from self._release(settled=2 * REACH, released=REACH)
         yield from self._release(settled=len(items), released=len(items))
 
-    def _add_request(self, entry: Exchange | RereadableExchange | LogRecord) -> None:
+    def _is_only_line(self, text: LogRecord) -> bool:
+        """Whether a line that mentions a request is from a source that has no others for it."""
+        labels = text.get("labels", ())
+        return not any(is_same_source(labels, each) for each in self._with_own_lines)
+
+    def _add_loose_line(self, text: LogRecord) -> None:
+        self._has_loose_lines = True
+        self._stats.dependencies.loggers.add("loose")
+        self._stats.skipped -= Counter([NOT_A_REQUEST])
+        self._add_request(self._placed_as(text["loose"], text), text)
+
+    def _placed_as(self, request: LogRecord, text: LogRecord) -> LogRecord:
+        """Return a request's record with what the wrapper of the text that it is from says."""
+        record = request | {key: text[key] for key in _OF_A_WRAPPER if key in text}
+        if "local_time" in record and "timestamp" not in record:
+            self._stats.without_zone.add(self._file)
+        return record
+
+    def _note_own_lines(self, labels: LogLabels) -> None:
+        """Note that a source logs its requests, so that its loose lines were only messages."""
+        if len(self._with_own_lines) < _MAX_KINDS:
+            self._with_own_lines.add(labels)
+        for at, item in enumerate(self._items if self._has_loose_lines else ()):
+            if type(item) is _Request and item.text and is_same_source(item.labels, labels):
+                message = LogMessage(item.text, item.text["text"], is_queued=True)
+                self._items[at] = _Placed(message)
+                self._stats.skipped[NOT_A_REQUEST] += 1
+
+    def _add_request(
+        self, entry: Exchange | RereadableExchange | LogRecord, text: LogRecord | None = None
+    ) -> None:
         self._last_request = at = len(self._items)
-        self._items.append(_Request(entry))
+        self._items.append(request := _Request(entry, text=text))
         stream, is_identified, is_call = None, False, False
         if isinstance(entry, dict):
             stream, status, is_call = entry.get("stream"), entry.get("status"), "is_call" in entry
@@ -246,7 +290,9 @@ class MessageWindow:
             self._stats.dependencies.explaining.add("any")
         else:
             self._stats.dependencies.unexplained.add("any")
-            self._is_server = True
+            self._is_server = self._has_requests = True
+            if not text and request.labels not in self._with_own_lines:
+                self._note_own_lines(request.labels)
 
     def _release(self, settled: int, released: int) -> list[LogEntry]:
         """Pair the messages before one index, and return the requests before another."""
@@ -282,6 +328,22 @@ class MessageWindow:
         if "is_usable" in record and ("request_id" in record or not placed.has_owner):
             del record["text"]
             yield record
+        elif placed.is_crash and placed.note:
+            self._stats.skipped -= Counter({NOT_A_REQUEST: placed.message.lines})
+            crashed = crashed_request(placed.message, placed.note, self._only_route(placed))
+            yield self._placed_as(crashed, record)
+
+    def _only_route(self, placed: _Placed) -> tuple[str, str] | None:
+        """Return the method and path that all successes with a body have, if they have one."""
+        routes = {
+            (each.facts.get("method"), each.path)
+            for each in self._items
+            if isinstance(each, _Request)
+            and each.facts.get("status") == 200
+            and each.facts.get("method") not in ("GET", "HEAD", None)
+            and is_same_source(each.labels, placed.labels)
+        }
+        return routes.pop() if len(routes) == 1 else None  # type: ignore[return-value]
 
     def _settle(self, end: int) -> None:
         self._are_as_many.clear()
@@ -297,6 +359,37 @@ class MessageWindow:
                 is_due = at < end or (attempt.is_adjacent and not note.tag and attempt.is_expected)
                 if is_due and note.strength in attempt.strengths and not each.is_settled:
                     self._pair_by_order(at, each, note, attempt)
+        for at, each, note in due:
+            if at < end and note.is_traceback and not each.is_settled:
+                self._settle_unclaimed(at, each, note)
+
+    def _settle_unclaimed(self, at: int, placed: _Placed, note: Note) -> None:
+        """Take a traceback that no failure has claimed for a failure that the log omits."""
+        habit = self._habit(note)
+        if "is_usable" in placed.message.record or 2 * habit.given >= habit.count:
+            return
+        if not is_uncaught(note, has_access_lines=self._has_requests):
+            return
+        before, after = (list(self._requests(at, placed, side)) for side in (_BEFORE, _AFTER))
+        if any(each.facts.get("status") in SERVER_ERRORS for _, each in before + after):
+            return
+        self._stats.dependencies.unexplained.add("error")
+        if note.follows_its_line and self._has_requests:
+            self._give_to_a_stream(placed, note, [request for _, request in before])
+        elif self._last_crash and _repeats(note, self._last_crash):
+            self._last_crash = None
+        else:
+            placed.is_crash, self._last_crash = True, placed
+
+    def _give_to_a_stream(self, placed: _Placed, note: Note, earlier: list[_Request]) -> None:
+        """Give a traceback to the latest success, whose status was sent before it was raised."""
+        for request in earlier:
+            is_work = request.facts.get("method") not in ("GET", "HEAD")
+            is_open = "response" not in request.given and "response_body" not in request.facts
+            if is_work and is_open and request.facts.get("status") == 200:
+                note.role, note.fields = "response", {"response_body": note.fields}
+                self._give(placed, note, request)
+                return
 
     def _read_up_to(self, end: int) -> None:
         """Read the messages before an index, but for parts that can tell no request anything."""
@@ -495,6 +588,7 @@ class MessageWindow:
     def _give(self, placed: _Placed, note: Note, request: _Request) -> None:
         request.given[note.role] = placed
         placed.is_settled = placed.is_given = True
+        self._habit(note).given += note.role == "error"
         self._habit(note).given_server_errors += request.facts["status"] in SERVER_ERRORS
         record = placed.message.record
         if "is_usable" not in record:

@@ -11,7 +11,7 @@ from driftlint.traffic.records.stats import ReadStats
 _STARTS_TEXT = {"text", "is_call", "is_access_line"}
 
 
-def with_messages(entries: Iterable[LogEntry], stats: ReadStats) -> Iterator[LogEntry]:
+def with_messages(entries: Iterable[LogEntry], file: str, stats: ReadStats) -> Iterator[LogEntry]:
     """Yield the requests among the entries, in order, with what the text around them says.
 
     At most a few times `pairing.REACH` entries are held back.
@@ -27,7 +27,7 @@ def with_messages(entries: Iterable[LogEntry], stats: ReadStats) -> Iterator[Log
                 from driftlint.traffic.messages.pairing import MessageWindow
 
                 rest = chain(filter(None, [latest]), [entry], entries)
-                yield from MessageWindow(stats).read(rest)
+                yield from MessageWindow(file, stats).read(rest)
                 return
             note_lack(entry, stats)
         if latest is not None:

@@ -27,9 +27,9 @@ Members = dict[str, Json]  # by folded name
 
 KNOWN = frozenset(name for names in (*FIELDS.values(), MESSAGES) for name in names)
 SIDES = ("request", "response")
-_TRAEFIK = "downstreamstatus"
-# Keys of API Gateway, Envoy and Traefik, whose presence changes what other fields mean.
-VENDOR_MARKERS = ("resourcepath", "routekey", "responseflags", _TRAEFIK, *DIRECTION_KEYS)
+_TRAEFIK, _CADDY = "downstreamstatus", "errtrace"
+# Keys of API Gateway, Envoy, Traefik and Caddy, whose presence changes what other fields mean.
+VENDOR_MARKERS = ("resourcepath", "routekey", "responseflags", _TRAEFIK, _CADDY, *DIRECTION_KEYS)
 NOISE_MARKERS = ("method", "requestmethod", "requesturi", "remoteaddr")  # on a line without a path
 _ECS_BODIES = ("httprequestbody", "httpresponsebody")
 _SPLUNK = "result"
@@ -86,8 +86,7 @@ class LogFieldReader:
         self._add_grpc_call(record, members, source)
         if _has_unparsed_duration(record, members):
             record["has_unread_duration"] = True
-        if "error" in record and (part := members.get("errvalidationcontext")):  # Fastify
-            record["error"] = {"validation": record["error"], "validationContext": part}
+        _resolve_error(record, members)
         if ONE_IN in source and (weight := values.weight_of_one_in(source[ONE_IN])):
             record["weight"] = weight
         labels = labels_in(source)
@@ -264,6 +263,13 @@ def _has_unparsed_duration(record: LogRecord, members: Members) -> bool:
         if field not in record
         for name in members.keys() & names
     )
+
+
+def _resolve_error(record: LogRecord, members: Members) -> None:
+    if "error" in record and (part := members.get("errvalidationcontext")):  # Fastify
+        record["error"] = {"validation": record["error"], "validationContext": part}
+    if _CADDY in members and "path" in record and (message := members.get("msg")):
+        record |= {"error": message, "is_beside_access_line": True}
 
 
 def _resolve_time(record: LogRecord, members: Members) -> None:

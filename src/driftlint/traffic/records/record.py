@@ -36,6 +36,7 @@ from driftlint.traffic.records.tracebacks import plain_error
 #   has_ended       its layout has a status, but this request got none
 #   has_output      a model's output was logged, in a layout without a status
 #   has_unread_time its time is in no known spelling; has_unread_duration likewise
+#   is_beside_access_line  it repeats a request, if the log has access lines at all
 #   is_call         a client logged it, which in a server's log makes it an outgoing call
 #   grpc_status     see `Exchange`; `status` is then the HTTP status of the same meaning
 #   connection      of a gRPC call that an interceptor logged; `started` is its start, as logged
@@ -44,6 +45,8 @@ from driftlint.traffic.records.tracebacks import plain_error
 #   stream          the process and the stream that wrote it, as far as a wrapper tells
 #   tag             what looks like a request's id in its text
 #   text            it is no whole request, and this is its line, for `messages` to read
+#   loose           the record of a request that this text may be the only line for
+#   has_only_traceback  see `Exchange`
 #   is_event        that text is the message of a structured line; `level` is that line's
 #   is_usable       though it has a `text`, it can stand for a request or be joined to one by id
 LogRecord = dict[str, Any]
@@ -169,7 +172,7 @@ def exchange_of(record: LogRecord, file: str) -> Exchange:
         file, record["line"], get("method"), target, status, request, response, sent, received,
         get("timestamp") or get("local_time"), get("client"), get("duration_ms"),
         get("validation_ms"), "is_rebuilt" in record, get("labels", ()), error, get("weight", 1),
-        get("request_id"), get("grpc_status"),
+        get("request_id"), get("grpc_status"), "has_only_traceback" in record,
     )  # fmt: skip
     if "stages" in record:
         _add_stage_times(exchange, record["stages"])

@@ -22,6 +22,8 @@ OPENING = re.compile(
 _LINK = re.compile(r"[\s|│]*+(?:(?P<cause>The above exception was the direct)|During handling of)")
 _FRAME = re.compile(r'[\s>]*+File "(.+)", line (\d+)(?:, in (\S+))?')
 _OF_A_FRAME = re.compile(r" {2,7}[\w@]| {2,}[~^]")
+_FLAT_FRAME = re.compile(r' (?=  File "[^"]+", line \d)')
+_FLAT_EXCEPTION = re.compile(r"(?<=\S) (?=(?:\w+\.)*[A-Z]\w*: )")
 _DRAWN_FRAME = re.compile(r"(\S.*?):(\d+) ?in ?(\S+)")
 _SUB_EXCEPTION = re.compile(r"(\s*(?:\+-)?\+)-+(?: \d+ -+)?\s*$|([\s│]*╭)─+ Sub-exception")
 _BORDER = re.compile(r"[\s│]*[╰└]")
@@ -142,6 +144,17 @@ def _frames_in(line: str) -> tuple[StackFrame, ...] | None:
     return ((frame[1], frame[2], frame[3] or "<module>"),) if frame else ()
 
 
+def is_of_a_library(file: str) -> bool:
+    """Whether a frame's file belongs to Python or to an installed package."""
+    return bool(_LIBRARY.search(file))
+
+
+def unflattened(line: str) -> list[str]:
+    """Return the lines of a traceback whose line ends a logger has replaced with spaces."""
+    *frames, last = _FLAT_FRAME.split(line)
+    return [*frames, *_FLAT_EXCEPTION.split(last, 1)] if frames else [line]
+
+
 def plain_error(error: Json) -> Json:
     """Return a logged error, as a plain traceback if it is one in any form."""
     if type(error) is list and error and all(type(each) is dict for each in error):
@@ -178,18 +191,19 @@ def _plain(chain: list[_Raised]) -> str | None:
         return None
     raised = real.pop()
     frames = list(raised.frames)
-    while real and _only_passes_on(raised):
+    while real and _only_passes_on(raised, real[-1]):
         raised = real.pop()
         frames += raised.frames
     lines = (f'  File "{file}", line {line}, in {name}' for file, line, name in frames)
     return "\n".join((f"{HEADING}:", *lines, raised.message.rstrip()))
 
 
-def _only_passes_on(raised: _Raised) -> bool:
+def _only_passes_on(raised: _Raised, before: _Raised) -> bool:
     """Whether the exception before this one says better what went wrong.
 
     A library that raises while it handles an exception has dealt with that one. An application
-    that does so turns it into an answer.
+    that catches one and raises another turns it into an answer.
     """
-    is_own = bool(raised.frames) and not _LIBRARY.search(raised.frames[-1][0])
+    is_own = bool(raised.frames) and not is_of_a_library(raised.frames[-1][0])
+    is_own &= not (before.frames and is_of_a_library(before.frames[0][0]))
     return raised.has_cause or is_own or bool(_RESPONSE.match(raised.message))
