@@ -101,7 +101,7 @@ class Exchange:
     # Of a gRPC call. `status` is then its `http_status_of`, and an error's response is its message,
     # or a google.rpc.Status as JSON.
     grpc_status: GrpcStatus | None = None
-    has_only_traceback: bool = False  # no line gives its status, which is taken to be 500
+    is_only_an_error: bool = False  # no line gives its status, which is taken to be 500
 
     @property
     def source(self) -> Source:

@@ -61,7 +61,7 @@ def judge(
     """
     if not tally.logs_successes:
         raise UnusableInput(
-            "--fail-above: the log has tracebacks and no access lines, so it gives no share. "
+            "--fail-above: the log has errors and no access lines, so it gives no share. "
             "Switch on the server's access log, or add the proxy's."
         )
     outcomes: Counter[str] = Counter()

@@ -97,8 +97,13 @@ class Incident:
     confirm_with: Mapping[str, str] = field(default_factory=dict)
     breakdown: Breakdown | None = None
     gate: Gate | None = None
-    only_tracebacks: int = 0  # of the failures
+    only_errors: int = 0  # of the failures
     is_partial: bool = False  # the reading was interrupted
+
+    @property
+    def has_only_errors(self) -> bool:
+        """Whether the log has no access lines, and so no status, no success and no share."""
+        return self.only_errors == self.requests
 
     @property
     def failures(self) -> int:
@@ -149,7 +154,9 @@ def summarise(
             misleading.get(site),
             finding if is_about_it else None,
             bins.of(cause.leading.timeline) if bins else (),
-            course_of(tally.timeline, cause.refused.seen, cause.refused.timeline),
+            course_of(tally.timeline, cause.refused.seen, cause.refused.timeline)
+            if tally.logs_successes
+            else Course(),
             cause.works,
             reason.trait,
         )
@@ -178,7 +185,7 @@ def summarise(
         turned_away=sum(map(tally.count, TURNED_AWAY)),
         other_outcomes=dict(other_outcomes.most_common()),
         without_grpc_status=tally.without_grpc_status,
-        only_tracebacks=tally.only_tracebacks,
+        only_errors=tally.only_errors,
         has_spec=contract is not None,
         has_model=bool(observed.vocabularies or observed.model_claims),
         failing_operations=len({cause.key.site.operation for cause in causes}),

@@ -34,6 +34,7 @@ _PICKLE_START = re.compile(
     rb"|PK\x03\x04.{26}[^\0]*/data\.pkl",
     re.DOTALL,
 )
+_OF_R = (".rds", ".rda", ".rdata")
 _TRANSFORMERS_INPUTS = {"input_ids", "pixel_values", "input_values", "input_features"}
 
 
@@ -70,6 +71,8 @@ def is_pickle(path: Path) -> bool:
         head = head_of(path)
     if ubjson.START.match(head) or head.startswith((b"{", b"\x89HDF", CATBOOST_MAGIC)):
         return False
+    if path.suffix.lower() in _OF_R:  # compressed as joblib's are
+        return False
     return bool(PICKLE_NAME.search(path.name)) or bool(_PICKLE_START.match(head))
 
 
@@ -105,6 +108,8 @@ def _read_other(path: Path, head: bytes, start: str) -> Model:
         return _read_protobuf_text(path)
     if suffix == ".safetensors":
         raise unreadable(path, "holds weights alone. Give the folder that has its config.json")
+    if suffix in _OF_R:
+        raise unreadable(path, "R's models are not read. Leave it out, or export it to ONNX")
     raise unreadable(path, "not a model")
 
 

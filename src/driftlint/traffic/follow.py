@@ -250,7 +250,7 @@ def _reach(lines: list[bytes], end: int) -> int:
 
 
 def _is_crash(entry: _Entry) -> bool:
-    return type(entry) is Exchange and entry.has_only_traceback
+    return type(entry) is Exchange and entry.is_only_an_error
 
 
 def _line_of(entry: _Entry) -> int:

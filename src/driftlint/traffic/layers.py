@@ -11,7 +11,7 @@ from driftlint.config import LogFields
 from driftlint.core.errors import UnusableInput
 from driftlint.core.exchange import Exchange
 from driftlint.traffic.detect import read_file
-from driftlint.traffic.io.archives import BLOCK, decompress_leniently, peek
+from driftlint.traffic.io.archives import BLOCK, Blocks, decompress_leniently, peek
 from driftlint.traffic.io.blocks import blocks_of, fetched_ahead
 from driftlint.traffic.io.paths import Log
 from driftlint.traffic.records.fields import LogFieldReader
@@ -19,7 +19,6 @@ from driftlint.traffic.records.parts import RequestPart
 from driftlint.traffic.records.record import exchange_of
 from driftlint.traffic.records.signs import Signs, outwards, signs_in
 from driftlint.traffic.records.stats import ReadStats
-from driftlint.traffic.records.tracebacks import HEADING
 
 SHORTEST_UNIQUE_ID = 8  # a shorter one, such as `req-1`, may be a process's own counter
 _HEAD = 2 * BLOCK
@@ -37,7 +36,7 @@ class LogSample:
     signs: Signs
     ids: set[int]  # checksums
     has_work: bool  # a request other than a GET, which probes send past a proxy
-    has_only_tracebacks: bool = False
+    has_only_errors: bool = False
 
 
 LogSampler = Callable[[list[Log]], Iterable[tuple[Log, LogSample | None]]]
@@ -46,7 +45,7 @@ LogSampler = Callable[[list[Log]], Iterable[tuple[Log, LogSample | None]]]
 def layers_of(logs: Sequence[Log], fields: LogFields, sampler: LogSampler | None = None) -> Layers:
     """Return the layer of each log, judged by its first lines, or nothing if all are of one.
 
-    A log of tracebacks without access lines has to be read with the others, and is of layer 0.
+    A log of errors without access lines has to be read with the others, and is of layer 0.
 
     `sampler` has `sample_of` called for some logs elsewhere.
     """
@@ -61,7 +60,7 @@ def layers_of(logs: Sequence[Log], fields: LogFields, sampler: LogSampler | None
     here = (sample_of(log, fields) for log in fetched_ahead(firsts))
     found = dict(sampler(firsts) if sampler else zip(firsts, here, strict=True))
     sampled = [(alike, sample) for alike in groups.values() if (sample := found[alike[0]])]
-    samples = [(alike, sample) for alike, sample in sampled if not sample.has_only_tracebacks]
+    samples = [(alike, sample) for alike, sample in sampled if not sample.has_only_errors]
     kinds = [_kind(sample, [each for _, each in samples]) for _, sample in samples]
     order = sorted(set(kinds))
     if len(order) < 2 and len(samples) in (0, len(sampled)):
@@ -88,20 +87,28 @@ def _share_ids(one: LogSample, other: LogSample) -> bool:
 
 
 def sample_of(log: Log, fields: LogFields) -> LogSample | None:
-    """Return what the start of a log shows, or None if it has no request and no traceback."""
+    """Return what the start of a log shows, or None if it has no request and no error."""
     stats, reader, exchanges = ReadStats(), LogFieldReader(fields), []
     head, blocks = peek(decompress_leniently(blocks_of(log), log.name, stats), _HEAD)
     with suppress(UnusableInput):
         entries = read_file(log.name, iter([head[:_HEAD]]), reader, stats)
-        exchanges = [each for each in _as_exchanges(entries) if not each.has_only_traceback]
+        exchanges = [each for each in _as_exchanges(entries) if not each.is_only_an_error]
     if not exchanges:
-        has_traceback = any(HEADING.encode() in block for block in blocks)
-        return LogSample(frozenset(), set(), False, True) if has_traceback else None
+        is_of_errors = _starts_with_an_error(log, blocks, reader)
+        return LogSample(frozenset(), set(), False, True) if is_of_errors else None
     work = [each for each in exchanges if each.method != "GET"]
     line = b"".join(islice(head.split(b"\n"), (at := (work or exchanges)[0].line) - 1, at))
     ids = (each.request_id or "" for each in exchanges)
     checksums = {crc32(ascii(each).encode()) for each in ids if len(each) >= SHORTEST_UNIQUE_ID}
     return LogSample(signs_in(line.decode(errors="replace")), checksums, bool(work))
+
+
+def _starts_with_an_error(log: Log, blocks: Blocks, reader: LogFieldReader) -> bool:
+    """Whether the first request of a log, however far in, is known only by its error."""
+    with suppress(UnusableInput):
+        first = next(_as_exchanges(read_file(log.name, blocks, reader, ReadStats())))
+        return first.is_only_an_error
+    return False
 
 
 def _as_exchanges(entries: Iterator[Exchange | RequestPart]) -> Iterator[Exchange]:

@@ -2,7 +2,6 @@
 
 import marshal
 import sqlite3
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import fields
@@ -13,6 +12,7 @@ from driftlint.core.errors import UnusableInput
 from driftlint.core.exchange import Cut, Event, Exchange, NoBody, Stream, Text
 from driftlint.core.grpc import is_grpc_call
 from driftlint.traffic.layers import SHORTEST_UNIQUE_ID, Layers
+from driftlint.traffic.messages.unexplained import SERVER_ERRORS
 from driftlint.traffic.records.signs import outwards
 from driftlint.traffic.records.stats import LOGGED_TWICE, ORPHAN, ReadStats
 
@@ -58,10 +58,10 @@ _SORTED = """
         min(error) OVER (PARTITION BY key) IS max(error) OVER (PARTITION BY key)
     FROM requests WHERE {} ORDER BY key DESC, {} DESC, rowid DESC
 """
-# A request of which only a traceback was logged is of no layer.
+# A request of which only an error was logged is of no layer.
 _CRASHES = "layer IS NULL"
 _UNEXPLAINED = """
-    layer NOT NULL AND status IN (424, 500) AND NOT error
+    layer NOT NULL AND (status = 424 OR status >= 500) AND NOT error
     AND rowid NOT IN (SELECT outer_row FROM pairs)
 """
 # The last column says that no other error came so near that the two may have changed places.
@@ -72,9 +72,9 @@ _IN_TIME = f"""
     ORDER BY {{1}} DESC, rowid DESC
 """
 _ORPHANS = f"""
-    DELETE FROM contents WHERE EXISTS (SELECT * FROM requests WHERE layer NOT NULL) AND rowid IN (
-        SELECT rowid FROM requests WHERE {_CRASHES} AND rowid NOT IN (SELECT outer_row FROM pairs)
-        AND source NOT IN (SELECT source FROM requests WHERE layer NOT NULL)
+    DELETE FROM contents WHERE rowid IN (
+        SELECT rowid FROM requests WHERE source = ? AND {_CRASHES}
+        AND rowid NOT IN (SELECT outer_row FROM pairs)
     )
 """
 _KEPT = """
@@ -111,12 +111,17 @@ def counted_once(
     or else by method, path, status and time or order. Until then they wait
     in an unnamed temporary database.
     """
+    has_proxy, with_access_lines = not layers or any(layers.values()), set[str]()
     try:
         with closing(sqlite3.connect("")) as database:
             database.executescript(_TABLES)
             for exchange in exchanges:
                 source = exchange.file if layers else dict(exchange.labels).get("container")
-                if exchange.has_only_traceback or source in (layers or stats.containers):
+                has_failed = (exchange.status or 0) in SERVER_ERRORS
+                is_layered = source in (layers or stats.containers) and (has_proxy or has_failed)
+                if not exchange.is_only_an_error:
+                    with_access_lines.add(source or "")
+                if exchange.is_only_an_error or is_layered:
                     _insert(database, exchange, source or "")
                 else:
                     yield exchange
@@ -130,11 +135,11 @@ def counted_once(
             for layer in range(1, max(layers.values()) + 1):
                 _pair(database, {"layer": layer}, may_shift=bool(stats.without_zone))
             _pair_crashes(database, may_shift=bool(stats.without_zone))
-            stats.skipped += Counter({ORPHAN: database.execute(_ORPHANS).rowcount})
+            _drop_orphans(database, with_access_lines, stats)
             for content, row in database.execute(_KEPT):
                 exchange = _unpacked(content)
                 for duplicate, is_sure in database.execute(_DUPLICATES, (row,)):
-                    if (other := _unpacked(duplicate)).has_only_traceback:
+                    if (other := _unpacked(duplicate)).is_only_an_error:
                         _add_traceback(exchange, other, is_sure=is_sure)
                     else:
                         stats.skipped[LOGGED_TWICE] += 1
@@ -158,7 +163,7 @@ def _insert(database: sqlite3.Connection, exchange: Exchange, source: str) -> No
     request_id = exchange.request_id or ""
     has_error = exchange.logged_error is not NoBody.NOT_LOGGED
     row = (
-        *(None if exchange.has_only_traceback else 0, ascii(source), key, path),
+        *(None if exchange.is_only_an_error else 0, ascii(source), key, path),
         ascii(request_id) if len(request_id) >= SHORTEST_UNIQUE_ID else None,
         *(exchange.time, (exchange.duration_ms or 0) / 1000),
         crc32(ascii(exchange.logged_error).encode()) if has_error else 0,
@@ -221,7 +226,7 @@ def _pair(database: sqlite3.Connection, layer: dict[str, int], *, may_shift: boo
 
 
 def _pair_crashes(database: sqlite3.Connection, *, may_shift: bool) -> None:
-    """Pair the tracebacks of a log without access lines with the other logs' bare 500s."""
+    """Pair the errors that have no access line with the other logs' failures that have no error."""
     sides = _UNEXPLAINED, _CRASHES
     failures, crashes = (_extent(database, each, {}) for each in sides)
     for shift in _shifts(failures, crashes, may_shift=may_shift):
@@ -233,6 +238,17 @@ def _pair_crashes(database: sqlite3.Connection, *, may_shift: bool) -> None:
         if database.executemany("INSERT INTO proposed VALUES (?, ?, ?)", found).rowcount > 0:
             database.execute("INSERT INTO pairs SELECT * FROM proposed")
             return
+
+
+def _drop_orphans(
+    database: sqlite3.Connection, with_access_lines: set[str], stats: ReadStats
+) -> None:
+    """Drop the errors that no failure has claimed, if their source has no access lines."""
+    sources = database.execute(f"SELECT DISTINCT source FROM requests WHERE {_CRASHES}").fetchall()
+    known = set(map(ascii, with_access_lines))
+    orphaned = [row for row in sources if known and row[0] not in known]
+    if (count := database.executemany(_ORPHANS, orphaned).rowcount) > 0:
+        stats.skipped[ORPHAN] += count
 
 
 def _extent(database: sqlite3.Connection, which: str, layer: dict[str, int]) -> _Extent:

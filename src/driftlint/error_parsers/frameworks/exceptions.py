@@ -14,7 +14,7 @@ class KnownException(NamedTuple):
     """One message of a library.
 
     Its pattern's groups are `names` or `typed` (of columns), `key`, `values` with their
-    `column`, or the sizes `sent` and `wanted` of an `input`.
+    `column`, a `field` with its `level`, or the sizes `sent` and `wanted` of an `input`.
     """
 
     pattern: str
@@ -119,6 +119,13 @@ KNOWN_EXCEPTIONS = tuple(
         ),
         (r"size of tensor a \(\d+\) must match", "The size of tensor a must match that of b"),
         (r"index out of range in self", "index out of range in self"),
+        # R
+        (r"factor (?P<field>\S+) has new levels? (?P<level>.+)", "factor has a new level", "enum"),
+        (
+            r"variable '(?P<typed>[^']+)' was fitted with type",
+            "variable was fitted with another type",
+            "type",
+        ),
         # The machine, and what the service depends on
         (r"out of memory", "out of memory", None, False),
         (r"\btimed out\b", "timed out", None, False),
@@ -141,8 +148,11 @@ def read_message(message: str) -> tuple[ServerError, ...] | None:
     if "names" in parts:
         return tuple(base._replace(steps=(str(name),)) for name in _items(parts["names"]))
     if "typed" in parts:
-        names = (pair.rpartition(": ")[0] for pair in parts["typed"].split(", "))
+        names = (pair.rsplit(": ", 1)[0] for pair in parts["typed"].split(", "))
         return tuple(base._replace(steps=(name,)) for name in names if name)
+    if "level" in parts:
+        levels = parts["level"].split(", ")
+        return tuple(base._replace(steps=(parts["field"],), value=level) for level in levels)
     if "key" in parts:  # of the request, or one of its values that the code looked up
         key = str(read_word(parts["key"]))
         return (ServerError((key,), "required", value=key, is_guess=True),)

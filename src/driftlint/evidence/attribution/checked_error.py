@@ -74,6 +74,7 @@ def stated_reasons(
     value, field = location.value if is_logged else server_error.value, location.field
     # An error that echoes a plain value lets us validate a request that was not logged.
     is_echoed = value is not UNSTATED and type(value) not in (dict, list)
+    is_echoed &= bool(location.site.path) or not server_error.is_from_model  # of some field
     if (
         field
         and not is_logged

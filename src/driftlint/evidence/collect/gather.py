@@ -253,7 +253,7 @@ class _Group:
 
     def _check_status(self, exchange: Exchange, stamp: Stamp) -> None:
         """Hold a status and its error body against `responses`, which gRPC's are not among."""
-        if exchange.grpc_status and (exchange.status or 0) >= 400:
+        if exchange.is_only_an_error or (exchange.grpc_status and (exchange.status or 0) >= 400):
             return
         if self._is_unlisted:
             self._unlisted.append(stamp)

@@ -15,6 +15,7 @@ from driftlint.error_parsers import (
     own_frame,
     template_of,
 )
+from driftlint.evidence.collect.common_words import in_common_words
 from driftlint.evidence.collect.error_text import (
     FIGURE,
     MASK,
@@ -59,7 +60,8 @@ def error_text(exchange: Exchange, named: Collection[str] = ()) -> tuple[ErrorTe
     """Return what may be shown of the error that a request got, which names some of its fields.
 
     The wording is shown with all else that the request holds masked or, unless the request was
-    logged whole, only if it is a known message. Its numbers and names come apart, as figures.
+    logged whole, only as a known message or in common words. Its numbers and names come apart,
+    as figures.
     """
     text, figures = _wording(exchange, named)
     logged = exchange.logged_error  # a response's trace may be an echo of the request
@@ -76,6 +78,8 @@ def _wording(exchange: Exchange, named: Collection[str]) -> tuple[ErrorText, Fig
     if masked == template and not exception:
         return ErrorText("", template, 0, is_from_model), ()
     if (texts := _texts_of(exchange, named)) is None:
+        if not template and (common := in_common_words(_without_type(message, exception))):
+            return ErrorText(exception, common), ()
         unshown = ErrorText(exception, _FIGURE.sub(FIGURE, masked), 0, is_from_model)
         return unshown.without_words(template), ()
     values, names = map(_SentText, texts)
@@ -100,6 +104,11 @@ def _wording(exchange: Exchange, named: Collection[str]) -> tuple[ErrorText, Fig
             )
     shown = with_single_masks(" ".join(words))
     return ErrorText(exception, shown if shown != MASK else "", 0, is_from_model), tuple(figures)
+
+
+def _without_type(message: str, exception: str) -> str:
+    line = message.partition("\n")[0]
+    return line.partition(f"{exception}: ")[2] or line if exception else line
 
 
 class _SentText:

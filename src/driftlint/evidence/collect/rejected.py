@@ -106,7 +106,7 @@ class FailureCounter:
                 self._repeated[repeat] = group
                 self._held += len(error)
         group.stamps.append(stamp)
-        self.tally.only_tracebacks += exchange.has_only_traceback
+        self.tally.only_errors += exchange.is_only_an_error
         if (client := self._labels.get(exchange.client)) is None:
             client = self._labels[exchange.client] = self.outliner.redaction.client(exchange.client)
         tallied = group.tallied
@@ -197,9 +197,9 @@ class FailureCounter:
         redaction = self.outliner.redaction
         keys = (value_key(each.value) for each in errors if type(each.value) is str)
         key = next(filter(redaction.known_values.__contains__, keys), None)
-        if not key or redaction.hides_names:
+        if not key or FIGURE in key or redaction.hides_names:
             return None
-        return text._replace(words=f"the code lacks the model's {FIGURE}", digest=0), (key,)
+        return text._replace(words=f"the code lacks the model's {key}", digest=0), ()
 
     def _text(self, exchange: Exchange, named: Sequence[str] = ()) -> tuple[ErrorText, Figures]:
         text, figures = error_text(exchange, named)

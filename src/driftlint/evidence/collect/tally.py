@@ -131,7 +131,7 @@ class Tally:
     gaps: Counter[str] = field(default_factory=Counter)  # what could not be validated
     with_query: int = 0
     without_grpc_status: int = 0  # gRPC calls whose outcome the log does not give
-    only_tracebacks: int = 0  # the failures that no line but a traceback shows
+    only_errors: int = 0  # the failures that no line but their error shows
     left_out: int = 0  # the requests that a sampling logger did not write, by its stated rate
     # All requests by their value of the key that the user asked for: "" for none, else a label
     # as for a client. It allows for a sampling rate.
@@ -181,8 +181,8 @@ class Tally:
 
     @property
     def logs_successes(self) -> bool:
-        """Whether a success would be in the log, which is not so if that has only tracebacks."""
-        return not 0 < self.records == self.only_tracebacks
+        """Whether a success would be in the log, which is not so if that has only errors."""
+        return not 0 < self.records == self.only_errors
 
     def merge(self, other: "Tally") -> None:
         """Add another tally to this one, with the same result in any order."""
@@ -190,7 +190,7 @@ class Tally:
         self.with_query += other.with_query
         self.without_grpc_status += other.without_grpc_status
         self.left_out += other.left_out
-        self.only_tracebacks += other.only_tracebacks
+        self.only_errors += other.only_errors
         self.by_label.merge(other.by_label)
         self.unrouted += other.unrouted
         self.outcomes.update(other.outcomes)

@@ -111,6 +111,13 @@ class Cause:
         )
 
     @property
+    def is_bare_lookup(self) -> bool:
+        """Whether it is a KeyError whose key neither a spec nor a logged request tells of."""
+        reason = self.reason
+        is_lookup = reason.kind == "absence" and reason.is_guess and reason.validity == "unknown"
+        return is_lookup and self.error.exception == "KeyError" and not self.refused.requests.count
+
+    @property
     def outcome(self) -> Outcome:
         """What became of most of its requests."""
         return min(self.outcomes, key=lambda outcome: (-self.outcomes[outcome], outcome))

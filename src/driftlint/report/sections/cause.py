@@ -123,6 +123,8 @@ def _by_circumstances(incident: Incident, row: CauseRow) -> str:
         return "No request has succeeded since this began, so none of their fields is blamed"
     if cause.is_of_one_model and not (cause.trial.alike or row.when):
         return "Every request for it fails in the server, whatever else it holds, while others work"
+    if cause.is_bare_lookup:
+        return "The code looks it up in vain, as a field of the request or as one of its values"
     if cause.may_be_own_key:
         return "The error is only this key, which may be the server's own, as no request succeeded"
     if timeout := None if cause.is_placed else cause.timeout_ms:
@@ -138,7 +140,8 @@ def labelled_facts(incident: Incident, row: CauseRow) -> tuple[tuple[str, str], 
     if row.when and when_phrase(row.when).replace("`", "") not in title and not reason.is_tensor:
         facts.append(("only if", when_phrase(row.when)))
     if row.error and row.error not in title:
-        facts.append(("error", row.error))
+        is_in_title = f"{title}, at {cause.error.frame}" == row.error
+        facts.append(("error", f"at {cause.error.frame}" if is_in_title else row.error))
     facts += _doubts(row)
     if evidence := cause.blamed.evidence:
         facts.append((str(evidence.witness), evidence.detail))
@@ -202,6 +205,8 @@ def _fault(row: CauseRow) -> str:
     cause = row.cause
     reason = cause.reason
     refused = "refused" if cause.outcome == "rejected" else "fails"
+    if cause.is_bare_lookup:
+        return "no such key"
     if row.trait:
         return trait_phrase(row.trait)
     if reason.unit:

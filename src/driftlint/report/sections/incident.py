@@ -46,8 +46,8 @@ def opening(incident: Incident) -> str:
     failures, total = incident.failures, incident.requests
     verb = "rejected" if incident.rejected and not incident.failed else "failed"
     text = f"{failures:,} of {counted(total, 'request')} {verb} ({failures / total:.1%})"
-    if incident.only_tracebacks == total:
-        text = f"{counted(total, 'request')} crashed (the log has no access lines)"
+    if incident.has_only_errors:
+        text = f"{counted(total, 'request')} failed (no access lines, so no share)"
     # A wave of 401s or 429s must not read as all clear.
     if (others := incident.turned_away) > failures:
         text += f", but {others:,} ({others / total:.0%}) were turned away by auth or rate limits"
@@ -117,6 +117,8 @@ def course(incident: Incident, row: CauseRow) -> str:
         return ""
     first, last = clock(incident, seen.first), clock(incident, seen.last)
     rise = f", more often since {clock(incident, row.course.rose_at)}" if row.course.rose_at else ""
+    if incident.has_only_errors:
+        return f"from {first} to {last}; no success is logged that could show whether it is over"
     if row.cause.bursts > 1 and not row.cause.trial.has_ended:
         return f"in {row.cause.bursts} bursts from {first} to {last}; not known to be over"
     if row.is_all_along:
@@ -144,6 +146,7 @@ def clock(incident: Incident, time: float) -> str:
 def cells(incident: Incident, number: int, row: CauseRow) -> tuple[str, ...]:
     """Return a cause's row of the table, with one cell for each of `COLUMNS`."""
     refused, statuses = row.cause.refused, sorted(row.cause.status_names)
+    statuses = [] if incident.has_only_errors else statuses
     clients = sorted(refused.clients)
     who = f"{len(clients):,}{'+' if len(clients) >= MAX_DISTINCT else ''}" if clients else "-"
     if len(clients) == 1 and len(clients[0]) <= 12 and not is_stand_in(clients[0]):
@@ -181,7 +184,7 @@ def remarks(incident: Incident, verbose: bool) -> Iterator[str]:
                 p50, p99 = (duration(timings.validation.quantile(share)) for share in (0.5, 0.99))
                 text += f"; {'slow ' if timings.is_slow else ''}validation p50 {p50}, p99 {p99}"
             yield f"{text}."
-    if 0 < (crashes := incident.only_tracebacks) < incident.requests:
+    if (crashes := incident.only_errors) and not incident.has_only_errors:
         yield f"Counted as 500: {counted(crashes, 'traceback')} without an access line."
     if aside := incident.other_outcomes:
         kinds = listed(f"{count:,} {kind}" for kind, count in aside.items())
@@ -245,7 +248,7 @@ def _period(incident: Incident, row: CauseRow) -> str:
         return f"{row.cause.bursts} bursts"
     if row.is_all_along:
         return f"rose {clock(incident, row.course.rose_at)}" if row.course.rose_at else "all along"
-    if row.course.has_stopped or seen.count == 1:
+    if row.course.has_stopped or seen.count == 1 or incident.has_only_errors:
         return f"at {first}" if first == last else period
     return f"since {first}"
 
@@ -271,7 +274,7 @@ def cause_json(incident: Incident, row: CauseRow) -> Json:
         "constraint": cause.key.keyword or None,
         "values": row.values,
         **when_as_json(row.when),
-        "statuses": sorted(cause.statuses),
+        "statuses": [] if incident.has_only_errors else sorted(cause.statuses),
         **({"grpc_statuses": sorted(cause.grpc_statuses)} if cause.grpc_statuses else {}),
         "limit": cause.limit,
         "sent_as": cause.trial.sent_as,

@@ -81,6 +81,8 @@ def _about_the_server(incident: Incident, row: CauseRow) -> str | None:
         return "fix the handler, or the response model that refuses its answer"
     if cause.error.options and cause.key.blame != "client" and not cause.trial.has_ended:
         return f"change how the server is started, as its error says: {listed(cause.error.options)}"
+    if cause.is_bare_lookup and cause.error.frame:
+        return f"read the code at {cause.error.frame}, to see which of the two it is"
     if cause.may_be_own_key:
         key = f"`{cause.key.site.path.name}`"
         return f"see in the traceback whether {key} is looked for in the request, or in the setup"
@@ -147,11 +149,13 @@ def _without_a_field(incident: Incident, row: CauseRow) -> str:
     again = f"; `{command}` shows whether it still fails" if command else ""
     if cause.outcome == "non-finite":
         return f"discard these answers, and try the model in float32{again}"
+    return _what_to_read(cause) + again
+
+
+def _what_to_read(cause: Cause) -> str:
     if cause.error.frame:
-        return (
-            f"read the code at {cause.error.frame}, and the log at {cause.refused.seen.at}{again}"
-        )
-    return f"read the exchange at {cause.refused.seen.at}, and the server's own log for it{again}"
+        return f"read the code at {cause.error.frame}, and the log at {cause.refused.seen.at}"
+    return f"read the exchange at {cause.refused.seen.at}, and the server's own log for it"
 
 
 def _by_circumstance(incident: Incident, row: CauseRow) -> str | None:
@@ -325,7 +329,7 @@ def _about_the_contract(incident: Incident, row: CauseRow) -> str:
         return f"{meanwhile}; run with --spec to see if the spec is wrong"
     if reason.kind == "value" and not incident.has_model:
         return "run again with --model, to see whether the model knows the value"
-    return f"read the exchange at {cause.refused.seen.at}, and the server's own log for it"
+    return _what_to_read(cause)
 
 
 def _for_the_tensor(row: CauseRow) -> str:

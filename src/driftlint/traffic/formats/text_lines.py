@@ -97,6 +97,11 @@ def time_in(prefix: str) -> LogRecord:
     return without_none(**{time_field(match[0]): epoch_seconds(match[0])}) if match else {}
 
 
+def without_time(prefix: str) -> str:
+    """Return the start of a line without its timestamps."""
+    return _TIME.sub("", prefix)
+
+
 def access_line(line: str) -> LogRecord | None:
     """Return the record of an access log line, or None for another kind of line."""
     if (record := _quoted_request(line)) is not None:

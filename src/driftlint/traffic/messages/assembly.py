@@ -2,9 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 
 import msgspec
 
+from driftlint.traffic.messages.prefixes import LinePrefixes
 from driftlint.traffic.records.record import LogRecord, RereadablePart
 from driftlint.traffic.records.tracebacks import HEADING, OPENING, TracebackReader, unflattened
 
@@ -31,8 +33,8 @@ _ESCAPED_TRACEBACK = re.compile(
     r"""(?:(?!\1)[^\\]|\\.)*+)\1"""
 )
 _ESCAPE = re.compile(r"\\(.)")
-# What begins a message even where its logger writes no prefix: a validator's errors, or Django's.
-_NEW_SUBJECT = re.compile(r"[^\[]{1,200}\[\{'(?:type|loc)': |[A-Z][A-Za-z ]+: /\S*$")
+# What begins a message even where its logger writes no prefix: a validator's, Django's or R's.
+_NEW_SUBJECT = re.compile(r"[^\[]{1,200}\[\{'(?:type|loc)': |[A-Z][A-Za-z ]+: /\S*$|<\w+Error\b")
 _CONTINUING = " \t)]}│╭╰>"
 _OPENING_WORDS = 16  # characters
 _SCRIPT_FRAME = re.compile(r"\s+at (?:.*:\d+:\d+\)?|.*\((?:<anonymous>|native|index \d+)\))( \{)?$")
@@ -132,11 +134,11 @@ class MessageAssembler:
 
     def __init__(self) -> None:
         self._latest: dict[str | None, LogMessage | UnreadMessage] = {}
+        self._prefixes = LinePrefixes()
 
     def add_unread(self, entry: RereadablePart) -> UnreadMessage:
         """Add a part, which starts a message."""
-        if len(self._latest) >= _MAX_STREAMS:
-            self._latest.clear()
+        self._make_room()
         unread = self._latest[entry.stream] = UnreadMessage(entry)
         return unread
 
@@ -156,7 +158,15 @@ class MessageAssembler:
         stream = record.get("stream")
         first, *others = record["text"].rstrip("\n").split("\n")
         message = None if "is_usable" in record else self._latest.get(stream)
-        is_event = "is_event" in record
+        is_event, writer = "is_event" in record, None
+        if (self._prefixes or HEADING in first) and (prefixed := self._prefixes.split(first)):
+            writer = f"{stream}{prefixed.writer}"
+            message = message if prefixed.is_new else self._latest.get(writer)
+            if type(message) is LogMessage and message.goes_on_with(prefixed.rest, is_event=False):
+                first = prefixed.rest
+                self._latest[writer] = self._latest[stream] = message
+            else:
+                message = None
         if isinstance(message, UnreadMessage):
             is_logged = first[:1] not in _CONTINUING and _LOGGER_PREFIX.match(first)
             is_new = is_event or (is_logged and HEADING not in first)
@@ -167,9 +177,8 @@ class MessageAssembler:
             message.lines += bool(first.strip())
             message.is_interrupted &= not first.strip()
         else:
-            if len(self._latest) >= _MAX_STREAMS:
-                self._latest.clear()
-            message = self._latest[stream] = LogMessage(record)
+            self._make_room()
+            message = self._latest[stream] = self._latest[writer or stream] = LogMessage(record)
         for line in (first, *others):
             message.add(line)
         if message.is_queued:
@@ -180,6 +189,10 @@ class MessageAssembler:
         is_structured = has_fields or is_loud or "is_usable" in record
         message.is_queued = bool(is_structured or has_stack or _MAY_MATTER.search(record["text"]))
         return message if message.is_queued else None
+
+    def _make_room(self) -> None:
+        if len(self._latest) >= _MAX_STREAMS:  # the newer half may be in the midst of a message
+            self._latest = dict(islice(self._latest.items(), _MAX_STREAMS // 2, None))
 
     def interrupt(self, stream: str | None) -> None:
         """Note that a request was logged, after which its stream's message is most likely over."""

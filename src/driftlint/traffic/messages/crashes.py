@@ -1,28 +1,77 @@
-"""Makes a failed request of a traceback that no access line stands for.
+"""Makes a failed request of an error that no access line stands for.
 
 Many servers write no access lines by default, and some write none for a request that raises.
 """
 
 import re
+from collections import Counter, deque
+from collections.abc import Iterator
 
 from driftlint.traffic.formats.captures import without_none
 from driftlint.traffic.formats.text_lines import time_in
 from driftlint.traffic.messages.assembly import LogMessage
 from driftlint.traffic.messages.notes import Note, Strength
 from driftlint.traffic.records.record import LogRecord
-from driftlint.traffic.records.tracebacks import is_of_a_library
+from driftlint.traffic.records.stats import NOT_A_REQUEST, ReadStats
+from driftlint.traffic.records.tracebacks import HEADING, is_of_a_library
+
+MOST_HELD, _SEVERAL = 10_000, 3
 
 _FRAME = re.compile(r'\n  File "(.*)", line \d+, in (\S+)')
 # The client has gone, or the server is stopping.
 _NO_FAILURE = re.compile(
     r"\n[\w.]*(?:Disconnect\w*|BrokenPipeError|CancelledError|KeyboardInterrupt)\b"
 )
+_ERROR_LEVEL = re.compile(r"\b(?:ERROR|FATAL|CRITICAL)\b|Error\b|\[error\]")
+
+
+class UnclaimedErrors:
+    """One file's errors that no failure has claimed, each as the record of a failed request.
+
+    They are held back, as the file may still turn out to have their access lines.
+    """
+
+    def __init__(self, file: str, stats: ReadStats) -> None:
+        self._file, self._stats = file, stats
+        self.bare_failures = 0  # the 500s that have been given no error
+        # Each with the number of its lines.
+        self._uncaught: list[tuple[int, LogRecord]] = []
+        self._others: deque[tuple[int, LogRecord]] = deque(maxlen=MOST_HELD)
+        self._has_given = False
+
+    def add(self, lines: int, record: LogRecord, *, is_uncaught: bool) -> None:
+        """Hold the request of a message that has some lines."""
+        (self._uncaught if is_uncaught else self._others).append((lines, record))
+
+    def due(self) -> Iterator[LogRecord]:
+        """Yield the requests of the uncaught exceptions, if there are too many to hold."""
+        if len(self._uncaught) >= MOST_HELD:
+            yield from self._crashes()
+
+    def rest(self, *, has_requests: bool) -> Iterator[LogRecord]:
+        """Yield the last requests. Other errors count only if the file has nothing else."""
+        yield from self._crashes()
+        if not (has_requests or self._has_given) and len(self._others) >= _SEVERAL:
+            if len(self._others) == MOST_HELD:
+                self._stats.caution(f"errors in {self._file} before its last {MOST_HELD:,}")
+            yield from self._given(list(self._others))
+
+    def _crashes(self) -> Iterator[LogRecord]:
+        held, self._uncaught = self._uncaught, []
+        if 2 * self.bare_failures < len(held):
+            yield from self._given(held)
+
+    def _given(self, held: list[tuple[int, LogRecord]]) -> Iterator[LogRecord]:
+        self._has_given = True
+        self._stats.dependencies.unexplained.add("error")
+        self._stats.skipped -= Counter({NOT_A_REQUEST: sum(lines for lines, _ in held)})
+        return (record for _, record in held)
 
 
 def is_uncaught(note: Note, *, has_access_lines: bool) -> bool:
     """Whether a message is the traceback of an exception that a handler left to its server.
 
-    Beside access lines, it must also name a route or pass through a known server.
+    Beside access lines, it must also name a route or pass through a server's own frames.
     """
     error = note.fields.get("error")
     frames = _FRAME.findall(error) if note.is_traceback and type(error) is str else []
@@ -34,8 +83,30 @@ def is_uncaught(note: Note, *, has_access_lines: bool) -> bool:
     return note.strength is Strength.SURE or (reaches_own_code and not has_access_lines)
 
 
-def crashed_request(message: LogMessage, note: Note, route: tuple[str, str] | None) -> LogRecord:
-    """Return the record of a traceback's request. `route` is that of all others, if they agree."""
-    method, path = (note.method, note.path) if note.path or not route else route
+def is_other_error(message: LogMessage, note: Note) -> bool:
+    """Whether a message reports an error, of which nothing shows whether it ended a request."""
+    error = note.fields.get("error")
+    is_traceback = type(error) is str and error.startswith(HEADING)
+    if is_traceback:
+        return not _NO_FAILURE.search(str(error)) and ", in <module>\n" not in str(error)
+    # A structured line may be a request's own, under keys that are not known.
+    is_text = note.role == "error" and "is_event" not in message.record
+    return is_text and bool(message.has_script_frames or _ERROR_LEVEL.search(message.text, 0, 120))
+
+
+def failed_request(message: LogMessage, note: Note, nearby: list[LogRecord]) -> LogRecord:
+    """Return the record of an error's request.
+
+    `nearby` has the requests around it, the latest before it first. They give a time that it lacks,
+    and a route if all successes with a body have the same.
+    """
+    routes = {
+        (each["method"], each["path"].partition("?")[0])
+        for each in nearby
+        if each.get("status") == 200 and each.get("path") and each.get("method") == "POST"
+    }
+    method, path = (note.method, note.path) if note.path or len(routes) != 1 else routes.pop()
     request = without_none(method=method or (path and "POST"), path=path, status=500)
-    return time_in(message.text) | request | note.fields | {"has_only_traceback": True}
+    times = {key: each.get(key) for each in nearby[:1] for key in ("timestamp", "local_time")}
+    time = time_in(message.text) or without_none(**times)
+    return time | request | note.fields | {"is_only_an_error": True}

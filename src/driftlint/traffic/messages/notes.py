@@ -24,13 +24,13 @@ _ANY_STATUS = range(100, 600)
 
 _PROBLEM_LEVEL = re.compile(
     r"\b(?:WARN(?:ING)?|ERROR|CRITICAL|FATAL)\b|(?:\[|level=\W?|^)(?:warn|err|crit|fatal)"
-    r"|^\[?[EW] ?\d|^[\w.]*(?:Error|Exception)\b"
+    r"|^\[?[EW] ?\d|^<?[\w.]*(?:Error|Exception)\b"
 )
 _QUIET_LEVEL = re.compile(r"\b(?:INFO|DEBUG|TRACE)\b|(?:\[|level=\W?|^)(?:info|debug)")
 _METHODS = "|".join(values.METHODS)
 _ROUTE = re.compile(
     rf"(?:\b(?:{_METHODS})|(?i:\b(?:on|for|at|to|serving|handling|path|route|url|uri|endpoint)|Error|Request))"
-    r"""[ =:]+['"]?((?:https?://[^/\s]+)?/[^\s'",|)]*?)[.:]?(?=[\s'",|)]|$)"""
+    r"""[ =:]+['"`]?((?:https?://[^/\s]+)?/[^\s'"`,|)]*?)[.:]?(?=[\s'"`,|)]|$)"""
 )
 _METHOD = re.compile(rf"\b(?:{_METHODS})\b")
 _STATUS = re.compile(
@@ -65,6 +65,8 @@ _RAW_PROMPT = re.compile(r"[^\n|]{0,200}\b(?i:prompt|question|completion)s? ?[=:
 _RAISED = re.compile(r"\n([^\s:]+)")
 _WORD = re.compile(r"[A-Za-z_]{3,}")
 _LEAD_IN = re.compile(r".{0,300}?\b(?:WARN(?:ING)?|ERROR|CRITICAL|FATAL|warning|error) *[\]|:-]* +")
+_BEFORE_AN_ERROR = re.compile(r".{0,300}?(?<!\S)(?=\w*(?:Error|Exception)\b[^\n:]{0,40}: )")
+_R_CONDITION = re.compile(r"<\w+Error(?: in .*?\))?: (.*)>")
 _VALUE_START = re.compile(r"""[{\[='"]""")
 _OF_UVICORN = "Exception in ASGI application"
 _LONGEST_QUIET = 300
@@ -318,5 +320,7 @@ def _error_in_words(message: LogMessage, words: str) -> str | None:
         is_error = label and _ERROR_LABEL.search(label[0].lower())
         if printed.value is None or (type(printed.value) is dict and not is_error):
             text = text[: printed.start] + text[printed.end :]
-    lead_in = None if message.has_script_frames else _LEAD_IN.match(text)
+    lead_in = (_BEFORE_AN_ERROR if message.has_script_frames else _LEAD_IN).match(text)
+    if condition := _R_CONDITION.match(text):
+        return condition[1]
     return text[lead_in.end() if lead_in else 0 :].strip() or None

@@ -13,7 +13,12 @@ import msgspec
 
 from driftlint.core.exchange import Exchange, LogLabels, NoBody
 from driftlint.traffic.messages.assembly import LogMessage, MessageAssembler, UnreadMessage
-from driftlint.traffic.messages.crashes import crashed_request, is_uncaught
+from driftlint.traffic.messages.crashes import (
+    UnclaimedErrors,
+    failed_request,
+    is_other_error,
+    is_uncaught,
+)
 from driftlint.traffic.messages.notes import (
     Note,
     Role,
@@ -124,7 +129,6 @@ class _Placed:
     is_settled: bool = False
     is_given: bool = False
     has_owner: bool = False  # it is about a request that is counted without it
-    is_crash: bool = False  # it stands for a request that has no other line
     is_doubtful: bool = False  # it may have changed places with one that says something else
 
     @property
@@ -216,6 +220,7 @@ class MessageWindow:
         self._quiet_habits: dict[Hashable, _Habit] = {}  # by `_wording`
         self._with_own_lines: set[LogLabels] = set()  # sources that log requests in a known layout
         self._has_loose_lines = self._has_requests = False
+        self._unclaimed = UnclaimedErrors(file, stats)
         self._last_crash: _Placed | None = None
 
     def read(self, entries: Iterable[LogEntry]) -> Iterator[LogEntry]:
@@ -230,6 +235,7 @@ class MessageWindow:
                 self._add_loose_line(entry)
             elif type(entry) is dict and "text" in entry:
                 self._is_server |= "Started server process" in entry["text"]
+                self._has_requests |= "is_usable" in entry
                 if not (message := assembler.add(entry)):
                     continue
                 items.append(_Placed(message))
@@ -237,7 +243,9 @@ class MessageWindow:
                 self._add_request(entry)
             if len(items) >= 3 * REACH:
                 yield from self._release(settled=2 * REACH, released=REACH)
+                yield from self._unclaimed.due()
         yield from self._release(settled=len(items), released=len(items))
+        yield from self._unclaimed.rest(has_requests=self._has_requests)
 
     def _is_only_line(self, text: LogRecord) -> bool:
         """Whether a line that mentions a request is from a source that has no others for it."""
@@ -259,6 +267,7 @@ class MessageWindow:
 
     def _note_own_lines(self, labels: LogLabels) -> None:
         """Note that a source logs its requests, so that its loose lines were only messages."""
+        self._has_requests = True
         if len(self._with_own_lines) < _MAX_KINDS:
             self._with_own_lines.add(labels)
         for at, item in enumerate(self._items if self._has_loose_lines else ()):
@@ -272,6 +281,7 @@ class MessageWindow:
     ) -> None:
         self._last_request = at = len(self._items)
         self._items.append(request := _Request(entry, text=text))
+        self._has_requests = True
         stream, is_identified, is_call = None, False, False
         if isinstance(entry, dict):
             stream, status, is_call = entry.get("stream"), entry.get("status"), "is_call" in entry
@@ -286,11 +296,12 @@ class MessageWindow:
         self._assembler.interrupt(stream)
         if status != 200:
             note_lack(entry, self._stats)
+            self._unclaimed.bare_failures += status == 500
         if is_call:
             self._stats.dependencies.explaining.add("any")
         else:
             self._stats.dependencies.unexplained.add("any")
-            self._is_server = self._has_requests = True
+            self._is_server = True
             if not text and request.labels not in self._with_own_lines:
                 self._note_own_lines(request.labels)
 
@@ -328,22 +339,6 @@ class MessageWindow:
         if "is_usable" in record and ("request_id" in record or not placed.has_owner):
             del record["text"]
             yield record
-        elif placed.is_crash and placed.note:
-            self._stats.skipped -= Counter({NOT_A_REQUEST: placed.message.lines})
-            crashed = crashed_request(placed.message, placed.note, self._only_route(placed))
-            yield self._placed_as(crashed, record)
-
-    def _only_route(self, placed: _Placed) -> tuple[str, str] | None:
-        """Return the method and path that all successes with a body have, if they have one."""
-        routes = {
-            (each.facts.get("method"), each.path)
-            for each in self._items
-            if isinstance(each, _Request)
-            and each.facts.get("status") == 200
-            and each.facts.get("method") not in ("GET", "HEAD", None)
-            and is_same_source(each.labels, placed.labels)
-        }
-        return routes.pop() if len(routes) == 1 else None  # type: ignore[return-value]
 
     def _settle(self, end: int) -> None:
         self._are_as_many.clear()
@@ -360,26 +355,29 @@ class MessageWindow:
                 if is_due and note.strength in attempt.strengths and not each.is_settled:
                     self._pair_by_order(at, each, note, attempt)
         for at, each, note in due:
-            if at < end and note.is_traceback and not each.is_settled:
+            if at < end and note.role == "error" and not each.is_settled:
                 self._settle_unclaimed(at, each, note)
 
     def _settle_unclaimed(self, at: int, placed: _Placed, note: Note) -> None:
-        """Take a traceback that no failure has claimed for a failure that the log omits."""
-        habit = self._habit(note)
-        if "is_usable" in placed.message.record or 2 * habit.given >= habit.count:
+        """Take an error that no failure has claimed for one of a request that the log omits."""
+        habit, message = self._habit(note), placed.message
+        if "is_usable" in message.record or 2 * habit.given >= habit.count:
             return
-        if not is_uncaught(note, has_access_lines=self._has_requests):
+        is_crash = is_uncaught(note, has_access_lines=self._has_requests)
+        if not is_crash and (self._has_requests or not is_other_error(message, note)):
             return
-        before, after = (list(self._requests(at, placed, side)) for side in (_BEFORE, _AFTER))
-        if any(each.facts.get("status") in SERVER_ERRORS for _, each in before + after):
+        before, after = ([e for _, e in self._requests(at, placed, s)] for s in (_BEFORE, _AFTER))
+        if any(each.facts.get("status") == 500 for each in before + after):
             return
-        self._stats.dependencies.unexplained.add("error")
         if note.follows_its_line and self._has_requests:
-            self._give_to_a_stream(placed, note, [request for _, request in before])
-        elif self._last_crash and _repeats(note, self._last_crash):
+            self._give_to_a_stream(placed, note, before)
+        elif is_crash and self._last_crash and _repeats(note, self._last_crash):
             self._last_crash = None
         else:
-            placed.is_crash, self._last_crash = True, placed
+            record = failed_request(message, note, [each.facts for each in before + after])
+            record = self._placed_as(record, message.record)
+            self._unclaimed.add(message.lines, record, is_uncaught=is_crash)
+            self._last_crash = placed if is_crash else self._last_crash
 
     def _give_to_a_stream(self, placed: _Placed, note: Note, earlier: list[_Request]) -> None:
         """Give a traceback to the latest success, whose status was sent before it was raised."""
@@ -388,6 +386,7 @@ class MessageWindow:
             is_open = "response" not in request.given and "response_body" not in request.facts
             if is_work and is_open and request.facts.get("status") == 200:
                 note.role, note.fields = "response", {"response_body": note.fields}
+                self._stats.dependencies.unexplained.add("error")
                 self._give(placed, note, request)
                 return
 
@@ -589,6 +588,7 @@ class MessageWindow:
         request.given[note.role] = placed
         placed.is_settled = placed.is_given = True
         self._habit(note).given += note.role == "error"
+        self._unclaimed.bare_failures -= note.role == "error" and request.facts["status"] == 500
         self._habit(note).given_server_errors += request.facts["status"] in SERVER_ERRORS
         record = placed.message.record
         if "is_usable" not in record:

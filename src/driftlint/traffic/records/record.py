@@ -46,7 +46,7 @@ from driftlint.traffic.records.tracebacks import plain_error
 #   tag             what looks like a request's id in its text
 #   text            it is no whole request, and this is its line, for `messages` to read
 #   loose           the record of a request that this text may be the only line for
-#   has_only_traceback  see `Exchange`
+#   is_only_an_error  see `Exchange`
 #   is_event        that text is the message of a structured line; `level` is that line's
 #   is_usable       though it has a `text`, it can stand for a request or be joined to one by id
 LogRecord = dict[str, Any]
@@ -172,7 +172,7 @@ def exchange_of(record: LogRecord, file: str) -> Exchange:
         file, record["line"], get("method"), target, status, request, response, sent, received,
         get("timestamp") or get("local_time"), get("client"), get("duration_ms"),
         get("validation_ms"), "is_rebuilt" in record, get("labels", ()), error, get("weight", 1),
-        get("request_id"), get("grpc_status"), "has_only_traceback" in record,
+        get("request_id"), get("grpc_status"), "is_only_an_error" in record,
     )  # fmt: skip
     if "stages" in record:
         _add_stage_times(exchange, record["stages"])

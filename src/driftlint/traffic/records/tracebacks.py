@@ -99,7 +99,7 @@ class TracebackReader:
         return _plain([each for each in self._chain if each.message])
 
     def _inside(self, line: str) -> str:
-        if line[: self._margin].strip(" |+│"):  # the margin was only that of the first line
+        if line[: self._margin].strip(" \t|+│"):  # the margin was only that of the first line
             return line.rstrip()
         is_boxed = "│" in line[: self._margin]
         line = line[self._margin :].rstrip()
@@ -110,7 +110,7 @@ class TracebackReader:
             self._read_drawn(line[2:-1].rstrip())
         elif frame := _FRAME.match(line):
             self._chain[-1].frames.append((frame[1], frame[2], frame[3] or "<module>"))
-        elif _EXCEPTION.match(line):
+        elif _EXCEPTION.match(line := line.removeprefix(" ").removeprefix("builtins.")):
             self._chain[-1].message, self._last_length = line[:MAX_LITERAL_LENGTH], len(line)
             self._is_in_frames, self._is_in_message = False, True
 
