@@ -94,7 +94,7 @@ def test_a_servers_words_are_shown_without_the_requests(message, is_logged):
     text = everything(report := triaged(log, None))
     [row] = report.supplement.rows
     assert row.error.startswith("ValueError")
-    assert (row.error != "ValueError") == is_logged
+    assert (row.error != "ValueError") == (is_logged or message.startswith("no entry for"))
     assert "47" not in row.error
     assert not [w for w in ("alex", "asth", "hunter", "203.0", "90012345") if w in text.lower()]
 

@@ -37,7 +37,7 @@ def test_each_part_is_merged(part):
     exchanges = read_traffic(["log.jsonl"], LogFields(), ReadStats())
     settings = TallySettings(categories=categories, keeps_timeline=True, sampled_inputs=4096)
     whole = collect(exchanges, contract, settings)
-    whole.by_label["a"].count = whole.left_out = whole.without_grpc_status = 1
+    whole.by_label["a"].count = whole.left_out = whole.only_errors = whole.without_grpc_status = 1
     whole.unrouted = 1  # only a spec of several operations leaves a record so
     site = Site("POST /predict", "body")
     whole.sizes_asked[site].followed = 1

@@ -118,7 +118,8 @@ CONTEXT = "\n\nDuring handling of the above exception, another exception occurre
     [
         (traceback("A: x\n more"), plain("A: x\n more")),
         (traceback("A: x", LIBRARY) + CAUSE + traceback("B: y"), plain("A: x", OWN, LIBRARY)),
-        (traceback("A: x", LIBRARY) + CONTEXT + traceback("B: y"), plain("A: x", OWN, LIBRARY)),
+        (plain("A: x", OWN, LIBRARY) + CONTEXT + plain("B: y"), plain("A: x", OWN, OWN, LIBRARY)),
+        (traceback("A: x", LIBRARY) + CONTEXT + traceback("B: y"), plain("B: y")),
         (traceback("A: x") + CONTEXT + traceback("B: y", LIBRARY), plain("B: y", LIBRARY)),
         (traceback("anyio.EndOfStream") + CONTEXT + traceback("B: y"), plain("B: y")),
         (traceback("A: x").splitlines(keepends=True), plain("A: x")),

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 from driftlint.checks.substance import require_matches
 from driftlint.config import Api, LogFields
+from driftlint.core.errors import UnusableInput
+from driftlint.core.wording import listed
 from driftlint.options import Options
 from driftlint.spec import Contract
 from driftlint.workspace.contracts import given_models
@@ -106,6 +108,11 @@ def load_inputs(compared: ComparedModels, api: Api, options: Options) -> LoadedI
     )
     fields = options.config.log_fields
     loaded = compared.with_traffic(*tallied(api.traffic, contract, fields, settings, options))
+    if not loaded.observed.tally.logs_successes:
+        raise UnusableInput(
+            f"{listed(api.traffic, 3)}: has errors and no access lines, so nothing was checked. "
+            "Give a log of the requests. `driftlint triage` reads the errors."
+        )
     require_matches(api, contract, loaded)
     return loaded
 

@@ -237,6 +237,7 @@ class _Triage:
             confirm_with=confirming_commands(api, options),
             input_drift=changed,
             is_partial=is_partial,
+            failed_starts=stats.failed_starts,
         )
         if self._by:
             if not (is_partial or is_growing or any(tally.by_label)):

@@ -7,7 +7,9 @@ _EXCEPTION_LINE = re.compile(r"^[ |]*(?=(?:\w+\.)*[A-Z]\w*(?:: |$))", re.MULTILI
 _PYTHON_FRAME = re.compile(r'File "([^"\n]{1,300})", line (\d{1,6})')
 _NODE_FRAME = re.compile(r"^\s+at (?:.{0,200}?\()?([^()\s]{1,300}):(\d{1,6}):\d+\)?$", re.MULTILINE)
 _NODE_LINE = re.compile(r"^\s+at .*\n?", re.MULTILINE)
-_OF_A_LIBRARY = re.compile(r"(?:site|dist)-packages|/lib/python\d|node_modules|^node:|^<|\.pyx$")
+_OF_A_LIBRARY = re.compile(
+    r"(?:site|dist)-packages|[/\\]lib[/\\]python|node_modules|__torch__|^node:|^<|\.p(?:yx|xi)$"
+)
 _PLAIN_NAME = re.compile(r"(?:[a-z_][a-z\d_-]{0,30}/)?\w{1,40}\.(?:py|[cm]?[jt]s)$")
 
 
@@ -23,6 +25,11 @@ def without_frames(text: str) -> str:
     return text[found.end() :] if (found := next(lines, None)) else ""
 
 
+def is_of_a_library(file: str) -> bool:
+    """Whether a frame's file belongs to the runtime or to an installed package."""
+    return bool(_OF_A_LIBRARY.search(file))
+
+
 def own_frame(text: str) -> str:
     """Return the innermost frame that lies in no library, such as `app/main.py:41`, or nothing.
 
@@ -30,7 +37,7 @@ def own_frame(text: str) -> str:
     """
     frames = _PYTHON_FRAME.findall(text)[::-1] or _NODE_FRAME.findall(text)
     for path, line in frames:
-        if not _OF_A_LIBRARY.search(path) and (name := _PLAIN_NAME.search(path)):
+        if not is_of_a_library(path) and (name := _PLAIN_NAME.search(path)):
             is_in_a_home = re.search(r"(?:home|Users)/$", path[: name.start()])
             return f"{name[0].rpartition('/')[2] if is_in_a_home else name[0]}:{line}"
     return ""

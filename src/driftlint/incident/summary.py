@@ -97,6 +97,7 @@ class Incident:
     confirm_with: Mapping[str, str] = field(default_factory=dict)
     breakdown: Breakdown | None = None
     gate: Gate | None = None
+    failed_starts: Mapping[tuple[str, int], str] = field(default_factory=dict)  # see `ReadStats`
     only_errors: int = 0  # of the failures
     is_partial: bool = False  # the reading was interrupted
 

@@ -20,7 +20,7 @@ from driftlint.traffic.detect import is_uncompressed_lines, read_lines
 from driftlint.traffic.io.archives import BLOCK
 from driftlint.traffic.io.growing import MOST_AT_ONCE, GrowingLogs, LogStream
 from driftlint.traffic.io.lines import MAX_LINE
-from driftlint.traffic.io.paths import Log
+from driftlint.traffic.io.paths import Log, find_logs
 from driftlint.traffic.join import joined, renumbered
 from driftlint.traffic.layers import layers_of
 from driftlint.traffic.read import read_logs
@@ -50,7 +50,10 @@ class Follower:
         self._windows: dict[LogStream, _RecentLines] = {}
         self._waiting: dict[object, list[RequestPart]] = {}  # by request id, oldest first
         self._first_file: Log | None = None
-        self._has_begun = False
+        self._has_begun = self._has_layers = False
+        with suppress(UnusableInput):  # a folder may be empty so far
+            files = (log for log in find_logs(self._logs.paths, ReadStats()) if log.size)
+            self._has_layers = bool(layers_of([replace(e, size=0) for e in files], fields))
         self._adds_times, self._last_time = window.is_open, 0.0
 
     @property
@@ -97,7 +100,7 @@ class Follower:
     def _settled(self, stream: LogStream, now: float, is_last: bool) -> Iterator[_Entry]:
         window = self._windows[stream]
         entries = window.settled(now, is_last=is_last)
-        if any(each.has_access_lines for each in self._windows.values()):
+        if self._has_layers or any(each.has_access_lines for each in self._windows.values()):
             # Another log has the lines of these requests.
             entries = (e for e in entries if window.has_access_lines or not _is_crash(e))
         return renumbered(entries, stream.offset_of) if stream.offset_of else entries

@@ -18,6 +18,7 @@ from driftlint.traffic.records.stats import LOGGED_TWICE, ORPHAN, ReadStats
 
 _SKEW_S = 2  # one log has whole seconds, and the clocks differ a little
 _ZONE_STEP_S, _MAX_ZONE_S = 900, 14 * 3600
+_MOST_ERRORS = 0.6
 _MOST = 0.8  # of the requests of the smaller log must be in both, or the two are of different ones
 
 _FIELDS = [each.name for each in fields(Exchange)]
@@ -235,9 +236,13 @@ def _pair_crashes(database: sqlite3.Connection, *, may_shift: bool) -> None:
             map(_Row._make, database.execute(_IN_TIME.format(each, order))) for each in sides
         )
         found = _in_step(inner_rows, outer_rows, shift)
-        if database.executemany("INSERT INTO proposed VALUES (?, ?, ?)", found).rowcount > 0:
+        count = database.executemany("INSERT INTO proposed VALUES (?, ?, ?)", found).rowcount
+        # Without times, only their numbers show that the errors are those of the failures.
+        due = (max if shift is None else min)(failures.requests, crashes.requests)
+        if count >= _MOST_ERRORS * due:
             database.execute("INSERT INTO pairs SELECT * FROM proposed")
             return
+        database.execute("DELETE FROM proposed")
 
 
 def _drop_orphans(

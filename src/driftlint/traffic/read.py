@@ -86,6 +86,10 @@ def noting_dropped(
 
 def no_requests_error(logs: Sequence[Log], stats: ReadStats) -> UnusableInput:
     """Return the error that explains why none of the logs gave a request."""
+    if stats.failed_starts:
+        (file, line), failure = max(stats.failed_starts.items())
+        cause = f"no request was found, as the server failed to start: {failure}"
+        return UnusableInput(f"{file}:{line}: {cause}. Read the traceback there.")
     causes = [stats.unreadable[log.name] for log in logs if log.name in stats.unreadable]
     if not causes:
         cause = "holds only responses whose requests are not in it"

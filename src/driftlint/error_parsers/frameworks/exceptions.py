@@ -110,6 +110,7 @@ KNOWN_EXCEPTIONS = tuple(
             "shape",
         ),
         (r"Got invalid dimensions for input", "Got invalid dimensions for input"),
+        (r"Attempting to broadcast an axis by", "an axis has a length that the model cannot take"),
         (r"Invalid rank for input", "Invalid rank for input"),
         (r"Unexpected input data type", "Unexpected input data type"),
         (

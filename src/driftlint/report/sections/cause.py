@@ -44,7 +44,8 @@ def headline(incident: Incident, row: CauseRow) -> str:
     if not cause.is_placed:
         is_one_of_several = site.operation and incident.failing_operations > 1
         is_of_route = is_one_of_several or isinstance(cause.circumstance, DeadRoute)
-        return _without_a_field(row) + (f" in {site.operation}" if is_of_route else "") + condition
+        rest = (f" in {site.operation}" if is_of_route else "") + condition
+        return _without_a_field(row).removesuffix("." if rest else "") + rest
     name = "each row" if site.path == (Every.ITEM,) else site.field or "body"
     if not site.path and cause.reason.kind == "type" and cause.reason.is_from_model:
         name = "a field"  # which the error does not name

@@ -98,8 +98,20 @@ def verdict(gate: Gate) -> str:
 
 
 def notices(incident: Incident) -> list[str]:
-    """Return the sentences that follow the first line: that it is partial, and the verdict."""
-    return [PARTIAL] * incident.is_partial + ([verdict(incident.gate)] if incident.gate else [])
+    """Return the sentences that follow the first line: failed starts, a cut, and the verdict."""
+    gate = verdict(incident.gate) if incident.gate else ""
+    return list(filter(None, (failed_starts(incident), PARTIAL * incident.is_partial, gate)))
+
+
+def failed_starts(incident: Incident) -> str:
+    """Return the sentence on the starts of the server that failed, or "" if none did."""
+    if not incident.failed_starts:
+        return ""
+    (file, line), failure = max(incident.failed_starts.items())
+    return (
+        f"The server failed to start {counted(len(incident.failed_starts), 'time')}, last with "
+        f"{failure} ({file}:{line}). It logged no request while it was down."
+    )
 
 
 def input_changes(incident: Incident, verbose: bool) -> Iterator[str]:
@@ -231,6 +243,10 @@ def as_json(incident: Incident) -> Mapping[str, Json]:
         ],
         "set_aside": incident.other_outcomes,
         "partial": incident.is_partial,
+        "failed_starts": [
+            {"at": f"{file}:{line}", "error": failure}
+            for (file, line), failure in sorted(incident.failed_starts.items())
+        ],
         **({"by": breakdown_json(incident.breakdown)} if incident.breakdown else {}),
         **({"gate": _gate(incident.gate)} if incident.gate else {}),
     }

@@ -18,6 +18,7 @@ from driftlint.report.sections.incident import (
     PARTIAL,
     cells,
     course,
+    failed_starts,
     input_changes,
     opening,
     remarks,
@@ -135,6 +136,7 @@ class _Screen:
             yield from (*lines, [*last, (f"    {bars}", "bad")])
         else:
             yield from (*lines, last, *self._wrapped(bars, "bad"))
+        yield from self._wrapped(failed_starts(incident), "alarm")
         if incident.is_partial:
             yield from self._wrapped(PARTIAL, "caution")
         if gate := incident.gate:

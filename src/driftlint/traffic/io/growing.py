@@ -52,7 +52,7 @@ class GrowingLogs:
         named = [path for path in paths if not Path(path).is_dir()]
         others = [log for log in find_logs(named, stats, since) if log.size is None]
         names = (STDIN, *(log.name for log in others))
-        self._paths = [p for p in paths if p not in names and not p.startswith(KAFKA)]
+        self.paths = [p for p in paths if p not in names and not p.startswith(KAFKA)]
         self._topics = [_GrowingTopic(log, stats) for log in others if log.is_topic]
         self._pipes = [_Pipe(log) for log in others if not log.is_topic]
         self._stats, self._has_begun = stats, False
@@ -60,7 +60,7 @@ class GrowingLogs:
     @property
     def has_ended(self) -> bool:
         """Whether nothing more can come, which only pipes can tell."""
-        return not (self._paths or self._pipes or self._topics)
+        return not (self.paths or self._pipes or self._topics)
 
     @property
     def is_behind(self) -> bool:
@@ -100,7 +100,7 @@ class GrowingLogs:
 
     def _list(self) -> dict[tuple[int, int], Log]:
         listed = {}
-        for path in self._paths:
+        for path in self.paths:
             with suppress(UnusableInput, OSError):  # it is between two names just now
                 for log in find_logs([path], ReadStats() if self._has_begun else self._stats):
                     with suppress(OSError):

@@ -1,5 +1,6 @@
 """Gathers lines of text into messages: one call of a logger, with its traceback."""
 
+import math
 import re
 from dataclasses import dataclass
 from itertools import islice
@@ -13,6 +14,7 @@ from driftlint.traffic.records.tracebacks import HEADING, OPENING, TracebackRead
 MAX_TEXT = 2**16
 _EVENT_FIELDS = ("error", "body", "request_body", "response_body")
 _MAX_STREAMS = 1000
+_LONGEST_WRITE_S = 2
 
 _LEVELS = "TRACE|DEBUG|INFO|WARN|WARNING|ERROR|CRITICAL|FATAL"
 # A time or a level near the start of a line shows that a logger began a message there.
@@ -21,7 +23,8 @@ _LOGGER_PREFIX = re.compile(
     rf"|(?:[\w\[(][^\s'\"]* +){{0,3}}?\W?(?:[\w.]+:)?(?:{_LEVELS})\b|time=|ts=|level="
 )
 _MAY_MATTER = re.compile(
-    r"[{\[]\s*(?:['\"{\[]|$)|\{ ?\w+:|warn|err|critical|fatal|exception|fail|invalid|^\W?[EW] ?\d",
+    r"[{\[]\s*(?:['\"{\[]|$)|\{ ?\w+:|warn|err|critical|fatal|exception|fail|invalid|"
+    r"status\w*=[45]|^\W?[EW] ?\d",
     re.IGNORECASE,
 )
 # rich's handler wraps a message in a column of its own, between the level and the caller's file.
@@ -33,8 +36,11 @@ _ESCAPED_TRACEBACK = re.compile(
     r"""(?:(?!\1)[^\\]|\\.)*+)\1"""
 )
 _ESCAPE = re.compile(r"\\(.)")
-# What begins a message even where its logger writes no prefix: a validator's, Django's or R's.
-_NEW_SUBJECT = re.compile(r"[^\[]{1,200}\[\{'(?:type|loc)': |[A-Z][A-Za-z ]+: /\S*$|<\w+Error\b")
+# What begins a message even where its logger writes no prefix: a validator's errors, Django's,
+# or an error in the brackets of R or Node.js.
+_NEW_SUBJECT = re.compile(
+    r"[^\[]{1,200}\[\{'(?:type|loc)': |[A-Z][A-Za-z ]+: /\S*$|[<\[]\w*Error\b"
+)
 _CONTINUING = " \t)]}│╭╰>"
 _OPENING_WORDS = 16  # characters
 _SCRIPT_FRAME = re.compile(r"\s+at (?:.*:\d+:\d+\)?|.*\((?:<anonymous>|native|index \d+)\))( \{)?$")
@@ -162,6 +168,8 @@ class MessageAssembler:
         if (self._prefixes or HEADING in first) and (prefixed := self._prefixes.split(first)):
             writer = f"{stream}{prefixed.writer}"
             message = message if prefixed.is_new else self._latest.get(writer)
+            if type(message) is LogMessage and message.traceback:
+                message.is_interrupted = False  # the request's line was another writer's
             if type(message) is LogMessage and message.goes_on_with(prefixed.rest, is_event=False):
                 first = prefixed.rest
                 self._latest[writer] = self._latest[stream] = message
@@ -173,6 +181,8 @@ class MessageAssembler:
             message = None if is_new else self.read(message)
         elif message and not (is_event or others) and message.add_if_of_a_frame(first):
             return None
+        if message and HEADING in first and _is_later(record, message.record):
+            message = None
         if message and message.goes_on_with(first, is_event=is_event):
             message.lines += bool(first.strip())
             message.is_interrupted &= not first.strip()
@@ -198,3 +208,8 @@ class MessageAssembler:
         """Note that a request was logged, after which its stream's message is most likely over."""
         if message := self._latest.get(stream):
             message.is_interrupted = True
+
+
+def _is_later(line: LogRecord, first: LogRecord) -> bool:
+    """Whether a wrapper's times show that a line was not written together with another."""
+    return bool(line.get("timestamp", 0) - first.get("timestamp", math.inf) > _LONGEST_WRITE_S)

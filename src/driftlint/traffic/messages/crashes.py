@@ -7,13 +7,16 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterator
 
+from driftlint.core.exchange import Text
+from driftlint.error_parsers import exception_of, message_of, own_frame
+from driftlint.error_parsers.tracebacks import is_of_a_library
 from driftlint.traffic.formats.captures import without_none
 from driftlint.traffic.formats.text_lines import time_in
 from driftlint.traffic.messages.assembly import LogMessage
 from driftlint.traffic.messages.notes import Note, Strength
 from driftlint.traffic.records.record import LogRecord
 from driftlint.traffic.records.stats import NOT_A_REQUEST, ReadStats
-from driftlint.traffic.records.tracebacks import HEADING, is_of_a_library
+from driftlint.traffic.records.tracebacks import HEADING
 
 MOST_HELD, _SEVERAL = 10_000, 3
 
@@ -22,6 +25,7 @@ _FRAME = re.compile(r'\n  File "(.*)", line \d+, in (\S+)')
 _NO_FAILURE = re.compile(
     r"\n[\w.]*(?:Disconnect\w*|BrokenPipeError|CancelledError|KeyboardInterrupt)\b"
 )
+_LOGGED = re.compile(r"\b(?:ERROR|WARN(?:ING)?)\b")
 _ERROR_LEVEL = re.compile(r"\b(?:ERROR|FATAL|CRITICAL)\b|Error\b|\[error\]")
 
 
@@ -68,30 +72,36 @@ class UnclaimedErrors:
         return (record for _, record in held)
 
 
-def is_uncaught(note: Note, *, has_access_lines: bool) -> bool:
-    """Whether a message is the traceback of an exception that a handler left to its server.
-
-    Beside access lines, it must also name a route or pass through a server's own frames.
-    """
-    error = note.fields.get("error")
-    frames = _FRAME.findall(error) if note.is_traceback and type(error) is str else []
-    if not frames or _NO_FAILURE.search(str(error)) or not is_of_a_library(frames[0][0]):
-        return False
-    if any(function == "<module>" for _, function in frames):  # the program did not start
-        return False
-    reaches_own_code = not all(is_of_a_library(file) for file, _ in frames)
-    return note.strength is Strength.SURE or (reaches_own_code and not has_access_lines)
+def is_uncaught(note: Note) -> bool:
+    """Whether a message is the traceback of an exception that a handler left to its server."""
+    error = str(note.fields.get("error"))
+    frames = _FRAME.findall(error) if note.is_traceback else []
+    is_served = note.strength is Strength.SURE and bool(frames) and is_of_a_library(frames[0][0])
+    return is_served and not _NO_FAILURE.search(error)
 
 
 def is_other_error(message: LogMessage, note: Note) -> bool:
     """Whether a message reports an error, of which nothing shows whether it ended a request."""
-    error = note.fields.get("error")
-    is_traceback = type(error) is str and error.startswith(HEADING)
-    if is_traceback:
-        return not _NO_FAILURE.search(str(error)) and ", in <module>\n" not in str(error)
+    if (error := str(note.fields.get("error"))).startswith(HEADING):
+        return not _NO_FAILURE.search(error)
     # A structured line may be a request's own, under keys that are not known.
     is_text = note.role == "error" and "is_event" not in message.record
     return is_text and bool(message.has_script_frames or _ERROR_LEVEL.search(message.text, 0, 120))
+
+
+def failed_start(message: LogMessage) -> str | None:
+    """Return the exception's type and frame, if a traceback ends while the program is imported."""
+    error = message.traceback and message.traceback.plain()
+    if not error or _NO_FAILURE.search(error):
+        return None
+    frames = _FRAME.findall(error)
+    own = [function for file, function in frames if not is_of_a_library(file)]
+    if own[:1] != ["<module>"]:
+        return None
+    if not is_of_a_library(frames[0][0]) and _LOGGED.search(message.text):  # it was caught
+        return None
+    exception = exception_of(Text(error), message_of(Text(error))) or "an exception"
+    return f"{exception} at {frame}" if (frame := own_frame(error)) else exception
 
 
 def failed_request(message: LogMessage, note: Note, nearby: list[LogRecord]) -> LogRecord:

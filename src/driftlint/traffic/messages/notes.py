@@ -9,12 +9,13 @@ from itertools import takewhile
 from typing import Literal
 
 from driftlint.core.values import Json
+from driftlint.error_parsers.tracebacks import is_of_a_library
 from driftlint.traffic.messages.assembly import LogMessage
 from driftlint.traffic.messages.unexplained import SERVER_ERRORS
 from driftlint.traffic.records import values
 from driftlint.traffic.records.record import LogRecord, tag_in
 from driftlint.traffic.records.reprs import Printed, printed_values
-from driftlint.traffic.records.tracebacks import HEADING, is_of_a_library, plain_error
+from driftlint.traffic.records.tracebacks import HEADING, plain_error
 
 Role = Literal["error", "request", "response"]
 
@@ -24,7 +25,7 @@ _ANY_STATUS = range(100, 600)
 
 _PROBLEM_LEVEL = re.compile(
     r"\b(?:WARN(?:ING)?|ERROR|CRITICAL|FATAL)\b|(?:\[|level=\W?|^)(?:warn|err|crit|fatal)"
-    r"|^\[?[EW] ?\d|^<?[\w.]*(?:Error|Exception)\b"
+    r"|^\[?[EW] ?\d|^[<\[]?[\w.]*(?:Error|Exception)\b|^[\w.]+\(status\w*=[45]\d\d\b"
 )
 _QUIET_LEVEL = re.compile(r"\b(?:INFO|DEBUG|TRACE)\b|(?:\[|level=\W?|^)(?:info|debug)")
 _METHODS = "|".join(values.METHODS)
@@ -66,7 +67,11 @@ _RAISED = re.compile(r"\n([^\s:]+)")
 _WORD = re.compile(r"[A-Za-z_]{3,}")
 _LEAD_IN = re.compile(r".{0,300}?\b(?:WARN(?:ING)?|ERROR|CRITICAL|FATAL|warning|error) *[\]|:-]* +")
 _BEFORE_AN_ERROR = re.compile(r".{0,300}?(?<!\S)(?=\w*(?:Error|Exception)\b[^\n:]{0,40}: )")
-_R_CONDITION = re.compile(r"<\w+Error(?: in .*?\))?: (.*)>")
+# An error as R or Node.js prints it, or the repr of an HTTP exception.
+_PRINTED_ERROR = re.compile(
+    r"[<\[]\w*Error(?: in .*?\))?: (?P<bracketed>(?s:.*))[>\]]"
+    r"""|[\w.]+\(status\w*=\d+, (?:detail|message)=(['"])(?P<quoted>.*)\2\)"""
+)
 _VALUE_START = re.compile(r"""[{\[='"]""")
 _OF_UVICORN = "Exception in ASGI application"
 _LONGEST_QUIET = 300
@@ -129,7 +134,7 @@ def read_note(message: LogMessage) -> Note | None:
         fields["error"], statuses = traceback, FAILURES
         frames = "".join(_FRAME.findall(traceback))
         is_served = path or _SERVER_FRAME.search(frames) or _is_called_by_a_server(frames)
-        if _BACKGROUND_FRAME.search(frames) or (not is_served and _BACKGROUND.search(words)):
+        if _runs_in_the_background(frames) or (not is_served and _BACKGROUND.search(words)):
             return None
         strength = Strength.SURE if is_served else Strength.LIKELY
         statuses = SERVER_ERRORS if _OF_UVICORN in words else statuses
@@ -187,6 +192,13 @@ def are_quiet(words: tuple[object, ...]) -> bool:
         for each in words
         if type(each) is str
     )
+
+
+def _runs_in_the_background(frames: str) -> bool:
+    """Whether a task runner calls the program's code, and is not only called by it."""
+    lines = frames.split("\n")[1:]
+    own = [at for at, line in enumerate(lines) if not is_of_a_library(line.split('"')[1])]
+    return any(map(_BACKGROUND_FRAME.search, lines[: own[-1] + 1] if own else lines))
 
 
 def _is_called_by_a_server(frames: str) -> bool:
@@ -315,12 +327,12 @@ def _error_in_words(message: LogMessage, words: str) -> str | None:
     if not _is_problem(message, words):
         return None
     text = message.text
+    if error := _PRINTED_ERROR.match(text):
+        return error["bracketed"] or error["quoted"]
     for printed in reversed(list(printed_values(text))):
         label = _LABEL.search(text[max(0, printed.start - 60) : printed.start])
         is_error = label and _ERROR_LABEL.search(label[0].lower())
         if printed.value is None or (type(printed.value) is dict and not is_error):
             text = text[: printed.start] + text[printed.end :]
     lead_in = (_BEFORE_AN_ERROR if message.has_script_frames else _LEAD_IN).match(text)
-    if condition := _R_CONDITION.match(text):
-        return condition[1]
     return text[lead_in.end() if lead_in else 0 :].strip() or None

@@ -16,6 +16,7 @@ from driftlint.traffic.messages.assembly import LogMessage, MessageAssembler, Un
 from driftlint.traffic.messages.crashes import (
     UnclaimedErrors,
     failed_request,
+    failed_start,
     is_other_error,
     is_uncaught,
 )
@@ -363,7 +364,11 @@ class MessageWindow:
         habit, message = self._habit(note), placed.message
         if "is_usable" in message.record or 2 * habit.given >= habit.count:
             return
-        is_crash = is_uncaught(note, has_access_lines=self._has_requests)
+        if failure := failed_start(message):
+            if self._is_server or not self._has_requests:
+                self._stats.note_failed_start(self._file, message.record["line"], failure)
+            return
+        is_crash = is_uncaught(note)
         if not is_crash and (self._has_requests or not is_other_error(message, note)):
             return
         before, after = ([e for _, e in self._requests(at, placed, s)] for s in (_BEFORE, _AFTER))
@@ -371,13 +376,13 @@ class MessageWindow:
             return
         if note.follows_its_line and self._has_requests:
             self._give_to_a_stream(placed, note, before)
-        elif is_crash and self._last_crash and _repeats(note, self._last_crash):
+        elif note.is_traceback and self._last_crash and _repeats(note, self._last_crash):
             self._last_crash = None
         else:
             record = failed_request(message, note, [each.facts for each in before + after])
             record = self._placed_as(record, message.record)
             self._unclaimed.add(message.lines, record, is_uncaught=is_crash)
-            self._last_crash = placed if is_crash else self._last_crash
+            self._last_crash = placed if note.is_traceback else self._last_crash
 
     def _give_to_a_stream(self, placed: _Placed, note: Note, earlier: list[_Request]) -> None:
         """Give a traceback to the latest success, whose status was sent before it was raised."""

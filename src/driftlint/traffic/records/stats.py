@@ -18,6 +18,7 @@ ORPHAN = "request not in the log"
 OUTGOING = "outgoing call"
 NO_PATH = "route without its path"
 
+MOST_FAILED_STARTS = 1000
 _FILES_SHOWN = 3
 
 
@@ -74,6 +75,8 @@ class ReadStats:
     # For each container that Compose names, whether it served more than GETs, and of what layer.
     containers: dict[str, tuple[bool, Signs]] = field(default_factory=dict, compare=False)
     delivered: set[str] = field(default_factory=set, compare=False)  # ids of a queue's messages
+    # By file and line: the exception and frame of a start that failed.
+    failed_starts: dict[tuple[str, int], str] = field(default_factory=dict)
     unread_objects: UnreadObjects = field(default_factory=dict, compare=False)
     dependencies: LineDependencies = field(default_factory=LineDependencies, compare=False)
 
@@ -119,6 +122,13 @@ class ReadStats:
         if phrase not in self.cautions:
             self.cautions.append(phrase)
 
+    def note_failed_start(self, file: str, line: int, failure: str) -> None:
+        """Note a traceback that kept the server from starting, up to a limit."""
+        self.dependencies.explaining.add("error")  # a span may have cut another in two
+        self.dependencies.unexplained.add("error")
+        if len(self.failed_starts) < MOST_FAILED_STARTS:
+            self.failed_starts[file, line] = failure
+
     def merge(self, other: "ReadStats") -> None:
         """Add the stats of another file or span to these."""
         self.skipped.update(other.skipped)
@@ -128,6 +138,7 @@ class ReadStats:
         self.outside_window.update(other.outside_window)
         self.untimed.update(other.untimed)
         self.without_zone |= other.without_zone
+        self.failed_starts |= other.failed_starts
         for key, shapes in other.unread_objects.items():
             self.unread_objects.setdefault(key, set()).update(shapes)
         self.dependencies.merge(other.dependencies)

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from driftlint.core.values import Json
 from driftlint.error_parsers.literals import MAX_LITERAL_LENGTH
+from driftlint.error_parsers.tracebacks import is_of_a_library
 
 HEADING = "Traceback (most recent call last)"
 _MAX_FRAMES = 200
@@ -28,7 +29,6 @@ _DRAWN_FRAME = re.compile(r"(\S.*?):(\d+) ?in ?(\S+)")
 _SUB_EXCEPTION = re.compile(r"(\s*(?:\+-)?\+)-+(?: \d+ -+)?\s*$|([\s│]*╭)─+ Sub-exception")
 _BORDER = re.compile(r"[\s│]*[╰└]")
 _EXCEPTION = re.compile(r"([A-Za-z_][\w.<>]*)(?::(?: |$)|$)")
-_LIBRARY = re.compile(r"(?:site|dist)-packages|[/\\]lib[/\\]python|^<|\.pyx$|\.pxi$")
 # These only carry another exception, or steer the event loop.
 _NOT_REAL = re.compile(
     r"(?:[\w.]+\.)?(?:\w*ExceptionGroup|WouldBlock|EndOfStream|CancelledError|Stop\w*Iteration"
@@ -142,11 +142,6 @@ def _frames_in(line: str) -> tuple[StackFrame, ...] | None:
         return None
     frame = _FRAME.match(line.rstrip())
     return ((frame[1], frame[2], frame[3] or "<module>"),) if frame else ()
-
-
-def is_of_a_library(file: str) -> bool:
-    """Whether a frame's file belongs to Python or to an installed package."""
-    return bool(_LIBRARY.search(file))
 
 
 def unflattened(line: str) -> list[str]:
