@@ -122,6 +122,7 @@ def test_a_value_that_a_model_quotes_is_not_held_against_the_whole_body(tmp_path
     arguments = *paths("gevent"), "--spec", "openapi.yaml", "--format", "json"
     cause = driftlint("triage", *arguments, cwd=tmp_path).report["causes"][1]
     assert (cause["message"], cause["confidence"]) == ("a field: string, not number", "possible")
+    assert "`driftlint fuzz openapi.yaml --url URL` may find the field" in cause["next"]
 
 
 def test_a_key_that_is_a_label_of_the_model(tmp_path):

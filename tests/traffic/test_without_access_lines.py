@@ -107,9 +107,10 @@ def test_warnings_and_unknown_records_are_no_requests(line, tmp_path):
 @pytest.mark.parametrize(
     "prefix", ["(Replica pid={n}) ", "0|api  | ", "[{ISO}] [wsgi:error] [pid {n}] ", "ERROR std: "]
 )
-def test_a_traceback_with_a_prefix_on_each_line(prefix, tmp_path):
+@pytest.mark.parametrize("end", ["", "  "])
+def test_a_traceback_with_a_prefix_on_each_line(prefix, end, tmp_path):
     def prefixed(n):
-        return [prefix.format(n=n, ISO=ISO) + line for line in CRASH.splitlines()]
+        return [prefix.format(n=n, ISO=ISO) + line + end for line in CRASH.splitlines()]
 
     lines = [line for n in (9, 10, 11) for line in (*prefixed(n), access(500))]
     assert [e.logged_error.text for e in read_text(tmp_path, jsonl(*lines))[0]] == [CRASH] * 3

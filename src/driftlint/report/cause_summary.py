@@ -27,7 +27,8 @@ def extent(incident: Incident, row: CauseRow) -> str:
     cell, refused = columns(incident, row), row.cause.refused
     share = cell["share"].replace("<", "under ")
     requests = (counted(row.requests, "request"), row.cause.key.site.operation)
-    text = f"{' to '.join(filter(None, requests))} ({share} of failures, status {cell['status']})"
+    status = "" if incident.has_only_errors else f", status {cell['status']}"
+    text = f"{' to '.join(filter(None, requests))} ({share} of failures{status})"
     clients = sorted(refused.clients)
     if len(clients) > _MOST_NAMED:
         return f"{text}, from {cell['clients']} clients"

@@ -21,9 +21,10 @@ def event_line(event: CauseEvent, *, as_json: bool) -> str:
     at = moment(when if seen.is_timed else time.time())
     if as_json:
         return _json_line({"event": event.kind, "time": at, "cause": cause_json(incident, row)})
+    has_status = cause.statuses and not incident.has_only_errors
     facts = [
         cause.key.site.operation,
-        f"status {'/'.join(sorted(cause.status_names))}" if cause.statuses else "",
+        f"status {'/'.join(sorted(cause.status_names))}" if has_status else "",
         counted(seen.count, "request"),
         cause.key.blame.replace("-", " "),
     ]

@@ -149,13 +149,16 @@ def _without_a_field(incident: Incident, row: CauseRow) -> str:
     again = f"; `{command}` shows whether it still fails" if command else ""
     if cause.outcome == "non-finite":
         return f"discard these answers, and try the model in float32{again}"
-    return _what_to_read(cause) + again
+    return _what_to_read(incident, cause) + again
 
 
-def _what_to_read(cause: Cause) -> str:
-    if cause.error.frame:
-        return f"read the code at {cause.error.frame}, and the log at {cause.refused.seen.at}"
-    return f"read the exchange at {cause.refused.seen.at}, and the server's own log for it"
+def _what_to_read(incident: Incident, cause: Cause) -> str:
+    at, frame = cause.refused.seen.at, cause.error.frame
+    step = f"read the exchange at {at}, and the server's own log for it"
+    step = f"read the code at {frame}, and the log at {at}" if frame else step
+    is_of_some_field = cause.error.is_from_model and not cause.key.site.path
+    command = None if cause.refused.requests.count else incident.confirm_with.get("fuzz")
+    return f"{step}; `{command}` may find the field" if is_of_some_field and command else step
 
 
 def _by_circumstance(incident: Incident, row: CauseRow) -> str | None:
@@ -329,7 +332,7 @@ def _about_the_contract(incident: Incident, row: CauseRow) -> str:
         return f"{meanwhile}; run with --spec to see if the spec is wrong"
     if reason.kind == "value" and not incident.has_model:
         return "run again with --model, to see whether the model knows the value"
-    return _what_to_read(cause)
+    return _what_to_read(incident, cause)
 
 
 def _for_the_tensor(row: CauseRow) -> str:

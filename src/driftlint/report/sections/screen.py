@@ -191,11 +191,12 @@ class _Screen:
             [(f"{title}.", "strong"), (why, "plain")], width, (f"{number:<3}", "strong")
         )
         where = ", ".join(filter(None, (str(cause.refused.seen.at), cause.key.site.operation)))
+        is_in_table = width >= _WIDE and cells(incident, number, row)[-1] == _clients(row)
         facts = (
             *labelled_facts(incident, row),
             ("when", course(incident, row)),
             ("by", split(incident, row) if incident.breakdown else ""),
-            ("clients", _clients(row) if width < _WIDE else ""),
+            ("clients", "" if is_in_table else _clients(row)),
             ("example", where),
             ("next", next_step(incident, row)),
         )

@@ -75,7 +75,7 @@ class LogMessage:
                 return
             if OPENING.match(line):
                 self.traceback = TracebackReader()
-            elif after == ":":  # `logger.error(traceback.format_exc())`
+            elif after.rstrip() == ":":  # `logger.error(traceback.format_exc())`
                 self.add(before)
                 self.traceback, line = TracebackReader(), HEADING + after
         if self.traceback:

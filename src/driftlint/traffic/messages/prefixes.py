@@ -39,13 +39,9 @@ class LinePrefixes(list[re.Pattern[str]]):
                     break
                 self += [pattern] if is_new else []
                 return PrefixedLine(rest, without_time(found[0]), is_new)
-        prefix = line.removesuffix(f"{HEADING}:")
-        if (
-            prefix != line
-            and prefix.strip(" \t|+")
-            and len(prefix) < _LONGEST
-            and len(self) < _MOST
-        ):
+        prefix, heading, after = line.partition(f"{HEADING}:")
+        is_prefixed = heading and not after.strip() and prefix.strip(" \t|+")
+        if is_prefixed and len(prefix) < _LONGEST and len(self) < _MOST:
             self._candidate = _pattern_of(prefix)
         return None
 

@@ -33,6 +33,8 @@ def timeline(incident: Incident, rows: Sequence[CauseRow]) -> Markup:
     if any(incident.history):
         caption = f"Failed requests per {_period(bins)}, by cause"
         parts += [tag("h2", caption), _stacked(incident, bins, _series(incident, rows), caption)]
+    if incident.has_only_errors:
+        return tag("figure", *parts)
     caption = f"All requests per {_period(bins)}"
     parts += [tag("p", caption, class_="caption") if parts else tag("h2", caption)]
     parts += [_small_chart(incident, bins, ("all requests", "currentColor", incident.traffic))]
