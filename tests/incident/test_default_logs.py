@@ -95,6 +95,29 @@ def test_a_server_that_fails_to_start_is_no_all_clear(form, tmp_path):
     assert "demand-v8" not in run.out
 
 
+@pytest.mark.parametrize(
+    ("frame", "raised", "shown"),
+    [
+        (
+            '"/opt/site-packages/gunicorn/workers/base.py", line 9, in handle_abort',
+            "SystemExit: 1",
+            "SystemExit: the worker timed out",
+        ),
+        (
+            '"lib/orm/_result_cy.py", line 9, in one',
+            "orm.exc.NoResultFound: No row was found",
+            "NoResultFound: No row was found",
+        ),
+    ],
+)
+def test_the_exception_and_the_projects_own_frame(frame, raised, shown, tmp_path):
+    own = '  File "/srv/app/main.py", line 41, in predict'
+    error = f"Traceback (most recent call last):\n{own}\n  File {frame}\n{raised}"
+    log = json.dumps(record(status=500, error=error)).encode()
+    [cause] = driftlint("triage", "--format=json", cwd=tmp_path, stdin=log).report["causes"]
+    assert cause["error"] == f"{shown}, at app/main.py:41"
+
+
 def test_a_server_that_never_started(tmp_path):
     lines = (each for each in text_of("supervisor").splitlines(True) if b" HTTP/" not in each)
     run = driftlint("triage", cwd=tmp_path, stdin=b"".join(lines))
@@ -125,7 +148,9 @@ def test_a_value_that_a_model_quotes_is_not_held_against_the_whole_body(tmp_path
     assert "`driftlint fuzz openapi.yaml --url URL` may find the field" in cause["next"]
 
 
-def test_a_key_that_is_a_label_of_the_model(tmp_path):
+@pytest.mark.parametrize("model", ["config.json", "model.safetensors"])
+def test_a_key_that_is_a_label_of_the_model(model, tmp_path):
+    (tmp_path / "model.safetensors").write_bytes(b"\2\0\0\0\0\0\0\0{}")
     label = {"type": "string", "enum": ["billing"]}
     spec = spec_for(fields(subject={"type": "string"}), fields(label=label))
     spec["paths"]["/tickets/classify"] = spec["paths"].pop("/predict")
@@ -139,7 +164,7 @@ def test_a_key_that_is_a_label_of_the_model(tmp_path):
         "--spec",
         "openapi.yaml",
         "--model",
-        "config.json",
+        model,
         "--format=json",
     )
     [cause] = driftlint("triage", *arguments, cwd=tmp_path).report["causes"]

@@ -86,6 +86,12 @@ def test_a_traceback_after_a_200_of_uvicorn_fails_that_answer(tmp_path):
     assert [each.response for each in exchanges] == [{"error": CRASH}, NoBody.NOT_LOGGED]
 
 
+def test_an_error_before_a_request_that_got_no_answer_is_that_requests(tmp_path):
+    error = "TypeError: Cannot read properties of null\n    at rank (/app/server.js:11:27)"
+    lines = *[error, QUOTED.format(1, 200)] * 4, *[QUOTED.format(45, "-")] * 5
+    assert statuses(tmp_path, *lines) == [200] * 4 + [500] * 4 + [None]
+
+
 def test_a_crash_that_two_loggers_report_counts_once(tmp_path):
     twice = "ERROR worker raised", CRASH, "ERROR Exception on /v1/score [POST]", CRASH
     assert statuses(tmp_path, *twice * 5) == [500] * 5

@@ -20,7 +20,8 @@ _SENTENCE_KEYS = (
 )
 _TYPE_KEYS = ("name", "type", "error_type", "errorType", "exception", "exception_type", "error")
 _EXCEPTION = re.compile(r"(?<![\w'\"`])(?:[a-z_]\w*\.)*([A-Z][A-Za-z]{1,50}(?:Error|Exception))\b")
-_RAISED = re.compile(r"(?:[a-z_]\w*\.)+([A-Z][A-Za-z]{1,50})(?::|$)")  # as a traceback ends
+# As a traceback ends.
+_RAISED = re.compile(r"(?:(?:[a-z_]\w*\.)+|(?=SystemExit))([A-Z][A-Za-z]{1,50})(?::|$)")
 _PAGE_TITLE = re.compile(r"<(?:title|h1|pre)>([^<]{1,300})", re.IGNORECASE)
 _CAPACITY = re.compile(
     r"overload|capacity|(?:currently|still|is) (?:loading|starting)|warming up|not ready"

@@ -10,6 +10,7 @@ _NODE_LINE = re.compile(r"^\s+at .*\n?", re.MULTILINE)
 _OF_A_LIBRARY = re.compile(
     r"(?:site|dist)-packages|[/\\]lib[/\\]python|node_modules|__torch__|^node:|^<|\.p(?:yx|xi)$"
 )
+_ABSOLUTE = re.compile(r"/|[A-Za-z]:|file:")
 _PLAIN_NAME = re.compile(r"(?:[a-z_][a-z\d_-]{0,30}/)?\w{1,40}\.(?:py|[cm]?[jt]s)$")
 
 
@@ -36,7 +37,8 @@ def own_frame(text: str) -> str:
     The folders above the file's own may hold a person's name, and are left out.
     """
     frames = _PYTHON_FRAME.findall(text)[::-1] or _NODE_FRAME.findall(text)
-    for path, line in frames:
+    # Where paths are absolute, a relative one is that of a compiled library's source.
+    for path, line in sorted(frames, key=lambda frame: not _ABSOLUTE.match(frame[0])):
         if not is_of_a_library(path) and (name := _PLAIN_NAME.search(path)):
             is_in_a_home = re.search(r"(?:home|Users)/$", path[: name.start()])
             return f"{name[0].rpartition('/')[2] if is_in_a_home else name[0]}:{line}"

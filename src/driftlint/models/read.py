@@ -77,6 +77,8 @@ def _read_path(path: Path) -> Sequence[Model | ModelPart | SkippedFile]:
         return _read_response(sys.stdin.buffer.read(MAX_BYTES), Source("stream", "standard input"))
     if path.is_dir():
         return read_folder(path)
+    if path.suffix == ".safetensors" and path.is_file() and (path.parent / "config.json").is_file():
+        return read_folder(path.parent)  # the weights say nothing of the interface
     if not path.exists() and (stand_in := stand_in_at(path)):
         raise stand_in.error
     if is_pickle(path):

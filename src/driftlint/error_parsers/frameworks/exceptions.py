@@ -129,6 +129,7 @@ KNOWN_EXCEPTIONS = tuple(
         ),
         # The machine, and what the service depends on
         (r"out of memory", "out of memory", None, False),
+        (r"worker timed out", "the worker timed out", None, False),
         (r"\btimed out\b", "timed out", None, False),
         (r"connection (?:refused|reset)", "connection refused or reset", None, False),
         (r"database is locked", "database is locked", None, False),

@@ -197,7 +197,7 @@ def remarks(incident: Incident, verbose: bool) -> Iterator[str]:
                 text += f"; {'slow ' if timings.is_slow else ''}validation p50 {p50}, p99 {p99}"
             yield f"{text}."
     if (crashes := incident.only_errors) and not incident.has_only_errors:
-        yield f"Counted as 500: {counted(crashes, 'traceback')} without an access line."
+        yield f"Counted as 500: {counted(crashes, 'failure')} with an error and no status."
     if aside := incident.other_outcomes:
         kinds = listed(f"{count:,} {kind}" for kind, count in aside.items())
         yield f"Set aside, as not about the contract: {kinds}."

@@ -220,7 +220,7 @@ class MessageWindow:
         self._is_server = self._prints_bodies = False
         self._quiet_habits: dict[Hashable, _Habit] = {}  # by `_wording`
         self._with_own_lines: set[LogLabels] = set()  # sources that log requests in a known layout
-        self._has_loose_lines = self._has_requests = False
+        self._has_loose_lines = self._has_requests = self._has_unanswered = False
         self._unclaimed = UnclaimedErrors(file, stats)
         self._last_crash: _Placed | None = None
 
@@ -298,6 +298,7 @@ class MessageWindow:
         if status != 200:
             note_lack(entry, self._stats)
             self._unclaimed.bare_failures += status == 500
+            self._has_unanswered |= type(entry) is dict and _is_unanswered(entry)
         if is_call:
             self._stats.dependencies.explaining.add("any")
         else:
@@ -362,6 +363,8 @@ class MessageWindow:
     def _settle_unclaimed(self, at: int, placed: _Placed, note: Note) -> None:
         """Take an error that no failure has claimed for one of a request that the log omits."""
         habit, message = self._habit(note), placed.message
+        if note.is_traceback and self._has_unanswered and self._give_to_a_hang(at, placed, note):
+            return
         if "is_usable" in message.record or 2 * habit.given >= habit.count:
             return
         if failure := failed_start(message):
@@ -383,6 +386,17 @@ class MessageWindow:
             record = self._placed_as(record, message.record)
             self._unclaimed.add(message.lines, record, is_uncaught=is_crash)
             self._last_crash = placed if note.is_traceback else self._last_crash
+
+    def _give_to_a_hang(self, at: int, placed: _Placed, note: Note) -> bool:
+        """Give an error to the next request that ended without a status, if there is one."""
+        for _, request in self._requests(at, placed, _AFTER):
+            if type(record := request.entry) is dict and _is_unanswered(record):
+                record |= {"status": 500, "is_only_an_error": True}
+                self._unclaimed.bare_failures += 1
+                self._stats.dependencies.unexplained.add("error")
+                self._give(placed, note, request)
+                return True
+        return False
 
     def _give_to_a_stream(self, placed: _Placed, note: Note, earlier: list[_Request]) -> None:
         """Give a traceback to the latest success, whose status was sent before it was raised."""
@@ -615,6 +629,10 @@ def _wording(item: _Request | _Placed | UnreadMessage) -> Hashable:
         return item.entry.words, item.entry.part.status
     assert isinstance(item, _Placed)
     return item.message.text, item.message.record.get("status")
+
+
+def _is_unanswered(record: LogRecord) -> bool:
+    return "has_ended" in record and "status" not in record and "grpc_status" not in record
 
 
 def _kind(placed: _Placed) -> tuple[str, ...] | None:

@@ -189,6 +189,8 @@ def _plain(chain: list[_Raised]) -> str | None:
     while real and _only_passes_on(raised, real[-1]):
         raised = real.pop()
         frames += raised.frames
+    if frames and frames[-1][2] == "handle_abort":  # gunicorn says why only on another line
+        raised = _Raised(message="SystemExit: worker timed out")
     lines = (f'  File "{file}", line {line}, in {name}' for file, line, name in frames)
     return "\n".join((f"{HEADING}:", *lines, raised.message.rstrip()))
 
