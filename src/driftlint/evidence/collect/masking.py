@@ -11,6 +11,7 @@ from driftlint.core.values import JSON_TYPES, Json
 from driftlint.error_parsers import (
     exception_of,
     is_from_a_model,
+    is_status_phrase,
     message_of,
     own_frame,
     template_of,
@@ -78,7 +79,8 @@ def _wording(exchange: Exchange, named: Collection[str]) -> tuple[ErrorText, Fig
     if masked == template and not exception:
         return ErrorText("", template, 0, is_from_model), ()
     if (texts := _texts_of(exchange, named)) is None:
-        if not template and (common := in_common_words(_without_type(message, exception))):
+        common = "" if template else in_common_words(_without_type(message, exception))
+        if common and (exception or not is_status_phrase(common.rstrip(f": {MASK}"))):
             return ErrorText(exception, common), ()
         unshown = ErrorText(exception, _FIGURE.sub(FIGURE, masked), 0, is_from_model)
         return unshown.without_words(template), ()

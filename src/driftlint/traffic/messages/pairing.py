@@ -392,6 +392,8 @@ class MessageWindow:
         for _, request in self._requests(at, placed, _AFTER):
             if type(record := request.entry) is dict and _is_unanswered(record):
                 record |= {"status": 500, "is_only_an_error": True}
+                if raised_at := placed.message.record.get("timestamp"):  # its line came late
+                    record["timestamp"] = raised_at
                 self._unclaimed.bare_failures += 1
                 self._stats.dependencies.unexplained.add("error")
                 self._give(placed, note, request)
