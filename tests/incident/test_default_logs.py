@@ -121,7 +121,7 @@ def test_the_exception_and_the_projects_own_frame(frame, raised, shown, tmp_path
 def test_a_message_that_only_repeats_the_status_is_no_cause(tmp_path):
     lines = b'WARNING Bad Request: /score\n::1 - - [02/Jan/2027:06:45:16] "POST /score" 400 7\n'
     report = driftlint("triage", "--format=json", cwd=tmp_path, stdin=lines * 5).report
-    assert [each["message"] for each in report["causes"]] == ["no cause found"]
+    assert [each["message"] for each in report["causes"]] == ["no cause found in POST /score"]
 
 
 def test_a_server_that_never_started(tmp_path):

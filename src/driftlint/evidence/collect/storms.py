@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
-from operator import itemgetter
+from operator import attrgetter
 from statistics import median
 
 import msgspec
@@ -19,6 +19,7 @@ MAX_MEDIAN_GAP_S = 5
 # which a long storm is still sure to show.
 MAX_RUNS = 20_000
 _TIMES_A_RUN = 120
+_COUNT = attrgetter("count")
 _CHAIN_HEADERS = ("idempotency-key", "x-idempotency-key", "amz-sdk-invocation-id")
 
 
@@ -90,7 +91,7 @@ class Storm:
 
 def new_retries() -> Retries:
     """Return an empty table of retry runs, which keeps at most MAX_RUNS."""
-    return Bounded(RetryRun, MAX_RUNS, itemgetter(0, 1, 2, 3))
+    return Bounded(RetryRun, MAX_RUNS, tuple)
 
 
 def tally_attempt(
@@ -104,7 +105,7 @@ def tally_attempt(
         chain = digest(mark.encode())
     if chain is None or time is None:
         return
-    rank = (chain + int(time // 60) * 0x9E3779B97F4A7C15) % 2**64
+    rank = (chain + int(time // 60) * 0x9E3779B97F4A7C15) % 2**64 >> 34  # small numbers sort fast
     if attempts.last_kept is None or rank <= attempts.last_kept[0]:
         attempts[rank, chain, operation, client].add(time, (exchange.file, exchange.line))
 
@@ -112,12 +113,13 @@ def tally_attempt(
 def find_storms(attempts: Retries) -> list[Storm]:
     """Return a storm for each operation with a chain of many attempts in quick succession."""
     chains: dict[tuple[str, str, int], list[RetryRun]] = defaultdict(list)
-    for (_, chain, operation, client), run in attempts.ranked():
+    attempts.trim()
+    for (_, chain, operation, client), run in attempts.items():
         chains[operation, client, chain].append(run)
     by_operation: dict[str, list[tuple[str, Occurrences, list[float]]]] = defaultdict(list)
-    for (operation, client, _), runs in sorted(chains.items()):
-        if sum(run.count for run in runs) < MIN_ATTEMPTS:
-            continue
+    many = (each for each in chains if sum(map(_COUNT, chains[each])) >= MIN_ATTEMPTS)
+    for operation, client, chain in sorted(many):
+        runs = chains[operation, client, chain]
         times = sorted(time for run in runs for time in sorted(run.times)[:_TIMES_A_RUN])
         gaps = [later - earlier for earlier, later in pairwise(times)]
         if median(gaps) <= MAX_MEDIAN_GAP_S:

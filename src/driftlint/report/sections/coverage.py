@@ -161,7 +161,8 @@ def _unvalidated(tally: Tally) -> Iterator[str]:
         commonest = max(tally.unmatched.ranked(), key=lambda entry: entry[1].count, default=None)
         such_as = f", such as {commonest[0]}" if commonest else ""
         yield f"{counted(unmatched, 'request')} for no operation of the spec{such_as}"
-    if tally.attempts.ranked() and tally.attempts.rest:
+    tally.attempts.trim()
+    if tally.attempts.rest:
         yield "short retry storms, as only a sample of so many rejections is chained"
 
 

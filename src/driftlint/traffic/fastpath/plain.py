@@ -33,7 +33,7 @@ from driftlint.traffic.records.tracebacks import HEADING
 _NOT_LOGGED = NoBody.NOT_LOGGED  # looking up an enum's member is slow
 _MAX_CACHED = 10_000
 _LONGEST_BLANK = 12  # bytes of JSON for a body that may stand for none
-_TRACEBACK = HEADING.encode()
+_TRACEBACK, _BRACKET = HEADING.encode(), ord("(")  # one of its bytes is far quicker to find
 # A message that holds no prefix, request, pair or value.
 _PLAIN_WORDS = re.compile(r"(?:[A-Za-z][A-Za-z _.,:-]{0,200})?")
 
@@ -104,7 +104,7 @@ class JsonLines:
             line[0] != 123  # an indented line may be inside a larger object
             or is_nested_deeply
             or not (path in self._plain_paths or self._is_plain_path(path))
-            or (status >= 400 and _TRACEBACK in line)
+            or (status >= 400 and _BRACKET in line and _TRACEBACK in line)
             or not (stamp is None or EARLIEST < (time or 0) < LATEST)
             or (request is _NOT_LOGGED and self._is_new((method, openers)))
             or (sent and "grpc" in sent.get("content-type", ""))
