@@ -62,7 +62,7 @@ def test_a_middlewares_line_beside_a_known_one_is_the_same_request(own, order, t
 def test_a_crash_takes_the_route_and_the_time_of_the_requests_around_it(tmp_path):
     [*_, crash], stats = read_text(tmp_path, jsonl(QUOTED.format(0, 200), CRASH))
     assert (crash.target, crash.status, crash.time) == ("/v1/score", 500, TIME)
-    assert (crash.logged_error.text, stats.not_checked) == (CRASH, [])
+    assert (crash.logged_error.text, stats.not_checked) == (plain("KeyError: 'plan'"), [])
 
 
 @pytest.mark.parametrize(
@@ -97,11 +97,10 @@ def test_a_crash_that_two_loggers_report_counts_once(tmp_path):
     assert statuses(tmp_path, *twice * 5) == [500] * 5
 
 
-def test_crashes_are_counted_past_what_is_held_and_other_errors_up_to_it(tmp_path, monkeypatch):
+@pytest.mark.parametrize("error", [f"ERROR failed\n{CRASH}", "ERROR bad input"])
+def test_errors_are_counted_past_what_is_held(error, tmp_path, monkeypatch):
     monkeypatch.setattr(crashes, "MOST_HELD", 100)
-    assert len(statuses(tmp_path, *["ERROR failed", CRASH] * 1000)) == 1000
-    exchanges, stats = read_text(tmp_path, "ERROR bad input\n" * 1000)
-    assert (len(exchanges), "before its last 100" in stats.cautions[0]) == (100, True)
+    assert statuses(tmp_path, *[error] * 1025) == [500] * 1025
 
 
 @pytest.mark.parametrize("line", ["WARNING slow", json.dumps({"level": "error", "rc": 500})])
@@ -126,7 +125,7 @@ def test_two_processes_whose_prefixed_tracebacks_interleave(tmp_path):
     one, two, three = ([f"(pid={n}) {each}" for each in CRASH.splitlines()] for n in (1, 2, 3))
     mixed = [line for pair in zip(two, three, strict=True) for line in pair]
     exchanges, _ = read_text(tmp_path, jsonl(*one, *mixed))
-    assert [each.logged_error.text for each in exchanges] == [CRASH] * 3
+    assert [each.logged_error.text for each in exchanges] == [plain("KeyError: 'plan'")] * 3
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from driftlint.core.exchange import Body
 from driftlint.core.values import UNSTATED, Json
@@ -56,6 +57,7 @@ def exception_of(body: Body, message: str) -> str:
     return found[1] if found else ""
 
 
+@lru_cache(maxsize=256)
 def is_about_capacity(message: str) -> bool:
     """Whether an error asks the client to come back later, and so says nothing of the request."""
     # A GPU's "total capacity" is passed by a large input too.

@@ -1,7 +1,9 @@
 """Reads a Python or Node stack trace: its exception, and the frame in the project's own code."""
 
 import re
+from functools import lru_cache
 
+_REMEMBERED = 16  # traces, each of which is read several times, and may be long
 _HEADER = "Traceback (most recent call last)"
 _EXCEPTION_LINE = re.compile(r"^[ |]*(?=(?:\w+\.)*[A-Z]\w*(?:: |$))", re.MULTILINE)
 _PYTHON_FRAME = re.compile(r'File "([^"\n]{1,300})", line (\d{1,6})')
@@ -14,6 +16,7 @@ _ABSOLUTE = re.compile(r"/|[A-Za-z]:|file:")
 _PLAIN_NAME = re.compile(r"(?:[a-z_][a-z\d_-]{0,30}/)?\w{1,40}\.(?:py|[cm]?[jt]s)$")
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def without_frames(text: str) -> str:
     """Return a stack trace's last exception with its message, and any other text as it is."""
     if (start := text.rfind(_HEADER)) < 0:
@@ -26,11 +29,13 @@ def without_frames(text: str) -> str:
     return text[found.end() :] if (found := next(lines, None)) else ""
 
 
+@lru_cache(maxsize=1024)
 def is_of_a_library(file: str) -> bool:
     """Whether a frame's file belongs to the runtime or to an installed package."""
     return bool(_OF_A_LIBRARY.search(file))
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def own_frame(text: str) -> str:
     """Return the innermost frame that lies in no library, such as `app/main.py:41`, or nothing.
 

@@ -1,6 +1,7 @@
 """Parses the exceptions of ML libraries, which servers pass on in their error bodies."""
 
 import re
+from functools import lru_cache
 from http import HTTPStatus
 from typing import NamedTuple
 
@@ -191,6 +192,7 @@ def _plain(message: str) -> str:
     return re.sub(r"^\d{3}:? |\.$", "", message[:60].lower())
 
 
+@lru_cache(maxsize=256)
 def _known(message: str) -> tuple[KnownException, re.Match[str]] | None:
     text = clip(message)
     matches = ((known, search(known.pattern, text)) for known in KNOWN_EXCEPTIONS)

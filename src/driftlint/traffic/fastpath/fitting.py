@@ -34,20 +34,24 @@ class LayoutFitter:
         self._fields = fields
         self._wrapped_in = partial(WrappedLines, file, fields, stats, unwrapper)
         self._sample: dict[str, Json] = {}
-        self._misses = {True: 0, False: 0}  # by whether they are access lines
+        self._misses = {"access": 0, "object": 0, "text": 0}
 
     def record_miss(self, line: bytes, record: LogRecord | None) -> bool:
         """Take a line with its record from the general reader, and return whether it refitted."""
         if not record or len(line) >= _LONGEST_SAMPLE:
             return False
-        if (is_part := "text" in record) and not ("is_usable" in record and "request_id" in record):
+        is_part = "is_usable" in record and "request_id" in record
+        is_text = "text" in record and not is_part
+        kind = "text" if is_text else "access" if "is_access_line" in record else "object"
+        if is_text and (self._sample or self.wrapped or self._misses["access"]):
             return False
-        is_access_line = "is_access_line" in record
-        self._misses[is_access_line] = misses = self._misses[is_access_line] + 1
+        self._misses[kind] = misses = self._misses[kind] + 1
         if misses > _EAGER_REFITS and misses % _REFIT_EVERY:
             return False
         with suppress(ValueError, RecursionError):
-            if is_access_line:
+            if kind != "object":
+                if kind == "access" and misses == 1 and not self._sample:
+                    self.wrapped = None  # the text before it may only have looked wrapped
                 if not (self._sample or self.wrapped) and (found := wrapper_of(line, self._fields)):
                     self.wrapped = self._wrapped_in(found, line)
             elif self._fit(line, is_part):

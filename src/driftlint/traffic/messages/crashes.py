@@ -4,7 +4,7 @@ Many servers write no access lines by default, and some write none for a request
 """
 
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator
 
 from driftlint.core.exchange import Text
@@ -35,38 +35,35 @@ class UnclaimedErrors:
     They are held back, as the file may still turn out to have their access lines.
     """
 
-    def __init__(self, file: str, stats: ReadStats) -> None:
-        self._file, self._stats = file, stats
+    def __init__(self, stats: ReadStats) -> None:
+        self._stats = stats
         self.bare_failures = 0  # the 500s that have been given no error
         # Each with the number of its lines.
         self._uncaught: list[tuple[int, LogRecord]] = []
-        self._others: deque[tuple[int, LogRecord]] = deque(maxlen=MOST_HELD)
-        self._has_given = False
+        self._others: list[tuple[int, LogRecord]] = []
+        self._has_crashes = self._has_others = False
 
     def add(self, lines: int, record: LogRecord, *, is_uncaught: bool) -> None:
         """Hold the request of a message that has some lines."""
         (self._uncaught if is_uncaught else self._others).append((lines, record))
 
-    def due(self) -> Iterator[LogRecord]:
-        """Yield the requests of the uncaught exceptions, if there are too many to hold."""
-        if len(self._uncaught) >= MOST_HELD:
-            yield from self._crashes()
+    def due(self, *, has_requests: bool, is_last: bool = False) -> Iterator[LogRecord]:
+        """Yield the requests at the file's end, or before if there are too many to hold.
 
-    def rest(self, *, has_requests: bool) -> Iterator[LogRecord]:
-        """Yield the last requests. Other errors count only if the file has nothing else."""
-        yield from self._crashes()
-        if not (has_requests or self._has_given) and len(self._others) >= _SEVERAL:
-            if len(self._others) == MOST_HELD:
-                self._stats.caution(f"errors in {self._file} before its last {MOST_HELD:,}")
-            yield from self._given(list(self._others))
-
-    def _crashes(self) -> Iterator[LogRecord]:
-        held, self._uncaught = self._uncaught, []
-        if 2 * self.bare_failures < len(held):
-            yield from self._given(held)
+        Errors that are no uncaught exceptions count only if the file has nothing else.
+        """
+        if is_last or len(self._uncaught) >= MOST_HELD:
+            held, self._uncaught = self._uncaught, []
+            if 2 * self.bare_failures < len(held):
+                self._has_crashes = True
+                yield from self._given(held)
+        if is_last or len(self._others) >= MOST_HELD:
+            held, self._others = self._others, []
+            self._has_others |= len(held) >= _SEVERAL
+            if self._has_others and not (has_requests or self._has_crashes or self._uncaught):
+                yield from self._given(held)
 
     def _given(self, held: list[tuple[int, LogRecord]]) -> Iterator[LogRecord]:
-        self._has_given = True
         self._stats.dependencies.unexplained.add("error")
         self._stats.skipped -= Counter({NOT_A_REQUEST: sum(lines for lines, _ in held)})
         return (record for _, record in held)
@@ -119,4 +116,6 @@ def failed_request(message: LogMessage, note: Note, nearby: list[LogRecord]) -> 
     request = without_none(method=method or (path and "POST"), path=path, status=500)
     times = {key: each.get(key) for each in nearby[:1] for key in ("timestamp", "local_time")}
     time = time_in(message.text) or without_none(**times)
-    return time | request | note.fields | {"is_only_an_error": True}
+    if type(error := note.fields["error"]) is str:  # it is held, and mostly libraries' frames
+        error = _FRAME.sub(lambda frame: "" if is_of_a_library(frame[1]) else frame[0], error)
+    return time | request | note.fields | {"error": error, "is_only_an_error": True}

@@ -1,5 +1,6 @@
 """Gives each message to its request: by id if both have one, and else by source and order."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -43,6 +44,7 @@ from driftlint.traffic.records.stats import NOT_A_REQUEST, OUTGOING, ReadStats
 REACH = 256  # requests and messages, on either side of a message
 _MAX_SECONDS = 60  # between a failure and its error, where both have a time with a zone
 _MAX_KINDS = 1000
+_NEARBY = 32
 _USUALLY = 0.8
 _UNUSUAL_SIDE = 4  # times as far away as a request on the usual side
 _BEFORE, _AFTER = -1, 1
@@ -99,6 +101,13 @@ class _Request(msgspec.Struct, eq=False):
                 key: body for key, body in bodies if body is not _NOT_LOGGED
             }
         return self.cached_facts
+
+    @property
+    def status(self) -> int | None:
+        entry = self.entry
+        if isinstance(entry, dict):
+            return entry.get("status")
+        return entry.status if isinstance(entry, Exchange) else entry.exchange.status
 
     @property
     def path(self) -> str:
@@ -217,11 +226,12 @@ class MessageWindow:
         self._habits: dict[tuple[str, ...], _Habit] = {}
         self._open_bodies = _OpenBodies()
         self._are_as_many: dict[tuple[tuple[str, ...], int | None], bool] = {}
+        self._indexed: dict[bool, list[tuple[int, _Request]]] = {}  # by whether only the failed
         self._is_server = self._prints_bodies = False
         self._quiet_habits: dict[Hashable, _Habit] = {}  # by `_wording`
         self._with_own_lines: set[LogLabels] = set()  # sources that log requests in a known layout
         self._has_loose_lines = self._has_requests = self._has_unanswered = False
-        self._unclaimed = UnclaimedErrors(file, stats)
+        self._unclaimed = UnclaimedErrors(stats)
         self._last_crash: _Placed | None = None
 
     def read(self, entries: Iterable[LogEntry]) -> Iterator[LogEntry]:
@@ -244,9 +254,9 @@ class MessageWindow:
                 self._add_request(entry)
             if len(items) >= 3 * REACH:
                 yield from self._release(settled=2 * REACH, released=REACH)
-                yield from self._unclaimed.due()
+                yield from self._unclaimed.due(has_requests=self._has_requests)
         yield from self._release(settled=len(items), released=len(items))
-        yield from self._unclaimed.rest(has_requests=self._has_requests)
+        yield from self._unclaimed.due(has_requests=self._has_requests, is_last=True)
 
     def _is_only_line(self, text: LogRecord) -> bool:
         """Whether a line that mentions a request is from a source that has no others for it."""
@@ -344,6 +354,7 @@ class MessageWindow:
 
     def _settle(self, end: int) -> None:
         self._are_as_many.clear()
+        self._indexed.clear()
         # Later messages claim their own neighbours first, so that no earlier one takes those.
         self._read_up_to(min(end + REACH // 2, len(self._items)))
         due = [(at, each, note) for at, each, note in self._due if not each.is_settled]
@@ -374,9 +385,12 @@ class MessageWindow:
         is_crash = is_uncaught(note)
         if not is_crash and (self._has_requests or not is_other_error(message, note)):
             return
-        before, after = ([e for _, e in self._requests(at, placed, s)] for s in (_BEFORE, _AFTER))
-        if any(each.facts.get("status") == 500 for each in before + after):
+        if any(each.status == 500 for _, each in self._failures_around(at, placed, _BEFORE)):
             return
+        before, after = (
+            [each for _, each in islice(self._requests(at, placed, side), _NEARBY)]
+            for side in (_BEFORE, _AFTER)
+        )
         if note.follows_its_line and self._has_requests:
             self._give_to_a_stream(placed, note, before)
         elif note.is_traceback and self._last_crash and _repeats(note, self._last_crash):
@@ -389,7 +403,7 @@ class MessageWindow:
 
     def _give_to_a_hang(self, at: int, placed: _Placed, note: Note) -> bool:
         """Give an error to the next request that ended without a status, if there is one."""
-        for _, request in self._requests(at, placed, _AFTER):
+        for _, request in self._requests(at, placed, _AFTER, only_failed=True):
             if type(record := request.entry) is dict and _is_unanswered(record):
                 record |= {"status": 500, "is_only_an_error": True}
                 if raised_at := placed.message.record.get("timestamp"):  # its line came late
@@ -472,16 +486,27 @@ class MessageWindow:
                 habit.beside_server_errors += neighbour[1].facts["status"] in SERVER_ERRORS
         return note
 
-    def _requests(self, at: int, placed: _Placed, side: int) -> Iterator[tuple[int, _Request]]:
+    def _requests(
+        self, at: int, placed: _Placed, side: int, *, only_failed: bool = False
+    ) -> Iterator[tuple[int, _Request]]:
         """Yield the requests of a message's source on one side of it, the nearest first."""
-        end = max(at - REACH, -1) if side == _BEFORE else min(at + REACH, len(self._items))
-        for index in range(at + side, end, side):
-            item = self._items[index]
-            if (
-                isinstance(item, _Request)
-                and is_same_source(item.labels, placed.labels)
+        if only_failed not in self._indexed:
+            self._indexed[only_failed] = [
+                (index, item)
+                for index, item in enumerate(self._items)
+                if type(item) is _Request
+                and not (only_failed and 0 < (item.status or 0) < 400)
                 and not self._is_outgoing(item)
-            ):
+            ]
+        requests, labels = self._indexed[only_failed], placed.labels
+        start = bisect_left(requests, at, key=itemgetter(0))
+        for position in (
+            range(start - 1, -1, -1) if side == _BEFORE else range(start, len(requests))
+        ):
+            index, item = requests[position]
+            if abs(index - at) >= REACH:
+                return
+            if is_same_source(item.labels, labels):
                 yield index, item
 
     def _pair_by_id(self, at: int, placed: _Placed, note: Note) -> None:
@@ -523,10 +548,10 @@ class MessageWindow:
         """Return the requests that a message may be about, the likeliest first."""
         # Until the log shows otherwise, a traceback follows its request and the rest precede it.
         side = self._habit(note).side(note.role) or (_BEFORE if note.is_traceback else _AFTER)
-        usual = self._requests(at, placed, side)
         # Two streams of one process can reach the log out of order.
         if not is_adjacent and note.role == "error":
-            return chain(usual, self._requests(at, placed, -side))
+            return self._failures_around(at, placed, side)
+        usual = self._requests(at, placed, side)
         if not is_adjacent:
             return merge(
                 usual,
@@ -539,6 +564,13 @@ class MessageWindow:
             if not any(is_same_source(each.labels, placed.labels) for each in alike):
                 return [(index, request)]
         return []
+
+    def _failures_around(
+        self, at: int, placed: _Placed, side: int
+    ) -> Iterator[tuple[int, _Request]]:
+        """Yield the requests that did not succeed, first on one side of a message."""
+        for each in (side, -side):
+            yield from self._requests(at, placed, each, only_failed=True)
 
     def _follows_its_id(self, at: int, placed: _Placed) -> bool:
         """Whether another message with this one's id has found the request, which now has it."""
