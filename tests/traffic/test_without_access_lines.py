@@ -71,6 +71,8 @@ def test_a_crash_takes_the_route_and_the_time_of_the_requests_around_it(tmp_path
         plain("KeyError: 'plan'", OWN, LIBRARY),  # the handler caught it
         plain("OSError: full", LIBRARY, OWN),  # no server called it
         plain("BrokenPipeError: gone", SERVER, OWN),
+        "ERROR Error handling request (no URI read)\n" + plain("SystemExit: 1", SERVER, LIBRARY),
+        plain("KeyError: 'a'", "/usr/lib/python3/site-packages/uvicorn/websockets/a.py", OWN),
         plain("ImportError: x", SERVER, OWN).replace("in score", "in <module>"),
         "ERROR the scheduled job failed\n" + plain("OSError: full", LIBRARY, OWN),
         "ERROR app lost its connection",

@@ -73,8 +73,12 @@ def is_uncaught(note: Note) -> bool:
     """Whether a message is the traceback of an exception that a handler left to its server."""
     error = str(note.fields.get("error"))
     frames = _FRAME.findall(error) if note.is_traceback else []
-    is_served = note.strength is Strength.SURE and bool(frames) and is_of_a_library(frames[0][0])
-    return is_served and not _NO_FAILURE.search(error)
+    if not frames or note.strength is not Strength.SURE or _NO_FAILURE.search(error):
+        return False
+    # A server also raises over an idle connection or a scanner's bytes, and calls no handler then.
+    has_handler = bool(note.path) or not all(is_of_a_library(file) for file, _ in frames)
+    is_of_a_socket = any("websocket" in file for file, _ in frames)
+    return is_of_a_library(frames[0][0]) and has_handler and not is_of_a_socket
 
 
 def is_other_error(message: LogMessage, note: Note) -> bool:
