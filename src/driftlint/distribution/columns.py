@@ -20,7 +20,6 @@ from driftlint.evidence.collect.cells import (
     is_free_text,
 )
 from driftlint.evidence.collect.input_sample import SampledInput
-from driftlint.evidence.collect.packing import decompressed
 
 LEAST_VALUES, LEAST_REQUESTS = 50, 10
 _NEARLY_ALL = 0.9
@@ -156,7 +155,7 @@ def count_outside(numbers: Sequence[float], low: float, high: float) -> int:
 
 def cells_in(request: SampledInput) -> RequestCells:
     """Return the values of a sampled request."""
-    return RequestCells._make(decompressed(request.packed_cells()))
+    return RequestCells._make(request.plain_cells())
 
 
 def columns_of(requests: Iterable[RequestCells]) -> dict[Feature, FeatureValues]:

@@ -7,12 +7,13 @@ from driftlint.error_parsers.frameworks.exceptions import (
     template_of,
 )
 from driftlint.error_parsers.message import exception_of, is_about_capacity, message_of
-from driftlint.error_parsers.tracebacks import own_frame
+from driftlint.error_parsers.tracebacks import is_of_a_library, own_frame
 
 __all__ = [
     "exception_of",
     "is_about_capacity",
     "is_from_a_model",
+    "is_of_a_library",
     "is_status_phrase",
     "literals",
     "message_of",

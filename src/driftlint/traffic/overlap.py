@@ -12,7 +12,6 @@ from driftlint.core.errors import UnusableInput
 from driftlint.core.exchange import Cut, Event, Exchange, NoBody, Stream, Text
 from driftlint.core.grpc import is_grpc_call
 from driftlint.traffic.layers import SHORTEST_UNIQUE_ID, Layers
-from driftlint.traffic.messages.unexplained import SERVER_ERRORS
 from driftlint.traffic.records.signs import outwards
 from driftlint.traffic.records.stats import LOGGED_TWICE, ORPHAN, ReadStats
 
@@ -118,7 +117,7 @@ def counted_once(
             database.executescript(_TABLES)
             for exchange in exchanges:
                 source = exchange.file if layers else dict(exchange.labels).get("container")
-                has_failed = (exchange.status or 0) in SERVER_ERRORS
+                has_failed = exchange.status == 424 or (exchange.status or 0) >= 500
                 is_layered = source in (layers or stats.containers) and (has_proxy or has_failed)
                 if not exchange.is_only_an_error:
                     with_access_lines.add(source or "")

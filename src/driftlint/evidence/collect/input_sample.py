@@ -5,13 +5,13 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from driftlint.core.exchange import Exchange, LogLabels
 from driftlint.core.privacy import may_keep
 from driftlint.core.values import JSON_TYPES
 from driftlint.evidence.collect.counters import Timeline, merged
-from driftlint.evidence.collect.packing import compressed, packed, unpacked
+from driftlint.evidence.collect.packing import compressed, decompressed, packed, unpacked
 from driftlint.evidence.collect.redaction import Redaction
 from driftlint.evidence.collect.samples import LARGEST_DEFERRED, NO_CEILING
 
@@ -47,6 +47,10 @@ class SampledInput:
         if callable(self.cells):
             self.cells = self.cells()
         return self.cells
+
+    def plain_cells(self) -> tuple[Any, ...]:
+        """Return the members of its `RequestCells`."""
+        return tuple(decompressed(self.packed_cells()))
 
     def merge(self, other: "SampledInput") -> None:
         """Add further attempts. The answer that counts is the first in the log."""

@@ -8,8 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from driftlint.core.exchange import Text
-from driftlint.error_parsers import exception_of, message_of, own_frame
-from driftlint.error_parsers.tracebacks import is_of_a_library
+from driftlint.error_parsers import exception_of, is_of_a_library, message_of, own_frame
 from driftlint.traffic.formats.captures import without_none
 from driftlint.traffic.formats.text_lines import time_in
 from driftlint.traffic.messages.assembly import LogMessage

@@ -9,7 +9,7 @@ from itertools import takewhile
 from typing import Literal
 
 from driftlint.core.values import Json
-from driftlint.error_parsers.tracebacks import is_of_a_library
+from driftlint.error_parsers import is_of_a_library
 from driftlint.traffic.messages.assembly import LogMessage
 from driftlint.traffic.messages.unexplained import SERVER_ERRORS
 from driftlint.traffic.records import values

@@ -7,8 +7,8 @@ from functools import lru_cache
 from itertools import pairwise
 
 from driftlint.core.values import Json
+from driftlint.error_parsers import is_of_a_library
 from driftlint.error_parsers.literals import MAX_LITERAL_LENGTH
-from driftlint.error_parsers.tracebacks import is_of_a_library
 
 HEADING = "Traceback (most recent call last)"
 _MAX_FRAMES = 200
