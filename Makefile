@@ -35,7 +35,7 @@ pins:
 $(DEMO)/installed: requirements/dev.txt
 	$(PYTHON) -m venv $(DEMO)
 	$(DEMO)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
-		-c requirements/dev.txt jsonschema-rs msgspec protobuf pyyaml typer
+		-c requirements/dev.txt jsonschema-rs lz4 msgspec protobuf pyyaml typer
 	$(DEMO)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
 		-c requirements/dev.txt --no-deps openapi-spec-validator
 	touch $@
