@@ -17,7 +17,7 @@ from driftlint.traffic.records.stats import LOGGED_TWICE, ORPHAN, ReadStats
 
 _SKEW_S = 2  # one log has whole seconds, and the clocks differ a little
 _ZONE_STEP_S, _MAX_ZONE_S = 900, 14 * 3600
-_MOST_ERRORS = 0.6
+_MOST_ERRORS = 0.6  # of the errors must find a failure, or they are another program's
 _MOST = 0.8  # of the requests of the smaller log must be in both, or the two are of different ones
 
 _FIELDS = [each.name for each in fields(Exchange)]
@@ -210,14 +210,7 @@ def _pair(database: sqlite3.Connection, layer: dict[str, int], *, may_shift: boo
     is_same = database.execute(_BY_ID, layer).rowcount > 0
     inner, outer = (_extent(database, each, layer) for each in (_INNER, _OUTER))
     for shift in () if is_same else _shifts(inner, outer, may_shift=may_shift):
-        database.execute("DELETE FROM proposed")
-        order = "place" if shift is None else "coalesce(time, 0)"
-        inner_rows, outer_rows = (
-            map(_Row._make, database.execute(_SORTED.format(each, order), layer))
-            for each in (_INNER, _OUTER)
-        )
-        found = _in_step(inner_rows, outer_rows, shift)
-        count = database.executemany("INSERT INTO proposed VALUES (?, ?, ?)", found).rowcount
+        count = _propose(database, _SORTED, (_INNER, _OUTER), layer, shift)
         if is_same := count >= _MOST * _at_most_shared(database, layer, inner, outer, shift) > 0:
             break
     if is_same:
@@ -230,18 +223,29 @@ def _pair_crashes(database: sqlite3.Connection, *, may_shift: bool) -> None:
     sides = _UNEXPLAINED, _CRASHES
     failures, crashes = (_extent(database, each, {}) for each in sides)
     for shift in _shifts(failures, crashes, may_shift=may_shift):
-        order = "place" if shift is None else "coalesce(time, 0)"
-        inner_rows, outer_rows = (
-            map(_Row._make, database.execute(_IN_TIME.format(each, order))) for each in sides
-        )
-        found = _in_step(inner_rows, outer_rows, shift)
-        count = database.executemany("INSERT INTO proposed VALUES (?, ?, ?)", found).rowcount
+        count = _propose(database, _IN_TIME, sides, {}, shift)
         # Without times, only their numbers show that the errors are those of the failures.
         due = (max if shift is None else min)(failures.requests, crashes.requests)
         if count >= _MOST_ERRORS * due:
             database.execute("INSERT INTO pairs SELECT * FROM proposed")
             return
-        database.execute("DELETE FROM proposed")
+
+
+def _propose(
+    database: sqlite3.Connection,
+    query: str,
+    sides: tuple[str, str],
+    layer: dict[str, int],
+    shift: float | None,
+) -> int:
+    """Replace the proposed pairs with those of an inner and an outer side, and count them."""
+    database.execute("DELETE FROM proposed")
+    order = "place" if shift is None else "coalesce(time, 0)"
+    inner_rows, outer_rows = (
+        map(_Row._make, database.execute(query.format(each, order), layer)) for each in sides
+    )
+    found = _in_step(inner_rows, outer_rows, shift)
+    return database.executemany("INSERT INTO proposed VALUES (?, ?, ?)", found).rowcount
 
 
 def _drop_orphans(

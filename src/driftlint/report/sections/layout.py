@@ -62,7 +62,7 @@ def table(
     widths = [max(cell_len(printable(text)) for text, _ in column) for column in columns]
     # A word is broken only once no column can be wrapped between words.
     longest = ([cell_len(word) for text, _ in each for word in text.split()] for each in columns)
-    words = [0 if is_clipped else max(_NARROWEST, *each, 0) for each in longest]
+    words = [0 if is_clipped else max((_NARROWEST, *each)) for each in longest]
     while sum(widths) + len(_GAP) * (len(widths) - 1) > width and max(widths) > _NARROWEST:
         widest = max(range(len(widths)), key=lambda at: (widths[at] > words[at], widths[at]))
         widths[widest if widths[widest] > _NARROWEST else widths.index(max(widths))] -= 1

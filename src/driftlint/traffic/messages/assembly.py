@@ -165,7 +165,7 @@ class MessageAssembler:
         first, *others = record["text"].rstrip("\n").split("\n")
         message = None if "is_usable" in record else self._latest.get(stream)
         is_event, writer = "is_event" in record, None
-        if (self._prefixes or HEADING in first) and (prefixed := self._prefixes.split(first)):
+        if prefixed := self._prefixes.split(first):
             writer = f"{stream}{prefixed.writer}"
             message = message if prefixed.is_new else self._latest.get(writer)
             if type(message) is LogMessage and message.traceback:

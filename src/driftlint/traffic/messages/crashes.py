@@ -89,10 +89,10 @@ def is_other_error(message: LogMessage, note: Note) -> bool:
     return is_text and bool(message.has_script_frames or _ERROR_LEVEL.search(message.text, 0, 120))
 
 
-def failed_start(message: LogMessage) -> str | None:
+def failed_start(message: LogMessage, note: Note) -> str | None:
     """Return the exception's type and frame, if a traceback ends while the program is imported."""
-    error = message.traceback and message.traceback.plain()
-    if not error or _NO_FAILURE.search(error):
+    error = str(note.fields.get("error"))
+    if not (message.traceback and error.startswith(HEADING)) or _NO_FAILURE.search(error):
         return None
     frames = _FRAME.findall(error)
     own = [function for file, function in frames if not is_of_a_library(file)]

@@ -5,7 +5,6 @@ from collections.abc import Container
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
-from itertools import takewhile
 from typing import Literal
 
 from driftlint.core.values import Json
@@ -132,9 +131,10 @@ def read_note(message: LogMessage) -> Note | None:
     strength, traceback = Strength.SURE, _traceback(message)
     if traceback:
         fields["error"], statuses = traceback, FAILURES
-        frames = "".join(_FRAME.findall(traceback))
-        is_served = path or _SERVER_FRAME.search(frames) or _is_called_by_a_server(frames)
-        if _runs_in_the_background(frames) or (not is_served and _BACKGROUND.search(words)):
+        frames = _FRAME.findall(traceback)
+        own = [at for at, frame in enumerate(frames) if not is_of_a_library(frame.split('"')[1])]
+        is_served = path or _passes_through_a_server(frames, own)
+        if _runs_in_the_background(frames, own) or (not is_served and _BACKGROUND.search(words)):
             return None
         strength = Strength.SURE if is_served else Strength.LIKELY
         statuses = SERVER_ERRORS if _OF_UVICORN in words else statuses
@@ -194,19 +194,16 @@ def are_quiet(words: tuple[object, ...]) -> bool:
     )
 
 
-def _runs_in_the_background(frames: str) -> bool:
-    """Whether a task runner calls the program's code, and is not only called by it."""
-    lines = frames.split("\n")[1:]
-    own = [at for at, line in enumerate(lines) if not is_of_a_library(line.split('"')[1])]
-    return any(map(_BACKGROUND_FRAME.search, lines[: own[-1] + 1] if own else lines))
+def _runs_in_the_background(frames: list[str], own: list[int]) -> bool:
+    """Whether a task runner calls the program's `own` frames, and is not only called by them."""
+    return any(map(_BACKGROUND_FRAME.search, frames[: own[-1] + 1] if own else frames))
 
 
-def _is_called_by_a_server(frames: str) -> bool:
-    """Whether the frames that lead to the program's own code have the words of a web server."""
-    lines = frames.split("\n")[1:]
-    callers = list(takewhile(lambda line: is_of_a_library(line.split('"')[1]), lines))
-    inner_paths = (line.rpartition("-packages")[2].rpartition("/lib/")[2] for line in callers)
-    return len(callers) < len(lines) and any(map(_SERVING.search, inner_paths))
+def _passes_through_a_server(frames: list[str], own: list[int]) -> bool:
+    """Whether a frame is of a known server, or one before the program's `own` has such words."""
+    callers = frames[: own[0]] if own else ()
+    inner_paths = (each.rpartition("-packages")[2].rpartition("/lib/")[2] for each in callers)
+    return any(map(_SERVER_FRAME.search, frames)) or any(map(_SERVING.search, inner_paths))
 
 
 def _exception_type(traceback: str | None) -> str:

@@ -295,17 +295,15 @@ class MessageWindow:
         self._has_requests = True
         stream, is_identified, is_call = None, False, False
         if isinstance(entry, dict):
-            stream, status, is_call = entry.get("stream"), entry.get("status"), "is_call" in entry
+            stream, is_call = entry.get("stream"), "is_call" in entry
             is_identified = "request_id" in entry and bool(time_of(entry))
-        elif isinstance(entry, Exchange):
-            status = entry.status
-        else:
-            stream, status = entry.stream, entry.exchange.status
+        elif isinstance(entry, RereadableExchange):
+            stream = entry.stream
             is_identified = bool(entry.exchange.request_id and entry.exchange.time)
         if not is_identified:
             self._last_lacking = at
         self._assembler.interrupt(stream)
-        if status != 200:
+        if (status := request.status) != 200:
             note_lack(entry, self._stats)
             self._unclaimed.bare_failures += status == 500
             self._has_unanswered |= type(entry) is dict and _is_unanswered(entry)
@@ -378,7 +376,7 @@ class MessageWindow:
             return
         if "is_usable" in message.record or 2 * habit.given >= habit.count:
             return
-        if failure := failed_start(message):
+        if failure := failed_start(message, note):
             if self._is_server or not self._has_requests:
                 self._stats.note_failed_start(self._file, message.record["line"], failure)
             return

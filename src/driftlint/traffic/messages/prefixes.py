@@ -19,29 +19,29 @@ class PrefixedLine(NamedTuple):
     is_new: bool  # its kind of prefix was not known before
 
 
-class LinePrefixes(list[re.Pattern[str]]):
+class LinePrefixes:
     """The kinds of prefix that have stood before both a traceback's heading and its first frame."""
 
     def __init__(self) -> None:
+        self._known: list[re.Pattern[str]] = []
         self._candidate: re.Pattern[str] | None = None
-
-    def __bool__(self) -> bool:
-        return len(self) > 0 or self._candidate is not None
 
     def split(self, line: str) -> PrefixedLine | None:
         """Take the next line, and return it without its prefix if it has a known one."""
+        if not (self._known or self._candidate or HEADING in line):  # the usual, for speed
+            return None
         candidate, self._candidate = self._candidate, None
         padded = f"{line} "  # a blank line may have lost the space after its prefix
-        for pattern in (*self, *filter(None, [candidate])):
+        for pattern in (*self._known, *filter(None, [candidate])):
             if found := pattern.match(padded):
                 rest, is_new = line[found.end() :], pattern is candidate
                 if is_new and not rest.startswith('  File "'):
                     break
-                self += [pattern] if is_new else []
+                self._known += [pattern] if is_new else []
                 return PrefixedLine(rest, without_time(found[0]), is_new)
         prefix, heading, after = line.partition(f"{HEADING}:")
         is_prefixed = heading and not after.strip() and prefix.strip(" \t|+")
-        if is_prefixed and len(prefix) < _LONGEST and len(self) < _MOST:
+        if is_prefixed and len(prefix) < _LONGEST and len(self._known) < _MOST:
             self._candidate = _pattern_of(prefix)
         return None
 
