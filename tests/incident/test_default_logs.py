@@ -138,6 +138,15 @@ def test_errors_alone_give_no_share_no_status_and_no_outage():
     assert (gated.code, "gives no share" in gated.err) == (2, True)
 
 
+def test_a_log_whose_only_access_lines_are_probes_still_has_a_share(tmp_path):
+    spec = spec_for(fields(subject={"type": "string"}))
+    spec["paths"]["/tickets/classify"] = spec["paths"].pop("/predict")
+    write_spec(tmp_path, spec)
+    lines = (each for each in text_of("waitress").splitlines(True) if b'"POST ' not in each)
+    run = driftlint("triage", "--spec", "openapi.yaml", cwd=tmp_path, stdin=b"".join(lines))
+    assert run.out.startswith("24 of 24 requests failed (100.0%)")
+
+
 def test_errors_alone_check_no_contract(tmp_path):
     write_spec(tmp_path, spec_for(fields(age={"type": "number"})))
     run = driftlint("check", "openapi.yaml", "--traffic", *paths("mosec"), cwd=tmp_path)

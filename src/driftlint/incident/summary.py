@@ -98,13 +98,9 @@ class Incident:
     breakdown: Breakdown | None = None
     gate: Gate | None = None
     failed_starts: Mapping[tuple[str, int], str] = field(default_factory=dict)  # see `ReadStats`
+    has_only_errors: bool = False  # the log has no access lines, so no status, success or share
     only_errors: int = 0  # of the failures
     is_partial: bool = False  # the reading was interrupted
-
-    @property
-    def has_only_errors(self) -> bool:
-        """Whether the log has no access lines, and so no status, no success and no share."""
-        return self.only_errors == self.requests
 
     @property
     def failures(self) -> int:
@@ -186,6 +182,7 @@ def summarise(
         turned_away=sum(map(tally.count, TURNED_AWAY)),
         other_outcomes=dict(other_outcomes.most_common()),
         without_grpc_status=tally.without_grpc_status,
+        has_only_errors=not tally.logs_successes,
         only_errors=tally.only_errors,
         has_spec=contract is not None,
         has_model=bool(observed.vocabularies or observed.model_claims),
