@@ -8,7 +8,7 @@ from random import Random
 import driftlint
 from benchmarks.atlas.logs import SPEC, Truth, mixed
 from driftlint.scale import plan, run
-from driftlint.traffic import spans
+from driftlint.traffic import sections, spans
 
 ERROR = {"detail": [{"type": "missing", "loc": ["body", "model"], "msg": "Field required"}]}
 
@@ -80,6 +80,30 @@ def tracebacks(record, number):
         yield f"KeyError: 'key{number % 3}'"
 
 
+def crashes_without_lines(record, number):
+    """As from a server that writes no access line for a request that raises."""
+    if number % 9:
+        yield from access(record | {"path": "/v1/embeddings", "status": 200}, number)
+        return
+    yield "[ERROR] Error handling request /v1/embeddings"
+    yield "Traceback (most recent call last):"
+    yield '  File "/venv/site-packages/gunicorn/workers/sync.py", line 9, in handle'
+    yield from ('  File "/app/main.py", line 1, in embed', "KeyError: 'input'")
+
+
+def records_then_tracebacks(record, number):
+    yield from ["model loaded"] * (number == 0)
+    is_crash = number > 200 and number % 4 == 0
+    healthy = record | {"status": min(record["status"], 422)}
+    yield json.dumps(record | {"status": 500, "response_body": None} if is_crash else healthy)
+    yield from list(tracebacks(record, number))[1:]
+
+
+def printed_bodies(record, number):
+    yield f"INFO received payload {record['request_body']!r}"
+    yield from access(record, number)
+
+
 def cri(record, _):
     line = json.dumps(record)
     pieces = [line[at : at + 300] for at in range(0, len(line), 300)]
@@ -149,7 +173,9 @@ def no_requests(_, number):
 
 
 DIVISIBLE = [plain, with_ids, damaged, indented, access, cri, docker]
-TIED = [uvicorn_pairs, late_uvicorn_pairs, fastify, late_parts, second_writer, tracebacks]
+WITH_ERRORS = [tracebacks, crashes_without_lines, records_then_tracebacks]
+TIED = [*WITH_ERRORS, uvicorn_pairs, late_uvicorn_pairs, printed_bodies, fastify]
+TIED += [late_parts, second_writer]
 CUT_BY_LUCK = [interleaved_cri, docker_in_short_pieces]
 
 
@@ -181,6 +207,11 @@ def use_small_shards(monkeypatch, size=40_000):
     monkeypatch.setattr(plan, "SMALLEST_SHARD", size)
     monkeypatch.setattr(plan, "LARGEST_SHARD", size)
     monkeypatch.setattr(spans, "STRIPE", size)
+
+
+def use_small_sections(monkeypatch, lines=100, margin=30):
+    for name, value in (("SECTION", lines), ("MARGIN", margin), ("HEAD", margin // 2)):
+        monkeypatch.setattr(sections, name, value)
 
 
 def rendered(report):

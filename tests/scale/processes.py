@@ -17,7 +17,7 @@ def command(*arguments, before=SMALL_SHARDS):
     # A suite that is started in the background inherits an ignored SIGINT.
     script = (
         "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler); "
-        f"from driftlint import cli; from driftlint.scale import plan, run; {before}"
+        f"from driftlint import cli; from driftlint.scale import plan, run, shards; {before}"
     )
     return [sys.executable, "-c", f"{script}; cli.main()", *map(str, arguments)]
 

@@ -45,7 +45,7 @@ def test_a_file_that_cannot_be_cut_into_ranges_is_read_by_workers(layout, pack, 
     log.write_bytes(pack(log.read_bytes()))
     arguments = "triage", log, "--spec", SPEC, "--format", "json"
     # The command itself must be left nothing to read.
-    before = f"{SMALL_SHARDS}; run.read_together = lambda logs, *_: iter(logs)"
+    before = f"{SMALL_SHARDS}; shards.read_together = lambda logs, *_, **__: iter(logs)"
     alone = sharded(*arguments, "--jobs", 1)
     assert alone.report["coverage"]["records"] == 2500
     assert sharded(*arguments, "--jobs", 2, before=before) == alone

@@ -3,12 +3,13 @@
 import copy
 import gzip
 import json
+import tempfile
 from random import Random
 
 import pytest
 import zstandard
 from scale import kit
-from scale.kit import checked, triaged, use_small_shards, write
+from scale.kit import checked, triaged, use_small_sections, use_small_shards, write
 from traffic.test_fast_path_parts import log_of_parts, log_of_text
 from traffic.test_fast_path_wrappers import wrapped_log
 
@@ -19,6 +20,7 @@ from driftlint.scale import pool, tally_logs
 from driftlint.scale.shards import FileShard, LogShare, read_shard, read_share
 from driftlint.traffic import grouping
 from driftlint.traffic import read as reading
+from driftlint.traffic.messages import pairing
 from driftlint.traffic.spans import LogSpan, LogStripes
 
 
@@ -60,7 +62,112 @@ def test_any_cuts_give_the_report_of_one_process(layout, workers, tmp_path, monk
         assert (checked(log, jobs=4), triaged(log, jobs=4)) == expected
 
 
-@pytest.mark.parametrize("layout", kit.DIVISIBLE)
+@pytest.mark.parametrize("layout", [*kit.DIVISIBLE, *kit.TIED, *kit.CUT_BY_LUCK])
+def test_sections_lose_and_repeat_nothing(layout, workers, tmp_path, monkeypatch):
+    log = write(tmp_path / "log", layout)
+    monkeypatch.setattr(pairing, "REACH", 6)  # as much less than a margin as it really is
+    uncut = triaged(log, jobs=1)
+    for lines in (61, 100):
+        use_small_sections(monkeypatch, lines)
+        assert triaged(log, jobs=1) == triaged(log, jobs=4) == uncut
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("layout", kit.WITH_ERRORS)
+def test_each_worker_has_its_sections_of_a_log_with_text(
+    layout, pack, workers, tmp_path, monkeypatch
+):
+    log = write(tmp_path / "log", layout)
+    log.write_bytes(pack(log.read_bytes()))
+    use_small_shards(monkeypatch, 300)
+    use_small_sections(monkeypatch)
+    monkeypatch.setattr(reading, "read_file", lambda *_: pytest.fail("the file was read whole"))
+    assert json.loads(triaged(log, jobs=4)[0])["coverage"]["records"] == 300
+    assert [shard.are_sections for shard in workers.read[-4:]] == [True] * 4
+
+
+def test_errors_in_a_section_without_requests_are_no_requests(workers, tmp_path, monkeypatch):
+    log = write(tmp_path / "log", kit.access)
+    log.write_text(log.read_text() + "\nERROR the broker is unreachable" * 500)
+    use_small_shards(monkeypatch, 300)
+    use_small_sections(monkeypatch)
+    for jobs in (1, 4):
+        coverage = json.loads(triaged(log, jobs=jobs)[0])["coverage"]
+        assert (coverage["records"], coverage["skipped"]) == (300, {"not a request": 500})
+
+
+def in_docker(layout):
+    return lambda *each: (json.dumps({"log": f"{e}\n", "stream": "stdout"}) for e in layout(*each))
+
+
+def structlog(record, number):
+    shared = {key: record[key] for key in ("timestamp", "method", "path")} | {"request_id": number}
+    yield json.dumps(shared | {"event": "started", "request_body": record["request_body"]})
+    yield json.dumps(shared | {"event": "finished", "status": record["status"]})
+
+
+@pytest.mark.parametrize(
+    "layout", [kit.two_lines, kit.fastify, structlog, in_docker(kit.two_lines)]
+)
+def test_a_worker_parses_only_the_lines_with_its_ids(layout, workers, tmp_path, monkeypatch):
+    log = write(tmp_path / "log", layout)
+    expected = triaged(log, jobs=1)
+    use_small_shards(monkeypatch, 4000)
+    monkeypatch.setattr(reading, "read_file", lambda *_: pytest.fail("the file was read whole"))
+    assert triaged(log, jobs=4) == expected
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        json.dumps({"request_body": {"request_id": "r1"}, "request_id": "r299", "client": "odd"}),
+        json.dumps({"reqId": "r298", "validation_ms": 9, "client": "odd"}),
+        json.dumps({"path": "/", "request_id": "r297", "client": "odd"}, indent=1),
+    ],
+)
+def test_a_line_whose_id_is_misjudged_is_still_joined(odd, workers, tmp_path, monkeypatch):
+    log = write(tmp_path / "log", kit.two_lines)
+    log.write_text(f"{log.read_text()}\n{odd}")
+    use_small_shards(monkeypatch, 4000)
+    assert triaged(log, jobs=4) == triaged(log, jobs=1)
+    assert workers.read[0].id_patterns
+    assert not workers.read[-1].id_patterns
+
+
+@pytest.mark.parametrize("jobs", [1, 4])
+@pytest.mark.parametrize("remembered", [0, 1000])
+def test_a_success_is_joined_again_with_a_late_line(
+    jobs, remembered, workers, tmp_path, monkeypatch
+):
+    log, calls = write(tmp_path / "log", kit.two_lines), []
+    again = {"request_id": "r1", "verb": "POST", "status": 200, "path": kit.records()[1]["path"]}
+    log.write_text(f"{log.read_text()}\n{json.dumps(again)}")
+    use_small_shards(monkeypatch, 4000)
+    monkeypatch.setattr(grouping, "RECENT_BYTES", 2000)
+    monkeypatch.setattr(grouping, "_MOST_REMEMBERED", remembered)
+    tally, _ = tally_logs(
+        [str(log)],
+        None,
+        LogFields(),
+        TallySettings(),
+        jobs=jobs,
+        progress=lambda *c: calls.append(c),
+    )
+    assert (tally.records, calls[-1]) == (300, (log.stat().st_size,) * 2)
+
+
+def test_successes_are_joined_without_a_temporary_folder(tmp_path, monkeypatch):
+    def successes(record, number):
+        return kit.two_lines(record | {"status": 200}, number)
+
+    log = write(tmp_path / "log", successes)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
+    monkeypatch.setattr(grouping, "RECENT_BYTES", 5000)
+    monkeypatch.setattr(grouping, "_SPOOLED_BYTES", log.stat().st_size // 10)
+    assert tally_logs([str(log)], None, LogFields(), TallySettings())[0].records == 300
+
+
+@pytest.mark.parametrize("layout", [each for each in kit.DIVISIBLE if each is not kit.access])
 def test_lines_that_stand_alone_are_read_once_and_in_spans(layout, workers, tmp_path, monkeypatch):
     log, calls = write(tmp_path / "log", layout), []
     size = log.stat().st_size
@@ -138,6 +245,7 @@ def test_random_logs_give_the_report_of_one_process(seed, workers, tmp_path, mon
         if make := dice.choice((log_of_parts, log_of_parts, log_of_text, wrapped_log, None, None)):
             log.write_text(make(dice)[0])
         log.write_bytes(dice.choice((bytes, gzip.compress))(log.read_bytes()))
+    use_small_sections(monkeypatch, *dice.choice(((9, 2), (25, 8), (1000, 30))))
     expected = outcome(tmp_path, 1)
     monkeypatch.setattr(grouping, "RECENT_BYTES", dice.choice((2000, 2**21)))
     use_small_shards(monkeypatch, dice.choice((150, 400, 1500)))

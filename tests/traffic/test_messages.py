@@ -298,3 +298,13 @@ def test_a_stack_from_node_goes_to_the_crash_and_not_to_a_rejection_between(tmp_
     stack = "TypeError: x is undefined\n    at score (/app/main.js:3:9)"
     expected = [(500, NONE, "TypeError: x is undefined"), (422, NONE, NONE)]
     assert outcomes(tmp_path, access(500), access(422), stack) == expected
+
+
+@pytest.mark.parametrize("tag", ["", " uid=0123456789abcdef"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_traceback_beats_a_vaguer_line_all_through_a_long_log(tag, order, tmp_path):
+    sure = f"ERROR Exception on /v1/score [POST]{tag}\n{traceback('KeyError: 7')}"
+    reports = [sure, "ERROR the worker gave up"][::order]
+    lines = [line for n in range(700) for line in (*reports, access(500), *[access(200)] * (n % 3))]
+    errors = {error for status, _, error in outcomes(tmp_path, *lines) if status == 500}
+    assert errors == {plain("KeyError: 7")}

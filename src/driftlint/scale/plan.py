@@ -1,12 +1,13 @@
-"""Divides logs into shards: large files of lines by byte range or stripe, and others by file."""
+"""Divides logs into shards: large files of lines into pieces, and others by file."""
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from driftlint.scale.job import Job
 from driftlint.scale.shards import FileShard, LogShare, Shard
 from driftlint.scale.workers import Workers
+from driftlint.traffic.by_id import IdPattern, id_pattern
 from driftlint.traffic.io.paths import Log, in_batches, total_bytes
 from driftlint.traffic.shares import WorkShare
 from driftlint.traffic.spans import (
@@ -14,43 +15,56 @@ from driftlint.traffic.spans import (
     LogSpan,
     LogStripes,
     SpanScan,
-    division_of,
+    divisions_of,
     scan_span,
     split_into_spans,
 )
 
 SMALLEST_SHARD = 4 * 2**20
 LARGEST_SHARD = 128 * 2**20
-# Each of these repeats the decompressing, or the reading of lines, so more would gain little.
-_MOST_READERS_OF_STRIPES, _MOST_SHARES = 8, 4
+# Each of these goes through the whole file, so more would gain little.
+_MOST_READERS, _MOST_READERS_OF_EVERY_LINE = 8, 4
 
 
-def plan(logs: Sequence[Log], workers: Workers) -> tuple[list[Shard], set[Log]]:
-    """Return the shards to read, whole files first, and the logs to be read in shares instead.
+@dataclass
+class Plan:
+    """How some logs are read."""
 
-    Pipes are left out. The workers scan the large files to find where they can be cut.
-    """
+    shards: list[Shard]  # whole files first
+    shared: set[Log]  # to be read in shares instead
+    second_tries: dict[Log, list[LogStripes]]  # for a file whose pieces turn out to be tied
+
+
+def plan(logs: Sequence[Log], workers: Workers) -> Plan:
+    """Return a plan for the logs, less any pipes. The workers scan the large files for cuts."""
     files = FileShard(tuple(log for log in logs if log.size is not None))
     total = files.size
     # Each shard's samples cost as much as 15 MB of log, so the shards are few and of equal size.
     rounds = total // (workers.count * LARGEST_SHARD) + 1
     size = max(total // (rounds * workers.count) + 1, SMALLEST_SHARD)
     large = [log for log in logs if (log.size or 0) > size]
-    divisions = dict(workers.each(_division_of, large))
-    ranges = {log: list(_byte_ranges(log, size)) for log in large if divisions[log] == "ranges"}
+    divisions = dict(workers.each(_divisions_of, large))
+    pieces: list[LogSpan | LogStripes] = []
+    ranges, shared, second_tries = {}, set(), {}
+    for log in large:
+        readers = round(workers.count * (log.size or 0) / total)
+        is_for_many = readers > 2 * _MOST_READERS and "ranges" in divisions[log]
+        first = "ranges" if is_for_many else next(iter(divisions[log]), None)
+        if first == "ranges":
+            ranges[log] = list(_byte_ranges(log, size))
+        elif first == "shares" and is_most(log, logs):
+            shared.add(log)
+        elif first in ("stripes", "sections"):
+            pieces += _stripes(log, readers, are_sections=first == "sections")
+        if first != "sections" and "sections" in divisions[log]:
+            second_tries[log] = _stripes(log, readers, are_sections=True)
     # Line numbers go into the tally, so each span must know its first before it is read.
     scans = dict(workers.each(_scan_span, [span for each in ranges.values() for span in each]))
-    pieces: list[LogSpan | LogStripes] = []
-    for log in large:
-        readers = min(round(workers.count * (log.size or 0) / total), _MOST_READERS_OF_STRIPES)
-        if divisions[log] == "stripes" and readers > 1:
-            pieces += (LogStripes(log, WorkShare(number, readers)) for number in range(readers))
     for log, each in ranges.items():
         pieces += split_into_spans(log, [scans[byte_range] for byte_range in each])
-    shared = {log for log in large if divisions[log] == "shares" and is_most(log, logs)}
     divided = shared | {piece.log for piece in pieces}
     batches = map(FileShard, in_batches((log for log in files.logs if log not in divided), size))
-    return [*sorted(batches, key=lambda batch: -batch.size), *pieces], shared
+    return Plan([*sorted(batches, key=lambda batch: -batch.size), *pieces], shared, second_tries)
 
 
 def is_most(log: Log, logs: Sequence[Log]) -> bool:
@@ -58,13 +72,26 @@ def is_most(log: Log, logs: Sequence[Log]) -> bool:
     return 2 * (log.size or 0) > (total_bytes(logs) or math.inf)
 
 
-def shares_of(logs: Sequence[Log], workers: Workers) -> list[LogShare]:
-    """Return the shares of some files' requests, or none if one process had better read them."""
+def shares_of(logs: Sequence[Log], workers: Workers) -> Iterator[list[LogShare]]:
+    """Yield the ways to share some files' requests, the quickest first."""
     files = FileShard(tuple(replace(log, is_pinned=True) for log in logs))
-    total = min(workers.count, _MOST_SHARES, files.size // SMALLEST_SHARD)
-    return (
-        [LogShare(files, WorkShare(number, total)) for number in range(total)] if total > 1 else []
-    )
+    if (most := min(workers.count, files.size // SMALLEST_SHARD)) < 2:
+        return
+    large = [log for log in logs if 4 * (log.size or 0) > SMALLEST_SHARD]
+    patterns = {log.name: found for log, found in workers.each(_id_pattern, large) if found}
+    if patterns:
+        yield [LogShare(files, each, patterns) for each in _shares(min(most, _MOST_READERS))]
+    yield [LogShare(files, each) for each in _shares(min(most, _MOST_READERS_OF_EVERY_LINE))]
+
+
+def _shares(total: int) -> list[WorkShare]:
+    return [WorkShare(number, total) for number in range(total)]
+
+
+def _stripes(log: Log, readers: int, *, are_sections: bool) -> list[LogStripes]:
+    """Return a log's stripes or sections for each of its readers, or none if it has only one."""
+    shares = _shares(min(readers, _MOST_READERS)) if readers > 1 else []
+    return [LogStripes(log, each, are_sections) for each in shares]
 
 
 def _byte_ranges(log: Log, size: int) -> Iterator[LogSpan]:
@@ -72,8 +99,12 @@ def _byte_ranges(log: Log, size: int) -> Iterator[LogSpan]:
     return (LogSpan(log, start, min(start + size, total)) for start in range(0, total, size))
 
 
-def _division_of(job: Job, log: Log) -> Division | None:
-    return division_of(log, job.fields)
+def _divisions_of(job: Job, log: Log) -> tuple[Division, ...]:
+    return divisions_of(log, job.fields)
+
+
+def _id_pattern(job: Job, log: Log) -> IdPattern | None:
+    return id_pattern(log, job.fields)
 
 
 def _scan_span(_: Job, span: LogSpan) -> SpanScan:

@@ -19,7 +19,7 @@ def counter_for(share: WorkShare) -> ByteCounter:
     def advance(size: int) -> None:
         nonlocal untold
         untold += size
-        if untold >= STEP and (tell := listener.get()):
+        if abs(untold) >= STEP and (tell := listener.get()):
             tell(untold // share.total)
             untold = 0
 

@@ -13,14 +13,14 @@ from driftlint.evidence.collect.settings import TallySettings
 from driftlint.evidence.collect.tally import Tally
 from driftlint.scale.job import Job, open_every_file, spec_files
 from driftlint.scale.plan import plan
-from driftlint.scale.shards import FileShard, ShardResult, read_joined, tally_exchanges
+from driftlint.scale.shards import FileShard, ShardResult, read_joined, tally_together
 from driftlint.scale.spread import spread
 from driftlint.spec import Contract
 from driftlint.traffic.io.blocks import ByteCounter
 from driftlint.traffic.io.paths import Log, find_logs, total_bytes
 from driftlint.traffic.io.stopping import is_stop_requested
 from driftlint.traffic.layers import Layers, LogSample, layers_of, sample_of
-from driftlint.traffic.read import finalize_stats, no_requests_error, read_together
+from driftlint.traffic.read import finalize_stats, no_requests_error
 from driftlint.traffic.records.stats import ReadStats
 
 MIN_POOL_BYTES = 16 * 2**20  # bytes; less can be read in the time that workers take to start
@@ -59,9 +59,9 @@ def tally_logs(
         result, remaining = _in_pool(
             logs, Job(fields, settings, spec_files(contract)), count, advance
         )
-    exchanges = read_together(remaining, layers, fields, stats, advance)
-    total = tally_exchanges(exchanges, contract, settings, stats)
+    total = tally_together(FileShard(tuple(remaining), layers), fields, contract, settings, advance)
     total.merge(result)
+    stats.merge(total.stats)
     if not total.has_requests:
         raise no_requests_error(logs, stats)
     finalize_stats(stats)
@@ -75,11 +75,11 @@ def _in_pool(
     from driftlint.scale.pool import Pool
 
     with Pool(job, jobs, advance) as pool:
-        shards, shared = plan(logs, pool)
+        planned = plan(logs, pool)
         # A stop cuts the plan's scans short.
-        if (len(shards) == 1 and not shared) or is_stop_requested():
+        if (len(planned.shards) == 1 and not planned.shared) or is_stop_requested():
             return ShardResult(), logs
-        return spread(logs, shards, shared, pool, advance)
+        return spread(logs, planned, pool, advance)
 
 
 def _on_cluster(
@@ -91,8 +91,7 @@ def _on_cluster(
         layers = layers_of(logs, job.fields, partial(cluster.each, _sample_of))
         result, remaining = ShardResult(), logs
         if not layers:
-            shards, shared = plan(logs, cluster)
-            result, remaining = spread(logs, shards, shared, cluster, advance)
+            result, remaining = spread(logs, plan(logs, cluster), cluster, advance)
         if not remaining or total_bytes(remaining) is None:  # a pipe may hold their other parts
             return result, remaining, layers
         [(_, joined_result)] = cluster.each(read_joined, [FileShard(tuple(remaining), layers)])

@@ -1,9 +1,11 @@
 """Shards, the units of work on logs, and the functions that read them."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import chain, groupby
 
+from driftlint.config import LogFields
 from driftlint.core.exchange import Exchange
 from driftlint.core.wording import listed
 from driftlint.evidence.collect.gather import collect
@@ -12,12 +14,15 @@ from driftlint.evidence.collect.tally import Tally
 from driftlint.scale.job import Job, contract_of
 from driftlint.scale.progress import counter_for
 from driftlint.spec import Contract
-from driftlint.traffic.io.paths import Log
+from driftlint.traffic.by_id import IdPattern, are_tied, is_in, read_by_id
+from driftlint.traffic.grouping import LateLine
+from driftlint.traffic.io.blocks import ByteCounter
+from driftlint.traffic.io.paths import Log, total_bytes
 from driftlint.traffic.join import joined
 from driftlint.traffic.layers import Layers
 from driftlint.traffic.read import noting_dropped, read_logs, read_together
 from driftlint.traffic.records.parts import RequestPart
-from driftlint.traffic.records.stats import ReadStats
+from driftlint.traffic.records.stats import LineDependencies, ReadStats
 from driftlint.traffic.shares import WorkShare
 from driftlint.traffic.spans import LogSpan, LogStripes, read_span, read_stripes
 
@@ -42,10 +47,12 @@ class FileShard:
 
 @dataclass(frozen=True)
 class LogShare:
-    """A share of the requests in some files. Its reader has to read all their lines."""
+    """A share of the requests in some files. Its reader has to go through all their lines."""
 
     files: FileShard
     share: WorkShare
+    # By a file's name. The other shares' lines in such a file are passed over unread.
+    id_patterns: dict[str, IdPattern] = field(default_factory=dict, compare=False)
 
     @property
     def name(self) -> str:
@@ -103,30 +110,42 @@ def read_shard(job: Job, shard: Shard) -> ShardResult | None:
 def read_share(job: Job, shard: LogShare) -> ShardResult | None:
     """Return the result for a share of some files' requests, or None if they cannot be shared.
 
-    They cannot in the output of Compose, where any two requests may turn out to be one.
+    They cannot in the output of Compose, where any two requests may turn out to be one, nor by a
+    pattern that misses an id.
     """
-    stats, share = ReadStats(), shard.share
-    of_lines = stats if share.number == 0 else ReadStats()  # the same in every share
 
-    def own_entries() -> Iterator[Exchange | RequestPart]:
-        for entry in read_logs(shard.files.logs, job.fields, of_lines, counter_for(share)):
-            if of_lines.containers:
-                raise _NeedsJoining
-            if type(entry) is not Exchange or share.holds(entry.line):
-                yield entry
+    def read(is_eager: bool, advance: ByteCounter) -> ShardResult:
+        stats = ReadStats()
+        exchanges = joined(_entries_of(shard, job.fields, stats, advance), stats, is_eager=is_eager)
+        return tally_exchanges(exchanges, contract_of(job), job.settings, stats)
 
     try:
-        exchanges = joined(own_entries(), stats, share)
-        return tally_exchanges(exchanges, contract_of(job), job.settings, stats)
+        return _eagerly(read, counter_for(shard.share))
     except _NeedsJoining:
         return None
 
 
 def read_joined(job: Job, files: FileShard) -> ShardResult:
     """Return the result of reading files together, with each request counted once."""
-    stats = ReadStats()
-    exchanges = read_together(files.logs, files.layers, job.fields, stats)
-    return tally_exchanges(exchanges, contract_of(job), job.settings, stats)
+    return tally_together(files, job.fields, contract_of(job), job.settings, lambda _: None)
+
+
+def tally_together(
+    files: FileShard,
+    fields: LogFields,
+    contract: Contract | None,
+    settings: TallySettings,
+    advance: ByteCounter,
+) -> ShardResult:
+    """Return the result of reading logs together in this process."""
+
+    def read(is_eager: bool, advance: ByteCounter) -> ShardResult:
+        stats, logs = ReadStats(), files.logs
+        exchanges = read_together(logs, files.layers, fields, stats, advance, is_eager=is_eager)
+        return tally_exchanges(exchanges, contract, settings, stats)
+
+    is_rereadable = total_bytes(files.logs) is not None
+    return _eagerly(read, advance) if is_rereadable else read(False, advance)
 
 
 def tally_exchanges(
@@ -153,3 +172,42 @@ def _complete_only(
         if isinstance(entry, RequestPart) or stats.containers or stats.delivered:
             raise _NeedsJoining
         yield entry
+
+
+def _eagerly(read: Callable[[bool, ByteCounter], ShardResult], advance: ByteCounter) -> ShardResult:
+    """Return the result of joining eagerly or, if a late line spoils that, of reading again."""
+    done = 0
+
+    def counting(size: int) -> None:
+        nonlocal done
+        done += size
+        advance(size)
+
+    with suppress(LateLine):
+        return read(True, counting)
+    advance(-done)
+    return read(False, advance)
+
+
+def _entries_of(
+    shard: LogShare, fields: LogFields, stats: ReadStats, advance: ByteCounter
+) -> Iterator[Exchange | RequestPart]:
+    """Yield the entries of a share, or raise `_NeedsJoining`."""
+    share, patterns = shard.share, shard.id_patterns
+    # Every share reads all of the other files, so the first one's stats stand for all.
+    of_lines = ReadStats() if share.number else replace(stats, dependencies=LineDependencies())
+    for has_pattern, logs in groupby(shard.files.logs, lambda log: log.name in patterns):
+        if not has_pattern:
+            for entry in read_logs(list(logs), fields, of_lines, advance):
+                if of_lines.containers:
+                    raise _NeedsJoining
+                if share.holds(entry.line) if isinstance(entry, Exchange) else is_in(entry, share):
+                    yield entry
+            continue
+        for log in logs:
+            for entry in read_by_id(log, patterns[log.name], share, fields, stats, advance):
+                if stats.containers or not (isinstance(entry, Exchange) or is_in(entry, share)):
+                    raise _NeedsJoining
+                yield entry
+    if patterns and are_tied(stats):
+        raise _NeedsJoining

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from driftlint.scale.plan import is_most, shares_of
-from driftlint.scale.shards import FileShard, Shard, ShardResult, read_shard, read_share
+from driftlint.scale.plan import Plan, is_most, shares_of
+from driftlint.scale.shards import FileShard, LogShare, Shard, ShardResult, read_shard, read_share
 from driftlint.scale.workers import Workers
 from driftlint.traffic.io.blocks import ByteCounter
 from driftlint.traffic.io.paths import Log
@@ -13,58 +13,62 @@ from driftlint.traffic.spans import LogSpan, LogStripes
 
 
 def spread(
-    logs: Sequence[Log],
-    shards: Sequence[Shard],
-    shared: set[Log],
-    workers: Workers,
-    advance: ByteCounter,
+    logs: Sequence[Log], plan: Plan, workers: Workers, advance: ByteCounter
 ) -> tuple[ShardResult, list[Log]]:
     """Return the merged result of a plan for some logs, and those that one process has to read.
 
-    A file whose spans turn out to depend on each other is read again whole. The files that need
-    joining are read in shares, with those that are `shared`, unless a pipe may hold their parts.
+    A file whose pieces turn out to depend on each other is read again, in sections or whole. The
+    files that need joining are read in shares, unless a pipe may hold their parts.
     """
-    merger = _ResultMerger(shards, advance)
-    for shard, result in workers.each(read_shard, shards):
-        merger.add(shard, result)
-        del result  # or it would be held while the next one arrives
-    shared = shared | {log for log in merger.wrongly_cut if is_most(log, logs)}
-    again = [FileShard((log,)) for log in merger.wrongly_cut if log not in shared]
-    for files, result in workers.each(read_shard, again):
-        merger.add(files, result)
+    merger = _ResultMerger(advance)
+    merger.read(plan.shards, workers)
+    retried = [log for log in merger.wrongly_cut if plan.second_tries.get(log)]
+    merger.wrongly_cut = [log for log in merger.wrongly_cut if log not in retried]
+    merger.read([each for log in retried for each in plan.second_tries[log]], workers)
+    shared = plan.shared | {log for log in merger.wrongly_cut if is_most(log, logs)}
+    merger.read([FileShard((log,)) for log in merger.wrongly_cut if log not in shared], workers)
     shared |= merger.need_joining
     remaining = [log for log in logs if log in shared or log.size is None]
     if all(log.size is not None for log in remaining) and not is_stop_requested():
-        result = _in_shares(remaining, workers, advance)
-        if result:
-            merger.merged.merge(result)
-            return merger.merged, []
+        for shares in shares_of(remaining, workers):
+            if result := _in_shares(shares, workers, advance):
+                merger.merged.merge(result)
+                return merger.merged, []
     return merger.merged, remaining
 
 
-def _in_shares(logs: Sequence[Log], workers: Workers, advance: ByteCounter) -> ShardResult | None:
-    shares, merged, done = shares_of(logs, workers), ShardResult(), []
+def _in_shares(
+    shares: list[LogShare], workers: Workers, advance: ByteCounter
+) -> ShardResult | None:
+    merged, done = ShardResult(), []
     for shard, result in workers.each(read_share, shares):
         if result:
             merged.merge(result)
             done.append(shard.share.of(shard.files.size))
             advance(done[-1])
-    if shares and len(done) == len(shares):
+    is_tied = merged.stats.dependencies.has_conflict and not is_stop_requested()
+    if len(done) == len(shares) and not is_tied:
         return merged
     advance(-sum(done))
     return None
 
 
 class _ResultMerger:
-    def __init__(self, shards: Sequence[Shard], advance: ByteCounter) -> None:
+    def __init__(self, advance: ByteCounter) -> None:
         self.merged = ShardResult()
         self.need_joining: set[Log] = set()
         self.wrongly_cut: list[Log] = []
         self._advance = advance
-        self._pieces_left = Counter(each.log for each in shards if not isinstance(each, FileShard))
+        self._pieces_left = Counter[Log]()
         self._unfinished: dict[Log, ShardResult] = {}
 
-    def add(self, shard: Shard, result: ShardResult | None) -> None:
+    def read(self, shards: Sequence[Shard], workers: Workers) -> None:
+        self._pieces_left.update(each.log for each in shards if not isinstance(each, FileShard))
+        for shard, result in workers.each(read_shard, shards):
+            self._add(shard, result)
+            del result  # or it would be held while the next one arrives
+
+    def _add(self, shard: Shard, result: ShardResult | None) -> None:
         if not isinstance(shard, FileShard):
             self._add_piece(shard, result)
         elif result is None:

@@ -6,9 +6,11 @@ from driftlint.traffic.records.stats import ReadStats
 
 __all__ = [
     "ReadStats",
+    "by_id",
     "decode_body",
     "follow",
     "formats",
+    "grouping",
     "io",
     "join",
     "keys",

@@ -133,14 +133,14 @@ class _HeldEntries:
         if type(entry) is dict and "is_access_line" in entry:
             stats.dependencies.loggers.add("access")
             if self.unpaired and _pair_with_earlier(entry, self.unpaired, self.latest):
-                stats.skipped[LOGGED_TWICE] += 1
+                stats.skip(LOGGED_TWICE, entry["line"])
                 return
             self._access_lines.add(entry)
         elif _is_from_application(entry):
             stats.dependencies.loggers.add("application")
             key, self.latest = _key(entry), entry
             if self._access_lines.in_order and (line := self._access_lines.take(key)):
-                stats.skipped[LOGGED_TWICE] += 1
+                stats.skip(LOGGED_TWICE, line["line"])
                 _fill_from_access_line(entry, line)
                 line["is_dropped"] = True
             else:

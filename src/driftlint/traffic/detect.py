@@ -8,23 +8,18 @@ from itertools import chain
 
 from driftlint.core.errors import UnusableInput
 from driftlint.core.exchange import Exchange
-from driftlint.traffic.dedupe import without_duplicates
-from driftlint.traffic.fastpath.lines import line_entries
 from driftlint.traffic.formats.json_stream import document_records, document_records_path
 from driftlint.traffic.formats.recordings import OPENS_A_CASSETTE, cassette_records
 from driftlint.traffic.formats.tables import csv_header, csv_rows, parquet_rows
-from driftlint.traffic.formats.wrappers import Unwrapper
 from driftlint.traffic.io.archives import BLOCK, Blocks, decompress_leniently, is_compressed, peek
-from driftlint.traffic.io.lines import decoded, numbered_lines
+from driftlint.traffic.io.lines import numbered_lines
 from driftlint.traffic.join import exchanges_and_parts
-from driftlint.traffic.messages.read import with_messages
+from driftlint.traffic.reader import EntryReader, LogEntries, requests_among
 from driftlint.traffic.records.fields import LogFieldReader
 from driftlint.traffic.records.parts import RequestPart
-from driftlint.traffic.records.record import LogEntry, LogRecord, time_of
 from driftlint.traffic.records.stats import ReadStats, UnreadableLog
 from driftlint.traffic.refusals import no_request_message
-
-LogEntries = Iterator[LogEntry]
+from driftlint.traffic.sections import Sections
 
 
 def read_file(
@@ -41,15 +36,18 @@ def read_file(
     Raises `UnreadableLog` if there is no record. `seekable` is a path with the same bytes. With
     `is_lines` the bytes are known to be plain lines.
     """
-    file = _LogFileReader(name, fields, stats)
+    file, sections = _LogFile(name, blocks, fields, stats), None
     cautions, skipped = len(stats.cautions), stats.skipped.copy()
-    logged = file.line_entries(blocks, 1) if is_lines else file.entries(blocks, seekable)
-    entries = file.exchanges(logged)
+    if not is_lines and (logged := file.entries_unless_lines(seekable)):
+        requests = requests_among(logged, name, stats)
+    else:
+        sections = Sections(name, numbered_lines(file.blocks, stats), fields, stats)
+        requests = sections.requests()
+    entries = exchanges_and_parts(requests, name, stats)
     if (first := next(entries, None)) is None:
         damage, reasons = stats.cautions[cautions:], stats.skipped - skipped
-        raise UnreadableLog(
-            no_request_message(name, file.unwrapper.unknown_sample, reasons, damage)
-        )
+        sample = (sections or file.reader.unwrapper).unknown_sample
+        raise UnreadableLog(no_request_message(name, sample, reasons, damage))
     return chain([first], entries)
 
 
@@ -59,11 +57,11 @@ def is_uncompressed_lines(blocks: Blocks, fields: LogFieldReader) -> bool:
     That is not so if it has to be decompressed or recoded.
     """
     head, blocks = peek(blocks, 4)
-    file = _LogFileReader("", fields, ReadStats())
+    file = _LogFile("", blocks, fields, ReadStats())
     if not is_compressed(head):
         with suppress(UnusableInput):
-            file.entries(blocks, None)
-    return file.is_lines and not file.is_recoded
+            return not (file.entries_unless_lines(None) or file.is_recoded)
+    return False
 
 
 def read_lines(
@@ -73,29 +71,24 @@ def read_lines(
 
     `first` is the number of the first line.
     """
-    file = _LogFileReader(name, fields, stats)
-    return file.exchanges(file.line_entries(blocks, first))
+    entries = EntryReader(name, fields, stats).of_lines(numbered_lines(blocks, stats, first))
+    return exchanges_and_parts(requests_among(entries, name, stats), name, stats)
 
 
-class _LogFileReader:
-    def __init__(self, name: str, fields: LogFieldReader, stats: ReadStats) -> None:
+class _LogFile:
+    def __init__(self, name: str, blocks: Blocks, fields: LogFieldReader, stats: ReadStats) -> None:
         self._name, self._fields, self._stats = name, fields, stats
-        self.unwrapper = Unwrapper(fields, stats)
-        self.is_lines = self.is_recoded = False
+        self.blocks, self.reader = blocks, EntryReader(name, fields, stats)
+        self.is_recoded = False
 
-    def exchanges(self, entries: LogEntries) -> Iterator[Exchange | RequestPart]:
-        name, stats = self._name, self._stats
-        requests = with_messages(without_duplicates(entries, stats), name, stats)
-        return exchanges_and_parts(requests, name, stats)
-
-    def entries(self, blocks: Blocks, seekable: str | None) -> LogEntries:
-        magic, blocks = peek(blocks, 4)
+    def entries_unless_lines(self, seekable: str | None) -> LogEntries | None:
+        """Return the entries of a document or a table, or else leave lines of UTF-8 in `blocks`."""
+        magic, blocks = peek(self.blocks, 4)
         head, blocks = peek(decompress_leniently(blocks, self._name, self._stats), BLOCK)
         self._reject_non_logs(head)
         if head.startswith(b"PAR1"):
             source = seekable if seekable and magic.startswith(b"PAR1") else blocks
-            rows = parquet_rows(source, self._name)
-            return self._unwrapped(rows, is_sparse=True)
+            return self.reader.of_values(parquet_rows(source, self._name), is_sparse=True)
         if (encoding := json.detect_encoding(head)) != "utf-8" and head[0] > 127:  # a BOM
             self.is_recoded = True
             blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
@@ -103,49 +96,21 @@ class _LogFileReader:
         if b"\r" in head and b"\n" not in head:  # a spreadsheet's "CSV (Macintosh)"
             self.is_recoded = True
             head, blocks = peek((block.replace(b"\r", b"\n") for block in blocks), BLOCK)
+        self.blocks = blocks
         return self._text_entries(head[: 4 * BLOCK].decode(errors="replace"), blocks)
 
-    def _text_entries(self, head: str, blocks: Blocks) -> LogEntries:
-        name, stats = self._name, self._stats
+    def _text_entries(self, head: str, blocks: Blocks) -> LogEntries | None:
+        name, stats, reader = self._name, self._stats, self.reader
         if path := document_records_path(head):
-            return self._unwrapped(document_records(blocks, path, name, stats))
+            return reader.of_values(document_records(blocks, path, name, stats))
         if OPENS_A_CASSETTE.search(head, 0, 1000):
             records = cassette_records(blocks, name)
             return chain.from_iterable(
-                self.unwrapper.emit(r, {"line": n}, None) for n, r in records
+                reader.unwrapper.emit(r, {"line": n}, None) for n, r in records
             )
         if header := csv_header(head, self._fields.knows):
-            return self._unwrapped(csv_rows(blocks, header, name, stats))
-        self.is_lines = True
-        return self.line_entries(blocks, 1)
-
-    def line_entries(self, blocks: Blocks, first: int) -> LogEntries:
-        name, lines = self._name, numbered_lines(blocks, self._stats, first)
-        entries = line_entries(lines, name, self._fields, self._stats, self.unwrapper, self._line)
-        return chain(entries, self.unwrapper.finish())
-
-    def _line(self, number: int, line: bytes) -> Iterator[LogRecord]:
-        text = decoded(line, self._name, self._stats).rstrip("\r\n")
-        return self._with_cautions(self.unwrapper.text(text, {"line": number}))
-
-    def _unwrapped(
-        self, values: Iterator[tuple[int, object]], **outer: bool
-    ) -> Iterator[LogRecord]:
-        for number, value in values:
-            yield from self._with_cautions(self.unwrapper.value(value, {"line": number, **outer}))
-        yield from self.unwrapper.finish()
-
-    def _with_cautions(self, records: Iterator[LogRecord]) -> Iterator[LogRecord]:
-        for record in records:
-            if "local_time" in record and "timestamp" not in record:
-                self._stats.without_zone.add(self._name)
-            if "has_unread_time" in record and not time_of(record):
-                problem = "whose format is unknown or ambiguous (use ISO 8601)"
-                self._stats.caution(f"times in {self._name}, {problem}")
-            if "has_unread_duration" in record:
-                problem = "whose format is unknown or, as that of 1,234, ambiguous (use 1234.0)"
-                self._stats.caution(f"durations in {self._name}, {problem}")
-            yield record
+            return reader.of_values(csv_rows(blocks, header, name, stats))
+        return None
 
     def _reject_non_logs(self, head: bytes) -> None:
         if head.startswith(b"version https://git-lfs"):

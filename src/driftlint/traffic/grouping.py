@@ -1,12 +1,11 @@
 """Groups the parts of requests by their ids, exactly and in bounded memory.
 
-Parts are grouped in memory while their id is recent. Older groups are appended to an unnamed
-temporary file, as a later line may still add to any of them. Only the ids that did come again are
-sorted on disk.
+Parts are grouped in memory while their id is recent. An older group that has to wait for more is
+appended to an unnamed temporary file. Only the ids that did come again are sorted on disk.
 """
 
 import marshal
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from itertools import chain, groupby, islice
 from operator import itemgetter
@@ -17,9 +16,9 @@ from msgspec.structs import astuple
 
 from driftlint.core.errors import UnusableInput
 from driftlint.core.exchange import Exchange
+from driftlint.traffic.io.stopping import is_stop_requested
 from driftlint.traffic.records.parts import DecodedPart, RecordPart, RequestPart
 from driftlint.traffic.records.record import time_of
-from driftlint.traffic.shares import WorkShare
 
 # An id is recent for this much of the log, which stays in the processor's cache. Where requests
 # overlap for longer, that is doubled a few times.
@@ -29,6 +28,7 @@ _SPOOLED_BYTES = 2**22  # so that a small log needs no temporary folder
 _PART_BYTES = 300  # what Python spends on a part besides its text
 _FILTER_BYTES = 2**22
 _LENGTH_BYTES = 8
+_MOST_REMEMBERED = 2**14  # ids that were given, by which a late line is noticed at once
 
 # Ids in the order of their first line, and each one's lines by time, the closing line last.
 _IN_ORDER = """
@@ -37,36 +37,49 @@ _IN_ORDER = """
         ORDER BY first, time, closes, rowid LIMIT -1
     ) CROSS JOIN parts ON parts.rowid = row
 """
+_ANY_LATE = "SELECT 1 FROM parts WHERE id IN (SELECT id FROM given) LIMIT 1"
 
-# A `DecodedPart`'s fields, or a marshalled `RecordPart`'s, whose size is then known.
-_Packed = tuple[Any, ...] | bytes
-_Groups = list[tuple[bytes, list[_Packed]]]
+# A `RecordPart` is marshalled, so that its size is known. In the file a `DecodedPart` is a tuple.
+_Plain = tuple[Any, ...] | bytes
+_Packed = DecodedPart | _Plain
+_Groups = list[tuple[bytes, list[_Plain]]]
+
+
+class LateLine(Exception):
+    """An id came again after its request was given, so the logs have to be read again."""
 
 
 class PartGroups:
-    """Takes the parts of a share's requests, and then gives those of each id in their order."""
+    """Takes the parts of requests, and gives those of each id in their order.
 
-    def __init__(self, share: WorkShare) -> None:
-        self._share = share if share.total > 1 else None
+    With `is_eager`, a request that has succeeded is given as soon as its id is no longer recent,
+    and `LateLine` is raised if that proves wrong. Otherwise none is given before the end.
+    """
+
+    def __init__(self, *, is_eager: bool) -> None:
+        self._is_eager = is_eager
         self._recent: dict[bytes, list[_Packed]] = {}
         self._older = 0  # how many of them were there when groups were last written
         self._doublings = 0
         self._written: _WrittenGroups | None = None
+        self._given_lately: set[bytes] = set()
         self._files = ExitStack()
 
     def close(self) -> None:
         """Remove the temporary files."""
         self._files.close()
 
-    def take(self, entries: Iterable[Exchange | RequestPart]) -> Iterator[Exchange]:
-        """Add the parts among some entries whose ids are in the share, and yield the others."""
-        recent, share, room = self._recent, self._share, RECENT_BYTES
+    def take(
+        self, entries: Iterable[Exchange | RequestPart]
+    ) -> Iterator[Exchange | list[RequestPart]]:
+        """Add the parts among some entries, and yield the others and the groups that are done."""
+        recent, room = self._recent, RECENT_BYTES
         packed: _Packed
         for entry in entries:
             # Fastify's `req-1` is unique only within a process.
             if type(entry) is DecodedPart:
                 key = f"{entry.request_id}\0{entry.hostname}\0{entry.pid}".encode()
-                packed, size = astuple(entry), entry.size
+                packed, size = entry, entry.size
             elif isinstance(entry, RecordPart):
                 get = entry.record.get
                 name = f"{get('request_id')}\0{get('hostname')}\0{get('pid')}"
@@ -76,15 +89,13 @@ class PartGroups:
                 assert type(entry) is Exchange
                 yield entry
                 continue
-            if share and not share.holds(crc32(key)):
-                continue
             recent.setdefault(key, []).append(packed)
             if (room := room - size - _PART_BYTES) < 0:
-                self._write_older()
+                yield from self._settle_older()
                 room = RECENT_BYTES << self._doublings
 
     def __iter__(self) -> Iterator[Iterable[RequestPart]]:
-        """Yield each id's parts by time, in a list unless they are very many.
+        """Yield each remaining id's parts by time, in a list unless they are very many.
 
         Ids come in the order of their first line, those whose lines lie far apart last.
         """
@@ -92,7 +103,7 @@ class PartGroups:
             yield from map(_in_order, self._recent.values())
             return
         self._older = len(self._recent)
-        self._write_older()
+        yield from self._settle_older()
         import sqlite3
 
         with (
@@ -100,30 +111,51 @@ class PartGroups:
             closing(sqlite3.connect("")) as table,
         ):
             table.execute("CREATE TABLE parts (id, time, closes, part)")
-            for whole, scattered in self._written.read():
+            table.execute("CREATE TABLE given (id)")
+            for whole, scattered, given in self._written.read():
                 yield from map(_in_order, whole)
                 table.executemany("INSERT INTO parts VALUES (?, ?, ?, ?)", _rows(scattered))
+                table.executemany("INSERT INTO given VALUES (?)", zip(given))
+            if table.execute(_ANY_LATE).fetchone():
+                _refuse_late_line()
             for _, rows in groupby(table.execute(_IN_ORDER), itemgetter(0)):
                 parts = (_unpacked(marshal.loads(row[1])) for row in rows)
                 first = list(islice(parts, 3))
                 yield first if len(first) < 3 else chain(first, parts)
 
-    def _write_older(self) -> None:
-        recent = self._recent
-        if older := [(key, recent.pop(key)) for key in list(islice(recent, self._older))]:
-            with _needing_room(OSError):
-                if not self._written:
-                    from tempfile import SpooledTemporaryFile
+    def _settle_older(self) -> list[list[RequestPart]]:
+        """Return the older groups that are done, and write the others."""
+        recent, done = self._recent, list[list[RequestPart]]()
+        if keys := list(islice(recent, self._older)):
+            if not self._written:
+                from tempfile import SpooledTemporaryFile
 
-                    file = SpooledTemporaryFile(_SPOOLED_BYTES)  # noqa: SIM115 (see `close`)
-                    self._written = _WrittenGroups(self._files.enter_context(file))
-                if self._written.append(older) > _TOLERATED_REPEATS * len(older):
-                    self._doublings = min(self._doublings + 1, _MOST_DOUBLINGS)
+                file = SpooledTemporaryFile(_SPOOLED_BYTES)  # noqa: SIM115 (see `close`)
+                self._written = _WrittenGroups(self._files.enter_context(file))
+            repeats = self._written.note(keys)
+            if not repeats.isdisjoint(self._given_lately):
+                _refuse_late_line()
+            if len(repeats) > _TOLERATED_REPEATS * len(keys):
+                self._doublings = min(self._doublings + 1, _MOST_DOUBLINGS)
+            waiting, given = [], []
+            for key in keys:
+                group = recent.pop(key)
+                if self._is_eager and key not in repeats and (parts := _if_succeeded(group)):
+                    done.append(parts)
+                    given.append(key)
+                else:
+                    waiting.append((key, [_plain(each) for each in group]))
+            with _needing_room(OSError):
+                self._written.append(waiting, given)
+            if len(self._given_lately) > _MOST_REMEMBERED:
+                self._given_lately.clear()
+            self._given_lately.update(given)
         self._older = len(recent)
+        return done
 
 
 class _WrittenGroups:
-    """A file of groups, and two Bloom filters: of the ids in it, and of those in it twice.
+    """A file of groups and given ids, and two Bloom filters: of its ids, and of those in it twice.
 
     An id that is wrongly taken to repeat is sorted on disk, which only takes longer.
     """
@@ -132,35 +164,47 @@ class _WrittenGroups:
         self._file = file
         self._seen, self._repeated = bytearray(2 * _FILTER_BYTES), bytearray(_FILTER_BYTES)
 
-    def append(self, groups: _Groups) -> int:
-        """Write some groups, and return how many of their ids seem to have been written before."""
-        seen, repeated, count = self._seen, self._repeated, 0
-        for checksum in map(crc32, map(itemgetter(0), groups)):
+    def note(self, keys: list[bytes]) -> set[bytes]:
+        """Note some ids, and return those that seem to have been noted before."""
+        seen, repeated, repeats = self._seen, self._repeated, set()
+        for key in keys:
+            checksum = crc32(key)
             at, bit = checksum % (2 * _FILTER_BYTES), 1 << (checksum >> 29)
             if seen[at] & bit:
                 repeated[at % _FILTER_BYTES] |= bit
-                count += 1
+                repeats.add(key)
             seen[at] |= bit
-        content = marshal.dumps(groups)
+        return repeats
+
+    def append(self, groups: _Groups, given: list[bytes]) -> None:
+        """Write some groups, and the ids of those that were given instead."""
+        content = marshal.dumps((groups, given))
         self._file.write(len(content).to_bytes(_LENGTH_BYTES))
         self._file.write(content)
         self._file.flush()
-        return count
 
-    def read(self) -> Iterator[tuple[list[list[_Packed]], _Groups]]:
-        """Yield, for each write, the groups that are whole and those whose ids may repeat."""
+    def read(self) -> Iterator[tuple[list[list[_Plain]], _Groups, Iterator[bytes]]]:
+        """Yield each write's whole groups, and its groups and given ids that may repeat."""
         self._file.seek(0)
         self._seen.clear()  # as the tally of the requests now needs the memory
-        repeated = self._repeated
         while length := int.from_bytes(self._file.read(_LENGTH_BYTES)):
             whole, scattered = [], []
-            for group in marshal.loads(self._file.read(length)):
-                checksum = crc32(group[0])
-                if repeated[checksum % _FILTER_BYTES] >> (checksum >> 29) & 1:
+            groups, given = marshal.loads(self._file.read(length))
+            for group in groups:
+                if self._may_repeat(group[0]):
                     scattered.append(group)
                 else:
                     whole.append(group[1])
-            yield whole, scattered
+            yield whole, scattered, filter(self._may_repeat, given)
+
+    def _may_repeat(self, key: bytes) -> int:
+        checksum = crc32(key)
+        return self._repeated[checksum % _FILTER_BYTES] >> (checksum >> 29) & 1
+
+
+def _refuse_late_line() -> None:
+    if not is_stop_requested():  # after which there is no time to read again
+        raise LateLine
 
 
 @contextmanager
@@ -173,18 +217,44 @@ def _needing_room(*errors: type[Exception]) -> Iterator[None]:
         raise UnusableInput(f"Cannot join the log's lines by id: {cause}. {remedy}.") from None
 
 
+def _plain(packed: _Packed) -> _Plain:
+    return astuple(packed) if isinstance(packed, DecodedPart) else packed
+
+
 def _unpacked(packed: _Packed) -> RequestPart:
-    if isinstance(packed, tuple):
-        return DecodedPart(*packed)
-    return RecordPart(*marshal.loads(packed))
+    if isinstance(packed, bytes):
+        return RecordPart(*marshal.loads(packed))
+    return DecodedPart(*packed) if isinstance(packed, tuple) else packed
 
 
-def _in_order(group: list[_Packed]) -> list[RequestPart]:
+def _in_order(group: Sequence[_Packed]) -> list[RequestPart]:
     if len(group) == 2 and type(one := group[0]) is tuple and type(other := group[1]) is tuple:
         start, end = DecodedPart(*one), DecodedPart(*other)
         if not start.status and (start.time or 0) <= (end.time or 0):  # the usual, for speed
             return [start, end]
     return sorted(map(_unpacked, group), key=_rank)
+
+
+def _if_succeeded(group: list[_Packed]) -> list[RequestPart] | None:
+    """Return a group's parts in order if they have a path and end in a success.
+
+    A failure waits, as its retries and its error often come later under its id.
+    """
+    start, end = group[0], group[-1]
+    if len(group) == 2 and type(start) is DecodedPart and type(end) is DecodedPart:
+        is_usual = start.target and not start.status and (start.time or 0) <= (end.time or 0)
+        if is_usual and end.status == 200:
+            return [start, end]
+    parts = _in_order(group)
+    paths, statuses = zip(*map(_path_and_status, parts), strict=True)
+    status = max(filter(None, statuses), default=0)
+    return parts if any(paths) and 200 <= status < 400 else None
+
+
+def _path_and_status(part: RequestPart) -> tuple[str | None, int | None]:
+    if isinstance(part, DecodedPart):
+        return part.target, part.status
+    return part.record.get("path"), part.record.get("status")
 
 
 def _rank(part: RequestPart) -> tuple[float, bool]:

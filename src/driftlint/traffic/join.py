@@ -21,23 +21,21 @@ from driftlint.traffic.records.record import (
     merged_labels,
 )
 from driftlint.traffic.records.stats import ORPHAN, ReadStats
-from driftlint.traffic.shares import WHOLE, WorkShare
 
 _LOOK_AHEAD = 32
 _NOT_LOGGED = NoBody.NOT_LOGGED  # looking up an enum's member is slow
 
 
 def exchanges_and_parts(
-    entries: Iterable[LogEntry], file: str, stats: ReadStats
+    entries: Iterable[LogEntry], file: str, stats: ReadStats, *, needs_joining: bool = False
 ) -> Iterator[Exchange | RequestPart]:
     """Yield an exchange for each entry that stands alone, and a part for each that needs joining.
 
     Most logs with ids have one line for each request, and need no joining. So complete records
-    are held back only briefly, to see whether this file is of the other kind.
+    are held back only briefly, to see whether this file is of the other kind, unless that is known.
     """
     waiting: deque[RereadableExchange | LogRecord] = deque()
     writers: set[str | None] = set()
-    needs_joining = False
     for entry in entries:
         if type(entry) is Exchange:
             yield entry
@@ -84,17 +82,18 @@ def renumbered(
 
 
 def joined(
-    entries: Iterable[Exchange | RequestPart], stats: ReadStats, share: WorkShare = WHOLE
+    entries: Iterable[Exchange | RequestPart], stats: ReadStats, *, is_eager: bool = False
 ) -> Iterator[Exchange]:
-    """Yield the exchanges as they come, and then those that are joined from the parts.
+    """Yield the exchanges as they come, and those that are joined from the parts.
 
-    No request is given before the end, as the last line may still add to it. Of the parts, only
-    those whose ids are in the `share` are joined.
+    Those come last, as the last line may still add to any. With `is_eager` the successes do not
+    wait for that, and `LateLine` is raised if a line does add to one.
     """
-    with closing(PartGroups(share)) as groups:
-        yield from groups.take(entries)
-        for parts in groups:
-            if type(parts) is list and len(parts) == 2 and (exchange := _of_two(*parts)):
+    with closing(PartGroups(is_eager=is_eager)) as groups:
+        for parts in chain(groups.take(entries), groups):
+            if isinstance(parts, Exchange):
+                yield parts
+            elif type(parts) is list and len(parts) == 2 and (exchange := _of_two(*parts)):
                 yield exchange
             else:
                 yield from _requests((each.record | {"file": each.file} for each in parts), stats)

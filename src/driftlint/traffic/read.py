@@ -42,15 +42,20 @@ def read_together(
     fields: LogFields,
     stats: ReadStats,
     advance: ByteCounter | None = None,
+    *,
+    is_eager: bool = False,
 ) -> Iterator[Exchange]:
-    """Yield the requests in some logs, each once, however many lines it has."""
+    """Yield the requests in some logs, each once, however many lines it has.
+
+    See `joined` for `is_eager`.
+    """
     files = _entries_by_file(logs, LogFieldReader(fields), stats, advance)
     entries = chain.from_iterable(files)
     for entry in entries:
         if type(entry) is Exchange and not (layers or stats.containers):
             yield entry
             continue
-        exchanges = joined(chain([entry], entries), stats)
+        exchanges = joined(chain([entry], entries), stats, is_eager=is_eager)
         for exchange in exchanges:
             if layers or stats.containers:  # Compose prints several layers as one log
                 from driftlint.traffic.overlap import counted_once
@@ -106,7 +111,7 @@ def finalize_stats(stats: ReadStats) -> None:
 
     Sorting makes them independent of the order of reading.
     """
-    stats.skipped = Counter(dict(sorted(stats.skipped.items())))
+    stats.skipped = +Counter(dict(sorted(stats.skipped.items())))
     stats.cautions.sort()
     stats.passed_over |= dict.fromkeys(stats.unreadable, "no request found")
 

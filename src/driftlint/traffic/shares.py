@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 
 class WorkShare(NamedTuple):
-    """One of `total` sets into which requests, or an archive's stripes, are divided."""
+    """One of `total` sets into which requests, stripes or sections are divided."""
 
     number: int
     total: int
 
     def holds(self, key: int) -> bool:
-        """Whether the request with this line number or checksum is in the share."""
+        """Whether the request with this line number is in the share."""
         # Multiplied, as every request may have an even line.
         return (key * 0x9E3779B1 >> 32) % self.total == self.number
 

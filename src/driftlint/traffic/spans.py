@@ -6,33 +6,36 @@ A cut is only a guess. Each span's `ReadStats.dependencies` show afterwards whet
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BufferedReader
 from itertools import chain, count
 from typing import Literal
 
 from driftlint.config import LogFields
 from driftlint.core.exchange import Exchange
-from driftlint.traffic.detect import is_uncompressed_lines, read_lines
+from driftlint.traffic.detect import read_lines
+from driftlint.traffic.head import read_head
 from driftlint.traffic.io.archives import (
     BLOCK,
     BlockFile,
     Blocks,
     decompress_leniently,
-    is_compressed,
-    peek,
 )
 from driftlint.traffic.io.blocks import ByteCounter, blocks_of
+from driftlint.traffic.io.lines import numbered_lines
 from driftlint.traffic.io.paths import Log
+from driftlint.traffic.join import exchanges_and_parts
 from driftlint.traffic.records.fields import LogFieldReader
 from driftlint.traffic.records.parts import RequestPart
 from driftlint.traffic.records.stats import ReadStats
+from driftlint.traffic.sections import Sections
 from driftlint.traffic.shares import WorkShare
 
-# How several processes can read one log. With "shares", each has to read all its lines.
-Division = Literal["ranges", "stripes", "shares"]
+# How several processes can read one log. Only with "ranges" does none go through all its lines.
+Division = Literal["ranges", "stripes", "sections", "shares"]
 
 STRIPE = 4 * 2**20  # bytes, decompressed
+_SHORT_LINE = 256  # bytes; a section of such lines is no larger than a range
 _LONGEST_LINE_BEFORE_A_CUT = 2**20
 # A line of an indented object, or a piece from CRI or Docker that is not the last.
 _CONTINUED_LINE = re.compile(
@@ -62,10 +65,11 @@ class LogSpan:
 
 @dataclass(frozen=True)
 class LogStripes:
-    """Every so many stripes of an archive. Its reader decompresses all, and parses only these."""
+    """Every so many stripes of an archive, or sections of a log. Its reader skips the rest."""
 
     log: Log
     share: WorkShare
+    are_sections: bool = False
 
     @property
     def name(self) -> str:
@@ -87,17 +91,21 @@ class SpanScan:
     line_ends_before_cut: int
 
 
-def division_of(log: Log, fields: LogFields) -> Division | None:
-    """Return how a log can be divided, judged by its start, or None if it does not hold lines."""
-    magic, blocks = peek(blocks_of(log), 4)
-    head, blocks = peek(decompress_leniently(blocks, log.name, ReadStats()), BLOCK)
-    if not is_uncompressed_lines(iter([head]), LogFieldReader(fields)):
-        return None
-    whole_lines, stats = peek(blocks, 2 * BLOCK)[0].rpartition(b"\n")[0], ReadStats()
-    entries = read_lines(log.name, iter([whole_lines]), 1, LogFieldReader(fields), stats)
-    if any(type(each) is not Exchange for each in entries) or stats.dependencies.has_conflict:
-        return "shares"
-    return "stripes" if is_compressed(magic) else "ranges"
+def divisions_of(log: Log, fields: LogFields) -> tuple[Division, ...]:
+    """Return how a log may be divided, judged by its start, with the likeliest way first."""
+    if not (head := read_head(log, fields)):
+        return ()
+    if any(type(each) is not Exchange for each in head.entries):
+        return ("shares",)
+    if head.stats.dependencies.has_conflict:
+        is_local = head.has_text and not head.stats.dependencies.are_paired_in_turn
+        return ("sections",) if is_local else ("shares",)
+    by_bytes: Division = "stripes" if head.is_compressed else "ranges"
+    if not head.has_text:
+        return (by_bytes,)
+    # A server's own lines have tracebacks between them once it fails.
+    is_short = sum(map(len, head.lines.values())) < _SHORT_LINE * len(head.lines)
+    return ("sections", by_bytes) if is_short else (by_bytes, "sections")
 
 
 def scan_span(span: LogSpan) -> SpanScan:
@@ -148,9 +156,15 @@ def read_span(
 def read_stripes(
     stripes: LogStripes, fields: LogFields, stats: ReadStats, advance: ByteCounter
 ) -> Iterator[Exchange | RequestPart]:
-    """Yield the exchanges and request parts in some stripes of an archive."""
+    """Yield the exchanges and request parts in some stripes or sections of a log."""
     log, share, reader = stripes.log, stripes.share, LogFieldReader(fields)
-    blocks = decompress_leniently(blocks_of(log, advance=advance), log.name, stats)
+    stored = blocks_of(replace(log, is_pinned=True), advance=advance)
+    blocks = decompress_leniently(stored, log.name, stats)
+    if stripes.are_sections:
+        lines = numbered_lines(blocks, ReadStats() if share.number else stats)
+        requests = Sections(log.name, lines, reader, stats).requests(share)
+        yield from exchanges_and_parts(requests, log.name, stats)
+        return
     file, line = BufferedReader(BlockFile(blocks), BLOCK), 1
 
     def stripe() -> Blocks:

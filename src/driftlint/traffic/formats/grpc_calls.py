@@ -38,6 +38,11 @@ class CallAssembler:
         self._open: dict[_CallKey, _OpenCalls] = {}
         self._held = 0
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether no line waits for the end of its call."""
+        return not self._open
+
     def add(self, record: LogRecord) -> Iterator[LogRecord]:
         """Take a line with a body or a status, and yield the calls that are complete with it."""
         key = _key(record)

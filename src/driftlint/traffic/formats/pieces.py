@@ -80,6 +80,7 @@ class LineAssembler:
             yield self._finished(waiting)
 
     def _finished(self, waiting: _Unfinished) -> LogLine:
+        self._stats.dependencies.has_pieces = True
         if waiting.size > MAX_LINE:
             self._stats.skipped[TOO_LONG] += 1
             return "", waiting.outer

@@ -115,6 +115,11 @@ class Unwrapper:
         """Whether the next line of text may be a piece of a longer line, or of an object."""
         return not self._assembler.is_empty
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether all the lines so far have given their records."""
+        return self._assembler.is_empty and self._calls.is_empty
+
     def may_join(self, marks_end: bool) -> bool:
         """Whether the next wrapped line may be a piece of a longer one."""
         return self._assembler.has_split_lines or (self._docker_ends_lines and not marks_end)

@@ -4,7 +4,6 @@ Many servers write no access lines by default, and some write none for a request
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 
 from driftlint.core.exchange import Text
@@ -13,7 +12,7 @@ from driftlint.traffic.formats.captures import without_none
 from driftlint.traffic.formats.text_lines import time_in
 from driftlint.traffic.messages.assembly import LogMessage
 from driftlint.traffic.messages.notes import Note, Strength
-from driftlint.traffic.records.record import LogRecord
+from driftlint.traffic.records.record import LogEntry, LogRecord, line_of
 from driftlint.traffic.records.stats import NOT_A_REQUEST, ReadStats
 from driftlint.traffic.records.tracebacks import HEADING
 
@@ -36,7 +35,7 @@ class UnclaimedErrors:
 
     def __init__(self, stats: ReadStats) -> None:
         self._stats = stats
-        self.bare_failures = 0  # the 500s that have been given no error
+        self._bare_failures = 0  # the 500s that have been given no error
         # Each with the number of its lines.
         self._uncaught: list[tuple[int, LogRecord]] = []
         self._others: list[tuple[int, LogRecord]] = []
@@ -44,7 +43,13 @@ class UnclaimedErrors:
 
     def add(self, lines: int, record: LogRecord, *, is_uncaught: bool) -> None:
         """Hold the request of a message that has some lines."""
-        (self._uncaught if is_uncaught else self._others).append((lines, record))
+        if record["line"] in self._stats.own_lines:
+            (self._uncaught if is_uncaught else self._others).append((lines, record))
+
+    def count_bare_failure(self, request: LogEntry, change: int = 1) -> None:
+        """Count a 500 that has no error or, with a negative change, one that was given it."""
+        if line_of(request) in self._stats.own_lines:
+            self._bare_failures += change
 
     def due(self, *, has_requests: bool, is_last: bool = False) -> Iterator[LogRecord]:
         """Yield the requests at the file's end, or before if there are too many to hold.
@@ -53,7 +58,7 @@ class UnclaimedErrors:
         """
         if is_last or len(self._uncaught) >= MOST_HELD:
             held, self._uncaught = self._uncaught, []
-            if 2 * self.bare_failures < len(held):
+            if 2 * self._bare_failures < len(held):
                 self._has_crashes = True
                 yield from self._given(held)
         if is_last or len(self._others) >= MOST_HELD:
@@ -64,8 +69,9 @@ class UnclaimedErrors:
 
     def _given(self, held: list[tuple[int, LogRecord]]) -> Iterator[LogRecord]:
         self._stats.dependencies.unexplained.add("error")
-        self._stats.skipped -= Counter({NOT_A_REQUEST: sum(lines for lines, _ in held)})
-        return (record for _, record in held)
+        for lines, record in held:
+            self._stats.skip(NOT_A_REQUEST, record["line"], -lines)
+            yield record
 
 
 def is_uncaught(note: Note) -> bool:

@@ -252,7 +252,7 @@ class MessageWindow:
                 items.append(_Placed(message))
             else:
                 self._add_request(entry)
-            if len(items) >= 3 * REACH:
+            if len(items) >= 3 * REACH + REACH // 2:  # the last messages may still go on
                 yield from self._release(settled=2 * REACH, released=REACH)
                 yield from self._unclaimed.due(has_requests=self._has_requests)
         yield from self._release(settled=len(items), released=len(items))
@@ -266,7 +266,7 @@ class MessageWindow:
     def _add_loose_line(self, text: LogRecord) -> None:
         self._has_loose_lines = True
         self._stats.dependencies.loggers.add("loose")
-        self._stats.skipped -= Counter([NOT_A_REQUEST])
+        self._stats.skip(NOT_A_REQUEST, text["line"], -1)
         self._add_request(self._placed_as(text["loose"], text), text)
 
     def _placed_as(self, request: LogRecord, text: LogRecord) -> LogRecord:
@@ -285,7 +285,7 @@ class MessageWindow:
             if type(item) is _Request and item.text and is_same_source(item.labels, labels):
                 message = LogMessage(item.text, item.text["text"], is_queued=True)
                 self._items[at] = _Placed(message)
-                self._stats.skipped[NOT_A_REQUEST] += 1
+                self._stats.skip(NOT_A_REQUEST, item.text["line"])
 
     def _add_request(
         self, entry: Exchange | RereadableExchange | LogRecord, text: LogRecord | None = None
@@ -302,10 +302,12 @@ class MessageWindow:
             is_identified = bool(entry.exchange.request_id and entry.exchange.time)
         if not is_identified:
             self._last_lacking = at
+            self._stats.dependencies.unexplained.add("id")
         self._assembler.interrupt(stream)
         if (status := request.status) != 200:
             note_lack(entry, self._stats)
-            self._unclaimed.bare_failures += status == 500
+            if status == 500:
+                self._unclaimed.count_bare_failure(entry)
             self._has_unanswered |= type(entry) is dict and _is_unanswered(entry)
         if is_call:
             self._stats.dependencies.explaining.add("any")
@@ -330,7 +332,7 @@ class MessageWindow:
             if isinstance(item, _Placed):
                 entries += self._left_over(item)
             elif type(item.entry) is dict and "is_call" in item.entry and self._is_server:
-                self._stats.skipped[OUTGOING] += 1
+                self._stats.skip(OUTGOING, item.entry["line"])
             else:
                 entries.append(_completed(item) if item.given else item.entry)
         del self._items[:released]
@@ -354,7 +356,7 @@ class MessageWindow:
         self._are_as_many.clear()
         self._indexed.clear()
         # Later messages claim their own neighbours first, so that no earlier one takes those.
-        self._read_up_to(min(end + REACH // 2, len(self._items)))
+        self._read_up_to(min(end + REACH, len(self._items)))
         due = [(at, each, note) for at, each, note in self._due if not each.is_settled]
         for at, each, note in due:
             if note.tag and at < end:
@@ -362,12 +364,19 @@ class MessageWindow:
         for attempt in _ATTEMPTS:
             due = [each for each in due if not each[1].is_settled]
             for at, each, note in due:
-                is_due = at < end or (attempt.is_adjacent and not note.tag and attempt.is_expected)
-                if is_due and note.strength in attempt.strengths and not each.is_settled:
+                if note.strength not in attempt.strengths or each.is_settled:
+                    continue
+                is_first_choice = attempt.is_adjacent and attempt.is_expected
+                if at < end or (is_first_choice and not self._had_better_wait(at, note)):
                     self._pair_by_order(at, each, note, attempt)
         for at, each, note in due:
             if at < end and note.role == "error" and not each.is_settled:
                 self._settle_unclaimed(at, each, note)
+
+    def _had_better_wait(self, at: int, note: Note) -> bool:
+        """Whether the unread items may hold a request with a message's id, or a surer message."""
+        is_at_the_edge = note.strength is not Strength.SURE and at + _NEARBY >= self._unread
+        return is_at_the_edge or bool(note.tag and not self._habit(note).given)
 
     def _settle_unclaimed(self, at: int, placed: _Placed, note: Note) -> None:
         """Take an error that no failure has claimed for one of a request that the log omits."""
@@ -406,7 +415,7 @@ class MessageWindow:
                 record |= {"status": 500, "is_only_an_error": True}
                 if raised_at := placed.message.record.get("timestamp"):  # its line came late
                     record["timestamp"] = raised_at
-                self._unclaimed.bare_failures += 1
+                self._unclaimed.count_bare_failure(record)
                 self._stats.dependencies.unexplained.add("error")
                 self._give(placed, note, request)
                 return True
@@ -437,7 +446,7 @@ class MessageWindow:
                 elif has_requests:
                     self._read(at)
         if has_parts:
-            self._stats.dependencies.explaining.add("any")
+            self._stats.dependencies.explaining.add("id")
         self._unread = max(self._unread, end)
         if self._last_lacking >= 0 or self._prints_bodies:
             for at in quiet:
@@ -452,7 +461,7 @@ class MessageWindow:
             self._quiet_habits.clear()
         for wording, at in {_wording(self._items[at]): at for at in reversed(quiet)}.items():
             is_known = wording in self._quiet_habits and self._quiet_habits[wording].has_ids
-            if not is_known and (note := self._read(at)):
+            if not is_known and (note := self._read(at, is_quiet=True)):
                 self._quiet_habits[wording] = self._habit(note)
 
     def _is_quiet(self, item: _Placed | UnreadMessage) -> bool:
@@ -462,7 +471,7 @@ class MessageWindow:
             return True
         return is_quiet(self._assembler.read(item))
 
-    def _read(self, at: int) -> Note | None:
+    def _read(self, at: int, *, is_quiet: bool = False) -> Note | None:
         placed = self._items[at]
         if isinstance(placed, UnreadMessage):
             self._items[at] = placed = _Placed(self._assembler.read(placed))
@@ -471,8 +480,10 @@ class MessageWindow:
             return None
         placed.note = note
         self._due.append((at, placed, note))
-        self._stats.dependencies.explaining.add("error" if note.role == "error" else "any")
+        if not is_quiet:
+            self._stats.dependencies.explaining.add("error" if note.role == "error" else "any")
         self._prints_bodies |= note.role != "error" and not note.tag
+        self._stats.dependencies.has_bodies_in_order |= self._prints_bodies
         if len(self._habits) >= _MAX_KINDS:
             del self._habits[next(iter(self._habits))]
         habit = self._habits.setdefault(note.kind, _Habit())
@@ -544,8 +555,10 @@ class MessageWindow:
         self, at: int, placed: _Placed, note: Note, *, is_adjacent: bool
     ) -> Iterable[tuple[int, _Request]]:
         """Return the requests that a message may be about, the likeliest first."""
-        # Until the log shows otherwise, a traceback follows its request and the rest precede it.
-        side = self._habit(note).side(note.role) or (_BEFORE if note.is_traceback else _AFTER)
+        # Until the log shows otherwise, a server's traceback follows its request. One that names
+        # the route is a framework's, which like all other messages is written before the answer.
+        is_late = note.is_traceback and (note.follows_its_line or not note.path)
+        side = self._habit(note).side(note.role) or (_BEFORE if is_late else _AFTER)
         # Two streams of one process can reach the log out of order.
         if not is_adjacent and note.role == "error":
             return self._failures_around(at, placed, side)
@@ -639,11 +652,12 @@ class MessageWindow:
         request.given[note.role] = placed
         placed.is_settled = placed.is_given = True
         self._habit(note).given += note.role == "error"
-        self._unclaimed.bare_failures -= note.role == "error" and request.facts["status"] == 500
+        if note.role == "error" and request.facts["status"] == 500:
+            self._unclaimed.count_bare_failure(request.entry, -1)
         self._habit(note).given_server_errors += request.facts["status"] in SERVER_ERRORS
         record = placed.message.record
         if "is_usable" not in record:
-            self._stats.skipped -= Counter({NOT_A_REQUEST: placed.message.lines})
+            self._stats.skip(NOT_A_REQUEST, record["line"], -placed.message.lines)
         elif "request_id" in record:  # it is joined by its id, with any other lines that have it
             if note.role == "error":
                 record.setdefault("error", note.fields["error"])

@@ -34,5 +34,5 @@ def with_messages(entries: Iterable[LogEntry], file: str, stats: ReadStats) -> I
             yield latest
         latest = entry
     if latest is not None:
-        stats.dependencies.unexplained.add("any")
+        stats.dependencies.unexplained.update(("any", "id"))
         yield latest

@@ -98,6 +98,16 @@ class RereadablePart(msgspec.Struct, gc=False):
 LogEntry = Exchange | RereadableExchange | RereadablePart | LogRecord
 
 
+def line_of(entry: LogEntry) -> int:
+    """Return the number of an entry's first line."""
+    if isinstance(entry, dict):
+        line: int = entry["line"]
+        return line
+    if isinstance(entry, RereadableExchange):
+        return entry.exchange.line
+    return entry.part.line if isinstance(entry, RereadablePart) else entry.line
+
+
 def is_request(record: LogRecord) -> bool:
     """Whether a record has enough fields to count as a request.
 

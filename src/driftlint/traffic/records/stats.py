@@ -1,5 +1,6 @@
 """Stats on what was skipped while logs were read, and why."""
 
+import sys
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -33,10 +34,12 @@ class LineDependencies:
     loggers: set[str] = field(default_factory=set)  # an access line may duplicate another line
     writers: set[str | None] = field(default_factory=set)  # two that log ids need joining
     docker_line_ends: set[bool] = field(default_factory=set)  # kept, or assumed to be stripped
-    # What messages give and what requests lack: an "error", or "any" other part.
+    # What messages give and what requests lack: an "error", an "id", or "any" other part.
     explaining: set[str] = field(default_factory=set)
     unexplained: set[str] = field(default_factory=set)
-    ends_open: bool = False  # inside a split line or an indented object
+    has_bodies_in_order: bool = False  # messages print them without an id
+    has_pieces: bool = False  # of a split line or an indented object
+    ends_open: bool = False  # inside one of those
     is_wrongly_cut: bool = False  # a span other than the last did so
 
     @property
@@ -44,6 +47,11 @@ class LineDependencies:
         """Whether the lines mix loggers, writers or Docker line endings, or depend on others."""
         kinds = max(len(self.loggers), len(self.writers), len(self.docker_line_ends))
         return kinds > 1 or self.is_wrongly_cut or not self.explaining.isdisjoint(self.unexplained)
+
+    @property
+    def are_paired_in_turn(self) -> bool:
+        """Whether requests have second lines, so that to miss one would shift all later pairs."""
+        return self.has_bodies_in_order or {"access", "application"} <= self.loggers
 
     def end_span(self, *, is_last: bool) -> None:
         """Note that a span has been read, after which the file goes on unless it is the last."""
@@ -53,6 +61,7 @@ class LineDependencies:
     def merge(self, other: "LineDependencies") -> None:
         """Add the dependencies of another span."""
         self.is_wrongly_cut |= other.is_wrongly_cut
+        self.has_pieces |= other.has_pieces
         self.loggers |= other.loggers
         self.writers |= other.writers
         self.docker_line_ends |= other.docker_line_ends
@@ -79,6 +88,8 @@ class ReadStats:
     failed_starts: dict[tuple[str, int], str] = field(default_factory=dict)
     unread_objects: UnreadObjects = field(default_factory=dict, compare=False)
     dependencies: LineDependencies = field(default_factory=LineDependencies, compare=False)
+    # The other lines are read only for their context, and are counted in another section.
+    own_lines: range = field(default=range(sys.maxsize), compare=False)
 
     @property
     def not_checked(self) -> list[str]:
@@ -117,6 +128,17 @@ class ReadStats:
         reasons = sorted(set(self.passed_over.values()))
         return [(why, [name for name, reason in files if reason == why]) for why in reasons]
 
+    def skip(self, reason: str, line: int, count: int = 1) -> None:
+        """Count lines from one on as skipped or, with a negative count, as used after all."""
+        if line in self.own_lines:
+            self.skipped[reason] += count
+            if not self.skipped[reason]:
+                del self.skipped[reason]
+
+    def count_in(self, other: "ReadStats") -> None:
+        """Have all that is noted here from now on go to other stats."""
+        vars(self).update(vars(other))
+
     def caution(self, phrase: str) -> None:
         """Add a phrase for "Not checked", unless it is already there."""
         if phrase not in self.cautions:
@@ -126,7 +148,7 @@ class ReadStats:
         """Note a traceback that kept the server from starting, up to a limit."""
         self.dependencies.explaining.add("error")  # a span may have cut another in two
         self.dependencies.unexplained.add("error")
-        if len(self.failed_starts) < MOST_FAILED_STARTS:
+        if line in self.own_lines and len(self.failed_starts) < MOST_FAILED_STARTS:
             self.failed_starts[file, line] = failure
 
     def merge(self, other: "ReadStats") -> None:

@@ -1,0 +1,156 @@
+"""Reads a long log that has text between its requests in overlapping sections.
+
+What a message is paired with depends on all that its reader has seen. So each section gets a new
+reader, which sees only the file's first successes, the section and a margin on either side. A
+section then gives the same requests in any process.
+"""
+
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+
+from driftlint.core.values import Json
+from driftlint.traffic.io.lines import Lines
+from driftlint.traffic.reader import EntryReader, LogEntries, requests_among
+from driftlint.traffic.records.fields import LogFieldReader
+from driftlint.traffic.records.record import line_of
+from driftlint.traffic.records.stats import LineDependencies, ReadStats
+from driftlint.traffic.shares import WHOLE, WorkShare
+
+SECTION, MARGIN, HEAD = 2**17, 2**11, 2**9  # lines
+_MOST_HELD = 2**22  # bytes of a margin, or of the head
+
+_Line = tuple[int, bytes]
+
+
+class Sections:
+    """The sections of one file, which is cut only if it has text in its first two margins."""
+
+    def __init__(self, name: str, lines: Lines, fields: LogFieldReader, stats: ReadStats) -> None:
+        self._name, self._lines, self._fields, self._stats = name, lines, fields, stats
+        self._ahead: deque[_Line] = deque()  # taken from `lines`, and still to be read
+        self._head = self._look_ahead(HEAD)
+        self._before: Iterable[_Line] = ()  # the margin that ends at `_end`
+        self._end = 0  # the first line of the next section
+        self._is_cut = True
+        self.unknown_sample: Json = None  # see `Unwrapper`
+
+    def requests(self, share: WorkShare = WHOLE) -> LogEntries:
+        """Return an iterator of the requests and parts in a share of the sections.
+
+        If one of those runs on into another share's, `stats.dependencies` say so.
+        """
+        return chain.from_iterable(self._sections(share))
+
+    def _sections(self, share: WorkShare) -> Iterator[LogEntries]:
+        for start in range(share.number * SECTION, sys.maxsize, share.total * SECTION):
+            if start > self._end:
+                self._skip_to(start)
+            if not self._ahead:
+                return
+            if start == self._end:
+                yield from self._section(start, share)
+
+    def _section(self, start: int, share: WorkShare) -> Iterator[LogEntries]:
+        own = replace(self._stats, dependencies=LineDependencies())
+        own.own_lines = range(start, sys.maxsize)
+        of_lines = replace(own)
+        reader = EntryReader(self._name, self._fields, of_lines)
+        runs = self._runs(start, share, reader, own, of_lines)
+        entries = reader.of_lines(chain.from_iterable(runs))
+        if start:
+            entries = chain(self._first_successes(), entries)
+        requests = requests_among(entries, self._name, own)
+        yield self._owned(requests, own)
+        yield requests
+        if not start:
+            self.unknown_sample = reader.unwrapper.unknown_sample
+
+    def _first_successes(self) -> LogEntries:
+        """Yield those in the head, which show that the file has access lines, and whose."""
+        texts = ((n, line.decode(errors="replace").rstrip("\r\n")) for n, line in self._head)
+        for record in EntryReader(self._name, self._fields, ReadStats()).of_values(texts):
+            if record.get("status") == 200 and "text" not in record:
+                yield record
+
+    def _owned(self, requests: LogEntries, own: ReadStats) -> LogEntries:
+        """Yield the requests that are not in the margins, until the file proves not to be cut."""
+        for entry in requests:
+            if line_of(entry) in own.own_lines:
+                yield entry
+            if not self._is_cut:
+                return
+
+    def _runs(
+        self, start: int, share: WorkShare, reader: EntryReader, own: ReadStats, of_lines: ReadStats
+    ) -> Iterator[Iterable[_Line]]:
+        """Yield a section's lines in runs, and have `of_lines` count only its own."""
+        if start:
+            of_lines.count_in(ReadStats())
+            yield self._before
+            of_lines.count_in(own)
+        else:
+            yield self._up_to(2 * MARGIN)
+            if not has_text(reader, own):
+                self._is_cut, self._head = False, []
+                self._stats.dependencies.is_wrongly_cut |= share.total > 1
+                ahead, self._ahead = self._ahead, deque()
+                yield chain(ahead, self._lines)
+                return
+        while True:
+            self._end += SECTION
+            yield self._up_to(self._end - MARGIN)
+            yield self._margin()
+            if not self._ahead:
+                return
+            if reader.unwrapper.is_idle and not own.dependencies.are_paired_in_turn:
+                break
+            self._stats.dependencies.is_wrongly_cut |= share.total > 1
+        own.own_lines = range(start, self._end)
+        of_lines.count_in(ReadStats())
+        yield self._look_ahead(self._end + MARGIN)
+
+    def _skip_to(self, start: int) -> None:
+        self._end = start
+        deque(chain(self._up_to(start - MARGIN), self._margin()), maxlen=0)
+
+    def _margin(self) -> Lines:
+        """Yield the lines up to the section's end, and keep the last ones for the next section."""
+        kept, size = deque[_Line](), 0
+        self._before = kept
+        for each in self._up_to(self._end):
+            kept.append(each)
+            size += len(each[1])
+            while size > _MOST_HELD:
+                size -= len(kept.popleft()[1])
+            yield each
+
+    def _look_ahead(self, end: int) -> list[_Line]:
+        """Return the next lines before a number, as many as may be held, and leave them unread."""
+        lines, size = [], 0
+        for each in self._up_to(end):
+            lines.append(each)
+            if (size := size + len(each[1])) > _MOST_HELD:
+                break
+        self._ahead.extendleft(reversed(lines))
+        return lines[:-1] if size > _MOST_HELD else lines
+
+    def _up_to(self, end: int) -> Lines:
+        """Yield the lines before a number. Unless the file ends, `_ahead` then has the next one."""
+        ahead = self._ahead
+        while ahead:
+            if ahead[0][0] >= end:
+                return
+            yield ahead.popleft()
+        for each in self._lines:
+            if each[0] >= end:
+                ahead.append(each)
+                return
+            yield each
+
+
+def has_text(reader: EntryReader, stats: ReadStats) -> bool:
+    """Whether a reader has met an access line, or a line that is no request."""
+    return "access" in stats.dependencies.loggers or reader.unwrapper.unknown_sample is not None
