@@ -10,6 +10,7 @@ import pytest
 import zstandard
 from scale import kit
 from scale.kit import checked, triaged, use_small_sections, use_small_shards, write
+from traffic.logs import use_reach
 from traffic.test_fast_path_parts import log_of_parts, log_of_text
 from traffic.test_fast_path_wrappers import wrapped_log
 
@@ -20,7 +21,6 @@ from driftlint.scale import pool, tally_logs
 from driftlint.scale.shards import FileShard, LogShare, read_shard, read_share
 from driftlint.traffic import grouping
 from driftlint.traffic import read as reading
-from driftlint.traffic.messages import pairing
 from driftlint.traffic.spans import LogSpan, LogStripes
 
 
@@ -65,7 +65,7 @@ def test_any_cuts_give_the_report_of_one_process(layout, workers, tmp_path, monk
 @pytest.mark.parametrize("layout", [*kit.DIVISIBLE, *kit.TIED, *kit.CUT_BY_LUCK])
 def test_sections_lose_and_repeat_nothing(layout, workers, tmp_path, monkeypatch):
     log = write(tmp_path / "log", layout)
-    monkeypatch.setattr(pairing, "REACH", 6)  # as much less than a margin as it really is
+    use_reach(monkeypatch, 6)  # as much less than a margin as it really is
     uncut = triaged(log, jobs=1)
     for lines in (61, 100):
         use_small_sections(monkeypatch, lines)

@@ -4,6 +4,7 @@ import json
 
 from driftlint.config import LogFields
 from driftlint.traffic import ReadStats, read_traffic
+from driftlint.traffic.messages import held, pairing, window
 
 ISO, TIME = "2026-03-14T02:00:00Z", 1773453600.0
 SENT, ANSWER = {"tier": "vip", "city": "Orléans"}, {"score": 0.93}
@@ -31,3 +32,8 @@ def read_text(folder, content, **fields):
 
 def facts(exchanges):
     return [(e.method, e.target, e.status, e.request, e.response, e.time) for e in exchanges]
+
+
+def use_reach(monkeypatch, items):
+    for module in (held, pairing, window):
+        monkeypatch.setattr(module, "REACH", items)

@@ -5,7 +5,7 @@ import tempfile
 from random import Random
 
 import pytest
-from traffic.logs import ANSWER, ISO, SENT, TIME, WHOLE, facts, jsonl, read, read_text
+from traffic.logs import ANSWER, ISO, SENT, TIME, WHOLE, facts, jsonl, read, read_text, use_reach
 from traffic.test_fast_path import MEANINGFUL, ODD, USUAL, use_only_the_general_reader
 from traffic.test_fast_path_wrappers import (
     BETWEEN,
@@ -19,7 +19,6 @@ from traffic.test_fast_path_wrappers import (
 
 from driftlint.core.errors import UnusableInput
 from driftlint.traffic import grouping
-from driftlint.traffic.messages import pairing
 from driftlint.traffic.records.names import FIELDS
 
 OF_BOTH = {
@@ -135,7 +134,7 @@ def log_of_text(dice, requests=40):
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(("make", "count"), [(log_of_parts, 80), (log_of_text, 30)])
 def test_the_fast_path_agrees_with_the_general_reader(make, count, seed, tmp_path, monkeypatch):
-    monkeypatch.setattr(pairing, "REACH", (256, 6)[seed])
+    use_reach(monkeypatch, (256, 6)[seed])
     dice = Random(seed)
     logs = [make(dice) for _ in range(count)]
     fast = [whole_outcome(tmp_path, log) for log in logs]

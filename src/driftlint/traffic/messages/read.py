@@ -14,7 +14,7 @@ _STARTS_TEXT = {"text", "is_call", "is_access_line"}
 def with_messages(entries: Iterable[LogEntry], file: str, stats: ReadStats) -> Iterator[LogEntry]:
     """Yield the requests among the entries, in order, with what the text around them says.
 
-    At most a few times `pairing.REACH` entries are held back.
+    At most a few times `held.REACH` entries are held back.
     """
     entries, latest = iter(entries), None
     # Until a log shows any text, only its latest request can be the subject of some.
@@ -24,7 +24,7 @@ def with_messages(entries: Iterable[LogEntry], file: str, stats: ReadStats) -> I
             if isinstance(entry, RereadablePart) or (
                 type(entry) is dict and not entry.keys().isdisjoint(_STARTS_TEXT)
             ):
-                from driftlint.traffic.messages.pairing import MessageWindow
+                from driftlint.traffic.messages.window import MessageWindow
 
                 rest = chain(filter(None, [latest]), [entry], entries)
                 yield from MessageWindow(file, stats).read(rest)

@@ -1,0 +1,54 @@
+"""Adds what its messages say to a request."""
+
+from driftlint.core.exchange import Exchange, NoBody
+from driftlint.traffic.messages.held import (
+    HeldRequest,
+)
+from driftlint.traffic.records.bodies import decode_body
+from driftlint.traffic.records.record import (
+    LogEntry,
+    LogRecord,
+    time_of,
+)
+
+_TIMES = ("timestamp", "local_time")
+
+
+def completed(request: HeldRequest) -> LogEntry:
+    """Return a request's entry with what its messages say, and no body that may be another's."""
+    facts, given = request.facts, request.given
+    added: LogRecord = {}
+    for role in ("request", "response", "error"):
+        placed = given.get(role)
+        if not (placed and placed.note):
+            continue
+        is_about_failure = role != "request" and facts["status"] >= 400
+        if placed.is_doubtful and not is_about_failure:
+            continue
+        if placed.is_doubtful:
+            added["request_body"] = None
+        added |= placed.note.fields
+    # Not an error's time: were only the failures timed, they would seem to be all the traffic.
+    if (arrival := given.get("request")) and not time_of(facts):
+        event = arrival.message.record
+        added |= {key: event[key] for key in _TIMES if key in event and "is_usable" in event}
+    is_replaced = any(each.is_doubtful for role, each in given.items() if role != "request")
+    if isinstance(request.entry, Exchange):
+        _add_to_exchange(request.entry, added, is_replaced=is_replaced)
+        return request.entry
+    if is_replaced and "request_body" in added:
+        facts.pop("body", None)
+        facts.pop("request_body", None)
+    facts |= {key: value for key, value in added.items() if key not in facts and value is not None}
+    return request.entry
+
+
+def _add_to_exchange(exchange: Exchange, added: LogRecord, *, is_replaced: bool) -> None:
+    if "request_body" in added and (is_replaced or exchange.request is NoBody.NOT_LOGGED):
+        exchange.request = decode_body(added["request_body"], None)
+    exchange.logged_error = decode_body(added.get("error"), None)
+    if exchange.response is NoBody.NOT_LOGGED:
+        has_response = "response_body" in added
+        response = decode_body(added.get("response_body"), None)
+        exchange.response = response if has_response else exchange.logged_error
+    exchange.time = exchange.time or time_of(added)

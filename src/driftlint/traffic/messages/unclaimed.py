@@ -1,0 +1,93 @@
+"""Finds a place for each error that no failure has claimed."""
+
+from itertools import islice
+
+from driftlint.traffic.messages.crashes import (
+    UnclaimedErrors,
+    failed_request,
+    failed_start,
+    is_other_error,
+    is_uncaught,
+)
+from driftlint.traffic.messages.held import (
+    AFTER,
+    BEFORE,
+    NEARBY,
+    HeldItems,
+    HeldMessage,
+    HeldRequest,
+    is_unanswered,
+)
+from driftlint.traffic.messages.notes import (
+    Note,
+)
+from driftlint.traffic.messages.pairing import Pairing, repeats
+
+
+class ErrorPlacer:
+    """Takes such an error for a hang's, a stream's, a failed start's or an unlogged request's."""
+
+    def __init__(self, held: HeldItems, pairing: Pairing, unclaimed: UnclaimedErrors) -> None:
+        self._held, self._pairing, self._unclaimed = held, pairing, unclaimed
+        self._stats = held.stats
+        self._last_crash: HeldMessage | None = None
+
+    def place(self, at: int, placed: HeldMessage, note: Note) -> None:
+        """Give an error its place, or leave it if it seems to be no request's."""
+        habit, message = self._pairing.habit(note), placed.message
+        if (
+            note.is_traceback
+            and self._held.has_unanswered
+            and self._give_to_a_hang(at, placed, note)
+        ):
+            return
+        if "is_usable" in message.record or 2 * habit.given >= habit.count:
+            return
+        if failure := failed_start(message, note):
+            if self._held.is_server or not self._held.has_requests:
+                self._stats.note_failed_start(self._held.file, message.record["line"], failure)
+            return
+        is_crash = is_uncaught(note)
+        if not is_crash and (self._held.has_requests or not is_other_error(message, note)):
+            return
+        if any(each.status == 500 for _, each in self._held.failures_around(at, placed, BEFORE)):
+            return
+        before, after = (
+            [each for _, each in islice(self._held.requests(at, placed, side), NEARBY)]
+            for side in (BEFORE, AFTER)
+        )
+        if note.follows_its_line and self._held.has_requests:
+            self._give_to_a_stream(placed, note, before)
+        elif note.is_traceback and self._last_crash and repeats(note, self._last_crash):
+            self._last_crash = None
+        else:
+            record = failed_request(message, note, [each.facts for each in before + after])
+            record = self._held.placed_as(record, message.record)
+            self._unclaimed.add(message.lines, record, is_uncaught=is_crash)
+            self._last_crash = placed if note.is_traceback else self._last_crash
+
+    def _give_to_a_hang(self, at: int, placed: HeldMessage, note: Note) -> bool:
+        """Give an error to the next request that ended without a status, if there is one."""
+        for _, request in self._held.requests(at, placed, AFTER, only_failed=True):
+            if type(record := request.entry) is dict and is_unanswered(record):
+                record |= {"status": 500, "is_only_an_error": True}
+                if raised_at := placed.message.record.get("timestamp"):  # its line came late
+                    record["timestamp"] = raised_at
+                self._unclaimed.count_bare_failure(record)
+                self._stats.dependencies.unexplained.add("error")
+                self._pairing.give(placed, note, request)
+                return True
+        return False
+
+    def _give_to_a_stream(
+        self, placed: HeldMessage, note: Note, earlier: list[HeldRequest]
+    ) -> None:
+        """Give a traceback to the latest success, whose status was sent before it was raised."""
+        for request in earlier:
+            is_work = request.facts.get("method") not in ("GET", "HEAD")
+            is_open = "response" not in request.given and "response_body" not in request.facts
+            if is_work and is_open and request.facts.get("status") == 200:
+                note.role, note.fields = "response", {"response_body": note.fields}
+                self._stats.dependencies.unexplained.add("error")
+                self._pairing.give(placed, note, request)
+                return

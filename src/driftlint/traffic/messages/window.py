@@ -1,0 +1,233 @@
+"""Holds a file's entries back for as long as a message may be about one of them."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from operator import itemgetter
+
+from driftlint.core.exchange import Exchange, LogLabels
+from driftlint.traffic.messages.assembly import LogMessage, MessageAssembler, UnreadMessage
+from driftlint.traffic.messages.completion import completed
+from driftlint.traffic.messages.crashes import (
+    UnclaimedErrors,
+)
+from driftlint.traffic.messages.habits import MAX_KINDS, Habit, OpenBodies
+from driftlint.traffic.messages.held import (
+    REACH,
+    HeldItems,
+    HeldMessage,
+    HeldRequest,
+    is_unanswered,
+)
+from driftlint.traffic.messages.notes import (
+    Note,
+    are_quiet,
+    is_quiet,
+    read_note,
+)
+from driftlint.traffic.messages.pairing import Due, Pairing
+from driftlint.traffic.messages.unclaimed import ErrorPlacer
+from driftlint.traffic.messages.unexplained import note_lack
+from driftlint.traffic.records.record import (
+    LogEntry,
+    LogRecord,
+    RereadableExchange,
+    RereadablePart,
+    is_same_source,
+    time_of,
+)
+from driftlint.traffic.records.stats import NOT_A_REQUEST, OUTGOING, ReadStats
+
+
+class MessageWindow:
+    """Takes a file's entries, has their messages read and paired, and releases the requests."""
+
+    def __init__(self, file: str, stats: ReadStats) -> None:
+        self._held, self._stats = HeldItems(file, stats), stats
+        self._assembler, self._unclaimed = MessageAssembler(), UnclaimedErrors(stats)
+        self._pairing = Pairing(self._held, self._unclaimed)
+        self._placer = ErrorPlacer(self._held, self._pairing, self._unclaimed)
+        # Indexes of items: the last request, and the last request that a part could tell more than
+        # joining will, as it lacks an id or a time.
+        self._last_request = self._last_lacking = -1
+        self._due: Due = []  # not yet settled
+        self._open_bodies = OpenBodies()
+        self._quiet_habits: dict[Hashable, Habit] = {}  # by `_wording`
+        self._with_own_lines: set[LogLabels] = set()  # sources that log requests in a known layout
+        self._has_loose_lines = self._prints_bodies = False
+
+    def read(self, entries: Iterable[LogEntry]) -> Iterator[LogEntry]:
+        """Yield the requests among the entries, in order, with what their messages say."""
+        items, assembler = self._held.items, self._assembler
+        for entry in entries:
+            if isinstance(entry, RereadablePart):
+                items.append(assembler.add_unread(entry))
+                if entry.part.labels not in self._with_own_lines:
+                    self._note_own_lines(entry.part.labels)
+            elif type(entry) is dict and "loose" in entry and self._is_only_line(entry):
+                self._add_loose_line(entry)
+            elif type(entry) is dict and "text" in entry:
+                self._held.is_server |= "Started server process" in entry["text"]
+                self._held.has_requests |= "is_usable" in entry
+                if not (message := assembler.add(entry)):
+                    continue
+                items.append(HeldMessage(message))
+            else:
+                self._add_request(entry)
+            if len(items) >= 3 * REACH + REACH // 2:  # the last messages may still go on
+                yield from self._release(settled=2 * REACH, released=REACH)
+                yield from self._unclaimed.due(has_requests=self._held.has_requests)
+        yield from self._release(settled=len(items), released=len(items))
+        yield from self._unclaimed.due(has_requests=self._held.has_requests, is_last=True)
+
+    def _is_only_line(self, text: LogRecord) -> bool:
+        """Whether a line that mentions a request is from a source that has no others for it."""
+        labels = text.get("labels", ())
+        return not any(is_same_source(labels, each) for each in self._with_own_lines)
+
+    def _add_loose_line(self, text: LogRecord) -> None:
+        self._has_loose_lines = True
+        self._stats.dependencies.loggers.add("loose")
+        self._stats.skip(NOT_A_REQUEST, text["line"], -1)
+        self._add_request(self._held.placed_as(text["loose"], text), text)
+
+    def _note_own_lines(self, labels: LogLabels) -> None:
+        """Note that a source logs its requests, so that its loose lines were only messages."""
+        self._held.has_requests = True
+        if len(self._with_own_lines) < MAX_KINDS:
+            self._with_own_lines.add(labels)
+        for at, item in enumerate(self._held.items if self._has_loose_lines else ()):
+            if type(item) is HeldRequest and item.text and is_same_source(item.labels, labels):
+                message = LogMessage(item.text, item.text["text"], is_queued=True)
+                self._held.items[at] = HeldMessage(message)
+                self._stats.skip(NOT_A_REQUEST, item.text["line"])
+
+    def _add_request(
+        self, entry: Exchange | RereadableExchange | LogRecord, text: LogRecord | None = None
+    ) -> None:
+        self._last_request = at = len(self._held.items)
+        self._held.items.append(request := HeldRequest(entry, text=text))
+        self._held.has_requests = True
+        stream, is_identified, is_call = None, False, False
+        if isinstance(entry, dict):
+            stream, is_call = entry.get("stream"), "is_call" in entry
+            is_identified = "request_id" in entry and bool(time_of(entry))
+        elif isinstance(entry, RereadableExchange):
+            stream = entry.stream
+            is_identified = bool(entry.exchange.request_id and entry.exchange.time)
+        if not is_identified:
+            self._last_lacking = at
+            self._stats.dependencies.unexplained.add("id")
+        self._assembler.interrupt(stream)
+        if (status := request.status) != 200:
+            note_lack(entry, self._stats)
+            if status == 500:
+                self._unclaimed.count_bare_failure(entry)
+            self._held.has_unanswered |= type(entry) is dict and is_unanswered(entry)
+        if is_call:
+            self._stats.dependencies.explaining.add("any")
+        else:
+            self._stats.dependencies.unexplained.add("any")
+            self._held.is_server = True
+            if not text and request.labels not in self._with_own_lines:
+                self._note_own_lines(request.labels)
+
+    def _release(self, settled: int, released: int) -> list[LogEntry]:
+        """Pair the messages before one index, and return the requests before another."""
+        self._settle(settled)
+        entries: list[LogEntry] = []
+        is_idle = self._open_bodies.is_idle
+        for item in self._held.items[:released]:
+            if isinstance(item, UnreadMessage):
+                entries.append(item.entry)
+                continue
+            if isinstance(item, HeldMessage) or item.given or not is_idle:
+                self._open_bodies.follow(item)
+                is_idle = self._open_bodies.is_idle
+            if isinstance(item, HeldMessage):
+                entries += self._left_over(item)
+            elif type(item.entry) is dict and "is_call" in item.entry and self._held.is_server:
+                self._stats.skip(OUTGOING, item.entry["line"])
+            else:
+                entries.append(completed(item) if item.given else item.entry)
+        del self._held.items[:released]
+        self._held.unread -= released
+        self._last_request -= released
+        self._last_lacking -= released
+        self._due = [(at - released, each, note) for at, each, note in self._due if at >= settled]
+        return entries
+
+    def _left_over(self, placed: HeldMessage) -> Iterator[LogRecord]:
+        """Yield a message's own record, if it is a request or may be joined to one by its id."""
+        record = placed.message.record
+        if "is_usable" in record and ("request_id" in record or not placed.has_owner):
+            del record["text"]
+            yield record
+
+    def _settle(self, end: int) -> None:
+        self._held.reindex()
+        self._read_up_to(min(end + REACH, len(self._held.items)))
+        self._pairing.pair(self._due, end)
+        for at, each, note in self._due:
+            if at < end and note.role == "error" and not each.is_settled:
+                self._placer.place(at, each, note)
+
+    def _read_up_to(self, end: int) -> None:
+        """Read the messages before an index, but for parts that can tell no request anything."""
+        items, has_requests, quiet = self._held.items, self._last_request >= 0, []
+        has_parts = False
+        for at, item in enumerate(items[self._held.unread : end], self._held.unread):
+            if type(item) is HeldMessage and "is_usable" not in item.message.record:
+                self._read(at)
+            elif not isinstance(item, HeldRequest):
+                has_parts = True
+                if has_requests and self._is_quiet(item):
+                    quiet.append(at)
+                elif has_requests:
+                    self._read(at)
+        if has_parts:
+            self._stats.dependencies.explaining.add("id")
+        self._held.unread = max(self._held.unread, end)
+        if self._last_lacking >= 0 or self._prints_bodies:
+            for at in quiet:
+                self._read(at)
+        else:
+            self._read_one_of_each(quiet)
+        self._due.sort(key=itemgetter(0))
+
+    def _read_one_of_each(self, quiet: list[int]) -> None:
+        """Read enough quiet parts to learn whether those of each wording find requests by id."""
+        if len(self._quiet_habits) >= MAX_KINDS:
+            self._quiet_habits.clear()
+        for wording, at in {_wording(self._held.items[at]): at for at in reversed(quiet)}.items():
+            is_known = wording in self._quiet_habits and self._quiet_habits[wording].has_ids
+            if not is_known and (note := self._read(at, is_quiet=True)):
+                self._quiet_habits[wording] = self._pairing.habit(note)
+
+    def _is_quiet(self, item: HeldMessage | UnreadMessage) -> bool:
+        if isinstance(item, HeldMessage):
+            return is_quiet(item.message)
+        if not item.message and item.entry.words is not None and are_quiet(item.entry.words):
+            return True
+        return is_quiet(self._assembler.read(item))
+
+    def _read(self, at: int, *, is_quiet: bool = False) -> Note | None:
+        placed = self._held.items[at]
+        if isinstance(placed, UnreadMessage):
+            self._held.items[at] = placed = HeldMessage(self._assembler.read(placed))
+        assert isinstance(placed, HeldMessage)
+        if not (note := read_note(placed.message)):
+            return None
+        placed.note = note
+        self._due.append((at, placed, note))
+        if not is_quiet:
+            self._stats.dependencies.explaining.add("error" if note.role == "error" else "any")
+        self._prints_bodies |= note.role != "error" and not note.tag
+        self._stats.dependencies.has_bodies_in_order |= self._prints_bodies
+        self._pairing.learn(at, placed, note)
+        return note
+
+
+def _wording(item: HeldRequest | HeldMessage | UnreadMessage) -> Hashable:
+    if isinstance(item, UnreadMessage):
+        return item.entry.words, item.entry.part.status
+    assert isinstance(item, HeldMessage)
+    return item.message.text, item.message.record.get("status")
