@@ -27,7 +27,7 @@ _MOST_READERS, _MOST_READERS_OF_EVERY_LINE = 8, 4
 
 
 @dataclass
-class Plan:
+class ShardPlan:
     """How some logs are read."""
 
     shards: list[Shard]  # whole files first
@@ -35,7 +35,7 @@ class Plan:
     second_tries: dict[Log, list[LogStripes]]  # for a file whose pieces turn out to be tied
 
 
-def plan(logs: Sequence[Log], workers: Workers) -> Plan:
+def plan(logs: Sequence[Log], workers: Workers) -> ShardPlan:
     """Return a plan for the logs, less any pipes. The workers scan the large files for cuts."""
     files = FileShard(tuple(log for log in logs if log.size is not None))
     total = files.size
@@ -64,7 +64,7 @@ def plan(logs: Sequence[Log], workers: Workers) -> Plan:
         pieces += split_into_spans(log, [scans[byte_range] for byte_range in each])
     divided = shared | {piece.log for piece in pieces}
     batches = map(FileShard, in_batches((log for log in files.logs if log not in divided), size))
-    return Plan([*sorted(batches, key=lambda batch: -batch.size), *pieces], shared, second_tries)
+    return ShardPlan([*sorted(batches, key=lambda batch: -batch.size), *pieces], shared, second_tries)
 
 
 def is_most(log: Log, logs: Sequence[Log]) -> bool:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from driftlint.scale.plan import Plan, is_most, shares_of
+from driftlint.scale.plan import ShardPlan, is_most, shares_of
 from driftlint.scale.shards import FileShard, LogShare, Shard, ShardResult, read_shard, read_share
 from driftlint.scale.workers import Workers
 from driftlint.traffic.io.blocks import ByteCounter
@@ -13,7 +13,7 @@ from driftlint.traffic.spans import LogSpan, LogStripes
 
 
 def spread(
-    logs: Sequence[Log], plan: Plan, workers: Workers, advance: ByteCounter
+    logs: Sequence[Log], plan: ShardPlan, workers: Workers, advance: ByteCounter
 ) -> tuple[ShardResult, list[Log]]:
     """Return the merged result of a plan for some logs, and those that one process has to read.
 
