@@ -64,7 +64,9 @@ def plan(logs: Sequence[Log], workers: Workers) -> ShardPlan:
         pieces += split_into_spans(log, [scans[byte_range] for byte_range in each])
     divided = shared | {piece.log for piece in pieces}
     batches = map(FileShard, in_batches((log for log in files.logs if log not in divided), size))
-    return ShardPlan([*sorted(batches, key=lambda batch: -batch.size), *pieces], shared, second_tries)
+    return ShardPlan(
+        [*sorted(batches, key=lambda batch: -batch.size), *pieces], shared, second_tries
+    )
 
 
 def is_most(log: Log, logs: Sequence[Log]) -> bool:

@@ -69,24 +69,26 @@ def failure_in(body: Body, spelling: Spelling) -> Json | None:
     return None
 
 
-def plain_answer_test(spelling: Spelling) -> Callable[[Body], bool]:
-    """Return a quick test of whether a 2xx body surely holds neither a failure nor NaN."""
+def plain_answers_test(spelling: Spelling) -> Callable[[list[Body]], bool]:
+    """Return a quick test of whether some 2xx bodies surely hold neither a failure nor NaN."""
     has_signs = bool(spelling.field and failure_signs(spelling.field, spelling.prose))
     idle_keys: set[str] = set()  # under which no failure can be reported
 
-    def is_plain(body: Body) -> bool:
-        if type(body) is not dict:
-            return body is _NOT_LOGGED
-        if has_signs or not idle_keys.issuperset(body):
-            if len(idle_keys) < _MOST_IDLE_KEYS:
-                idle_keys.update(_roles(tuple(body)).idle)
-            if _failure_in_object(body, spelling) is not None:
-                return False
-        elif _has_failed_choice(body):
+    def are_plain(bodies: list[Body]) -> bool:
+        objects = [each for each in bodies if each is not _NOT_LOGGED]
+        if not {dict}.issuperset(map(type, objects)):
             return False
-        return not may_hold_non_finite(body)
+        keys = set().union(*objects)
+        if has_signs or not idle_keys.issuperset(keys):
+            if len(idle_keys) < _MOST_IDLE_KEYS:
+                idle_keys.update(_roles(tuple(keys)).idle)
+            if any(_failure_in_object(each, spelling) is not None for each in objects):
+                return False
+        elif "choices" in keys and any(map(_has_failed_choice, objects)):
+            return False
+        return not may_hold_non_finite(objects)
 
-    return is_plain
+    return are_plain
 
 
 def may_hold_non_finite(body: Body) -> bool:

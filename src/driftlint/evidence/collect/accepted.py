@@ -11,7 +11,7 @@ from driftlint.evidence.collect.input_sample import SampledRoute
 from driftlint.evidence.collect.one_pass import OnePass
 from driftlint.evidence.collect.outliner import Outliner
 from driftlint.evidence.collect.packing import digest
-from driftlint.evidence.collect.samples import content_of, request_only
+from driftlint.evidence.collect.samples import contents_of, request_only
 from driftlint.evidence.collect.settings import TallySettings
 from driftlint.evidence.collect.sizes_asked import SizeCounter
 from driftlint.evidence.collect.tally import Tally
@@ -51,14 +51,15 @@ class AcceptedCounter:
         if outliner.validator and not settings.is_reference:
             self._checker = _Checker(tally, settings, outliner.validator, one_pass)
 
-    def add(self, exchange: Exchange, stamp: Stamp) -> None:
-        """Count one request, of which no body is held afterwards."""
-        self._stamps.append(stamp)
-        content = content_of(exchange, self._headers)
-        if crc32(content) <= self._highest:
-            self._sample(exchange, content)
+    def add(self, exchanges: list[Exchange], stamps: list[Stamp]) -> None:
+        """Count some requests, of which no body is held afterwards."""
+        self._stamps += stamps
+        contents = contents_of(exchanges, self._headers)
+        for at, checksum in enumerate(map(crc32, contents)):
+            if checksum <= self._highest:
+                self._sample(exchanges[at], contents[at])
         if self._checker:
-            self._checker.add(exchange, stamp, len(content))
+            self._checker.add(exchanges, stamps, sum(map(len, contents)))
 
     def finish(self) -> None:
         """Tally what is still held."""
@@ -95,7 +96,7 @@ class _Checker:
         self._unlogged: ValidationResult | None = None  # is the same for the whole group
         self._parameters = {each: one_pass.visits(each.field) for each in operation.parameters}
         self._violations = ViolationCounter(tally.violations, settings.redaction)
-        self._sizes = SizeCounter(tally.sizes_asked, validator) or None
+        self._sizes = SizeCounter(tally.sizes_asked, validator)
         self._categories = [
             each for each in settings.categories if each.place.site.operation == operation.name
         ]
@@ -103,35 +104,30 @@ class _Checker:
         self._held_bytes = 0
         self._others: list[tuple[Exchange, ValidationResult]] = []
 
-    def add(self, exchange: Exchange, stamp: Stamp, size: int) -> None:
-        body, answer, time = exchange.request, exchange.response, exchange.time
-        if time is None:
-            time = -math.inf
-        if self._visits is not None and type(body) in JSON_TYPES:
-            faults: list[Fault] = []
-            self._visits[type(body)](body, time, faults)
-            if faults and self._validator.takes_uploads:  # which a log may show as JSON
+    def add(self, exchanges: list[Exchange], stamps: list[Stamp], size: int) -> None:
+        visits, response, is_clean = self._visits, self._response, self._is_clean
+        faults: list[Fault] = []
+        for exchange, stamp in zip(exchanges, stamps, strict=True):
+            body, answer, time = exchange.request, exchange.response, exchange.time
+            if time is None:
+                time = -math.inf
+            if visits is not None and type(body) in JSON_TYPES:
+                visits[type(body)](body, time, faults)
+                if faults:
+                    self._add_faults(exchange, stamp, time, faults)
+                    faults = []
+            else:
                 self._add_other(exchange, stamp, time)
-            elif faults:
-                self._violations.add(exchange, stamp, without_masked(faults))
-        else:
-            self._add_other(exchange, stamp, time)
-        if self._parameters:
-            self._add_parameters(exchange, stamp, time)
-        if self._response and type(answer) in JSON_TYPES:
-            if not self._is_clean(answer):
-                self._violations.add(exchange, stamp, explain(self._response, answer))
-        elif answer is _NOT_LOGGED:
-            self._unlogged = self._unlogged or validate_response(
-                self._validator.operation, exchange
-            )
-            self._note(exchange, stamp, self._unlogged)
-        else:
-            self._note(exchange, stamp, validate_response(self._validator.operation, exchange))
-        if self._sizes:
+            if self._parameters:
+                self._add_parameters(exchange, stamp, time)
+            if not (response and type(answer) in JSON_TYPES):
+                self._add_other_answer(exchange, stamp)
+            elif not is_clean(answer):
+                self._violations.add(exchange, stamp, explain(response, answer))
+        for exchange in exchanges if self._sizes else ():
             self._sizes.add(exchange)
         if self._categories:
-            self._held.append(request_only(exchange, exchange.request))
+            self._held += (request_only(each, each.request) for each in exchanges)
             self._held_bytes += size
             if self._held_bytes > _MOST_HELD:
                 self._compare_categories()
@@ -139,6 +135,23 @@ class _Checker:
     def finish(self) -> None:
         self._violations.flush()
         self._compare_categories()
+
+    def _add_faults(
+        self, exchange: Exchange, stamp: Stamp, time: float, faults: list[Fault]
+    ) -> None:
+        if self._validator.takes_uploads:  # which a log may show as JSON
+            self._add_other(exchange, stamp, time)
+        else:
+            self._violations.add(exchange, stamp, without_masked(faults))
+
+    def _add_other_answer(self, exchange: Exchange, stamp: Stamp) -> None:
+        """Count a response that is a stream, cut or absent, or is of another media type."""
+        operation = self._validator.operation
+        if exchange.response is _NOT_LOGGED:
+            self._unlogged = self._unlogged or validate_response(operation, exchange)
+            self._note(exchange, stamp, self._unlogged)
+        else:
+            self._note(exchange, stamp, validate_response(operation, exchange))
 
     def _add_other(self, exchange: Exchange, stamp: Stamp, time: float) -> None:
         """Count a body that is a form, cut or absent, or is of another media type."""

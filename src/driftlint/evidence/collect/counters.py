@@ -39,6 +39,14 @@ class Stamp(msgspec.Struct, gc=False):
 Stamps = Sequence[Stamp | Exchange]
 
 
+def stamps_of(exchanges: Iterable[Exchange]) -> list[Stamp]:
+    """Return the stamp of each exchange."""
+    return [
+        Stamp(each.file, each.line, each.time, each.duration_ms, each.validation_ms, each.weight)
+        for each in exchanges
+    ]
+
+
 class Mergeable(Protocol):
     """A counter that can absorb another of its type."""
 

@@ -1,29 +1,32 @@
-"""Builds a tally: sorts exchanges by route and outcome, and counts each as it comes.
+"""Builds a tally: sorts exchanges by route and outcome, and counts them.
 
-A body is dropped at once. Walking many that were held back takes twice as long, as they no longer
-lie in the processor's cache.
+They are counted a few at a time, which shares the cost of each step. Holding back more would
+take longer, as their bodies would no longer lie in the processor's cache.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from driftlint.core.exchange import Exchange, content_type
+from driftlint.core.exchange import Body, Cut, Exchange, Stream, Text, content_type
 from driftlint.core.grpc import is_grpc_call
 from driftlint.core.places import Site
+from driftlint.core.values import JSON_TYPES
 from driftlint.evidence.collect.accepted import AcceptedCounter
-from driftlint.evidence.collect.counters import Stamp
+from driftlint.evidence.collect.counters import Stamp, stamps_of
 from driftlint.evidence.collect.input_sample import SampledRoute, model_in
 from driftlint.evidence.collect.one_pass import OnePass
 from driftlint.evidence.collect.outcomes import is_from_a_client, true_outcome
 from driftlint.evidence.collect.outliner import Outliner
+from driftlint.evidence.collect.packing import packed
 from driftlint.evidence.collect.rejected import FailureCounter
 from driftlint.evidence.collect.settings import TallySettings
 from driftlint.evidence.collect.tally import Tally
 from driftlint.evidence.collect.violations import ViolationCounter
 from driftlint.spec import Contract, Operation
 from driftlint.spec.protobuf import rpc_of
-from driftlint.validate.failure import Spelling, non_finite_paths, plain_answer_test
+from driftlint.validate.failure import Spelling, non_finite_paths, plain_answers_test
 from driftlint.validate.group import GroupValidator
 from driftlint.validate.outcome import FAILURES, Outcome
 from driftlint.validate.protobuf import normalise
@@ -46,6 +49,7 @@ _WITH_CAUSES = frozenset(("rejected", *FAILURES))
 
 # Where the cuts fall has no effect on a tally.
 MOST_RECORDS, _MOST_GROUPS = 4096, 256
+_MOST_BATCHED, _BATCH_BYTES = 32, 2**15
 
 
 class _GroupKey(NamedTuple):
@@ -105,13 +109,7 @@ class Collector:
         sent_as = sent.get("content-type") if sent else None
         received_as = received.get("content-type") if received else None
         request = each.method, each.target, each.status, sent_as, received_as
-        group = self._by_request.get(request) or self._group(*request)
-        group.add(
-            each,
-            Stamp(
-                each.file, each.line, each.time, each.duration_ms, each.validation_ms, each.weight
-            ),
-        )
+        (self._by_request.get(request) or self._group(*request)).add(each)
         self._held += 1
         if self._held >= MOST_RECORDS:
             self._flush()
@@ -125,9 +123,9 @@ class Collector:
 
     def _flush(self) -> None:
         for key, group in self._groups.items():
+            group.finish()
             self._tally.records += len(group.stamps)
             self._tally.with_query += len(group.stamps) if key.has_query else 0
-            group.finish()
         self._groups, self._by_request, self._held = {}, {}, 0
 
     def _group(
@@ -210,7 +208,9 @@ class _Group:
         )
         self._method = operation if operation and rpc_of(operation) else None
         self._is_success = 200 <= status < 300
-        self._is_plain_answer = plain_answer_test(self._spelling)
+        self._are_plain = plain_answers_test(self._spelling)
+        self._batch: list[Exchange] = []
+        self._batch_size = 1
         self._is_unlisted = bool(
             operation and 100 <= status < 600 and not operation.response_key(status)
         )
@@ -220,23 +220,18 @@ class _Group:
         self._accepted: AcceptedCounter | None = None
         self._failed = _FailureCounters(tally, key.name, self._outliner, settings)
 
-    def add(self, exchange: Exchange, stamp: Stamp) -> None:
-        self.stamps.append(stamp)
+    def add(self, exchange: Exchange) -> None:
         if self._method:
             normalise(self._method, (exchange,))
-        if self._is_unlisted or self._checks_errors:
-            self._check_status(exchange, stamp)
         if self._settings.by:
             self._tally.by_label[self._outliner.label(exchange)].count += round(exchange.weight)
-        if not (self._is_success and self._is_plain_answer(exchange.response)):
-            outcome, failure = true_outcome(exchange, self._spelling, self._key.operation)
-            if outcome != "accepted":
-                if not self._settings.is_reference:
-                    self._add_failed(outcome, failure, stamp)
-                return
-        (self._accepted or self._start_accepting()).add(exchange, stamp)
+        self._batch.append(exchange)
+        if len(self._batch) >= self._batch_size:
+            self._add_batch()
 
     def finish(self) -> None:
+        if self._batch:
+            self._add_batch()
         tally, key = self._tally, self._key
         if self._settings.keeps_timeline:
             tally.span.add(self.stamps)
@@ -250,6 +245,33 @@ class _Group:
         if self._accepted:
             self._accepted.finish()
         self._failed.flush()
+
+    def _add_batch(self) -> None:
+        batch, self._batch = self._batch, []
+        if len(self.stamps) % _MOST_BATCHED < len(batch):  # now and then
+            size = _size_of(batch[0].request) + _size_of(batch[0].response)
+            self._batch_size = min(_BATCH_BYTES // (size + 1), _MOST_BATCHED)
+        self.stamps += (stamps := stamps_of(batch))
+        if self._is_unlisted or self._checks_errors:
+            for exchange, stamp in zip(batch, stamps, strict=True):
+                self._check_status(exchange, stamp)
+        if self._is_success and self._are_plain([each.response for each in batch]):
+            self._add_alike("accepted", batch, stamps)
+            return
+        groups: dict[Outcome, tuple[list[Exchange], list[Stamp]]] = defaultdict(lambda: ([], []))
+        for exchange, stamp in zip(batch, stamps, strict=True):
+            outcome, as_judged = true_outcome(exchange, self._spelling, self._key.operation)
+            alike, their_stamps = groups[outcome]
+            alike.append(as_judged)
+            their_stamps.append(stamp)
+        for outcome, group in groups.items():
+            self._add_alike(outcome, *group)
+
+    def _add_alike(self, outcome: Outcome, exchanges: list[Exchange], stamps: list[Stamp]) -> None:
+        if outcome == "accepted":
+            (self._accepted or self._start_accepting()).add(exchanges, stamps)
+        elif not self._settings.is_reference:
+            self._add_failed(outcome, exchanges, stamps)
 
     def _check_status(self, exchange: Exchange, stamp: Stamp) -> None:
         """Hold a status and its error body against `responses`, which gRPC's are not among."""
@@ -267,18 +289,22 @@ class _Group:
         )
         return self._accepted
 
-    def _add_failed(self, outcome: Outcome, exchange: Exchange, stamp: Stamp) -> None:
+    def _add_failed(self, outcome: Outcome, exchanges: list[Exchange], stamps: list[Stamp]) -> None:
         tally, name = self._tally, self._key.name
         has_causes = outcome in _WITH_CAUSES
-        tally.outcomes[name if has_causes or self._validator else _NO_OPERATION, outcome] += 1
+        counted_as = name if has_causes or self._validator else _NO_OPERATION
+        tally.outcomes[counted_as, outcome] += len(exchanges)
         if has_causes:
-            self._failed[outcome].add(exchange, stamp)
+            self._failed[outcome].add(exchanges, stamps)
         if outcome == "unknown status":
-            sent_as = content_type(exchange.request_headers)
-            tally.without_grpc_status += is_grpc_call(exchange.method, exchange.target, sent_as)
+            tally.without_grpc_status += sum(
+                is_grpc_call(each.method, each.target, content_type(each.request_headers))
+                for each in exchanges
+            )
         elif outcome == "non-finite":
-            for path in non_finite_paths(exchange.response, self._spelling.field):
-                tally.non_finite[Site(name, "response", path)].add([stamp])
+            for exchange, stamp in zip(exchanges, stamps, strict=True):
+                for path in non_finite_paths(exchange.response, self._spelling.field):
+                    tally.non_finite[Site(name, "response", path)].add([stamp])
 
 
 class _Unmatched:
@@ -296,14 +322,15 @@ class _Unmatched:
         self._failed = _FailureCounters(tally, key.name, self._outliner, settings)
         self._failed_stamps: list[Stamp] = []
 
-    def add(self, exchange: Exchange, stamp: Stamp) -> None:
+    def add(self, exchange: Exchange) -> None:
+        [stamp] = stamps_of((exchange,))
         self.stamps.append(stamp)
         if not (self._may_fail and is_from_a_client(exchange)):
             return
         outcome, failure = true_outcome(exchange, Spelling(), None)
         if outcome in _WITH_CAUSES:
             self._failed_stamps.append(stamp)
-            self._failed[outcome].add(failure, stamp)
+            self._failed[outcome].add([failure], [stamp])
             if self._outliner.by:
                 self._tally.by_label[self._outliner.label(exchange)].count += 1
 
@@ -319,3 +346,13 @@ class _Unmatched:
             tally.span.add(self._failed_stamps)
             tally.timeline.add(self._failed_stamps)
             self._failed.flush()
+
+
+def _size_of(body: Body) -> int:
+    """Return a rough size of a body in bytes."""
+    if type(body) is Stream:
+        return sum(_size_of(event.data) for event in body.events[:1]) * len(body.events)
+    if type(body) is Text:
+        return len(body.text)
+    body = body.start if type(body) is Cut else body
+    return len(packed(body)) if type(body) in JSON_TYPES else 0

@@ -29,7 +29,7 @@ from driftlint.evidence.collect.samples import (
     LARGE_SAMPLE,
     ReasonValues,
     RequestSample,
-    content_of,
+    contents_of,
     request_hash,
 )
 from driftlint.evidence.collect.storms import tally_attempt
@@ -91,14 +91,18 @@ class FailureCounter:
         self._labels: dict[str | None, str] = {}
         self._held = 0
 
-    def add(self, exchange: Exchange, stamp: Stamp) -> None:
-        """Tally a failure by its reasons, with its client, its retries and a sample."""
+    def add(self, exchanges: list[Exchange], stamps: list[Stamp]) -> None:
+        """Tally failures by their reasons, with their clients, their retries and a sample."""
+        contents = contents_of(exchanges, self.outliner.headers)
+        for exchange, stamp, content in zip(exchanges, stamps, contents, strict=True):
+            self._add(exchange, stamp, content)
+
+    def _add(self, exchange: Exchange, stamp: Stamp, content: bytes) -> None:
         identity = request_hash(exchange, self._takes_body)
         is_json = type(exchange.request) in JSON_TYPES and type(exchange.response) in JSON_TYPES
         error = packed(exchange.response) if is_json else b""
         repeat = identity, error, exchange.grpc_status
         group = self._repeated.get(repeat)
-        content = content_of(exchange, self.outliner.headers)
         if group is None:
             group = self._group(exchange, error, len(content))
             # An error's wording is masked by its request's headers too.

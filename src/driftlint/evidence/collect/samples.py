@@ -1,7 +1,7 @@
 """A bounded sample of distinct requests, which is the same in any order and under any sharding."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -83,7 +83,7 @@ class RequestSample:
     ) -> None:
         """Count an accepted request or, if its reasons' values are given, a failed one.
 
-        `key` is the `digest` of its `content_of`.
+        `key` is the `digest` of what `contents_of` gives for it.
         """
         if key > self.ceiling:
             return
@@ -127,16 +127,18 @@ class RequestSample:
         self.by_hash = {key: self.by_hash[key] for key in kept[: self.size]}
 
 
-def content_of(exchange: Exchange, headers: SampledHeaders) -> bytes:
-    """Return what a sample tells a request from others by, with its body last."""
-    body, sent = exchange.request, exchange.request_headers
-    held: Json = None
-    if sent:
-        is_plain = headers.besides_type.isdisjoint(sent)
-        held = sent.get("content-type") if is_plain else [*map(sent.get, headers.names)]
-    if type(body) not in JSON_TYPES:
-        body = _in_place_of_body(exchange)
-    return packed((exchange.target, exchange.client, exchange.labels, held, body))
+def contents_of(exchanges: Iterable[Exchange], headers: SampledHeaders) -> list[bytes]:
+    """Return what a sample tells each request from others by, with its body last."""
+    contents, is_plain = [], headers.besides_type.isdisjoint
+    for each in exchanges:
+        body, sent = each.request, each.request_headers
+        held: Json = None
+        if sent:
+            held = sent.get("content-type") if is_plain(sent) else [*map(sent.get, headers.names)]
+        if type(body) not in JSON_TYPES:
+            body = _in_place_of_body(each)
+        contents.append(packed((each.target, each.client, each.labels, held, body)))
+    return contents
 
 
 def request_hash(exchange: Exchange, takes_body: bool | None = None) -> int | None:
