@@ -210,8 +210,8 @@ def use_small_shards(monkeypatch, size=40_000):
 
 
 def use_small_sections(monkeypatch, lines=100, margin=30):
-    for name, value in (("SECTION", lines), ("MARGIN", margin), ("HEAD", margin // 2)):
-        monkeypatch.setattr(sections, name, value)
+    monkeypatch.setattr(sections, "SECTION", lines)
+    monkeypatch.setattr(sections, "MARGIN", margin)
 
 
 def rendered(report):

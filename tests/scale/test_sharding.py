@@ -23,6 +23,8 @@ from driftlint.traffic import grouping
 from driftlint.traffic import read as reading
 from driftlint.traffic.spans import LogSpan, LogStripes
 
+ALL_LAYOUTS = [*kit.DIVISIBLE, *kit.TIED, *kit.CUT_BY_LUCK]
+
 
 class Shuffled:
     """Does a pool's work in this process, in a seeded order."""
@@ -53,7 +55,7 @@ def workers(monkeypatch):
     return shuffled
 
 
-@pytest.mark.parametrize("layout", [*kit.DIVISIBLE, *kit.TIED, *kit.CUT_BY_LUCK])
+@pytest.mark.parametrize("layout", ALL_LAYOUTS)
 def test_any_cuts_give_the_report_of_one_process(layout, workers, tmp_path, monkeypatch):
     log = write(tmp_path / "a log", layout, end="\r\n" if layout is kit.damaged else "\n")
     expected = checked(log, jobs=1), triaged(log, jobs=1)
@@ -62,7 +64,7 @@ def test_any_cuts_give_the_report_of_one_process(layout, workers, tmp_path, monk
         assert (checked(log, jobs=4), triaged(log, jobs=4)) == expected
 
 
-@pytest.mark.parametrize("layout", [*kit.DIVISIBLE, *kit.TIED, *kit.CUT_BY_LUCK])
+@pytest.mark.parametrize("layout", ALL_LAYOUTS)
 def test_sections_lose_and_repeat_nothing(layout, workers, tmp_path, monkeypatch):
     log = write(tmp_path / "log", layout)
     use_reach(monkeypatch, 6)  # as much less than a margin as it really is
@@ -239,15 +241,13 @@ def outcome(folder, jobs):
 def test_random_logs_give_the_report_of_one_process(seed, workers, tmp_path, monkeypatch):
     dice = Random(seed)
     for name in range(dice.choice((1, 1, 2, 3))):
-        log = write(
-            tmp_path / f"{name}.log", dice.choice([*kit.DIVISIBLE, *kit.CUT_BY_LUCK]), count=40
-        )
+        log = write(tmp_path / f"{name}.log", dice.choice(ALL_LAYOUTS), count=40)
         if make := dice.choice((log_of_parts, log_of_parts, log_of_text, wrapped_log, None, None)):
             log.write_text(make(dice)[0])
         log.write_bytes(dice.choice((bytes, gzip.compress))(log.read_bytes()))
     use_small_sections(monkeypatch, *dice.choice(((9, 2), (25, 8), (1000, 30))))
-    expected = outcome(tmp_path, 1)
     monkeypatch.setattr(grouping, "RECENT_BYTES", dice.choice((2000, 2**21)))
+    expected = outcome(tmp_path, 1)
     use_small_shards(monkeypatch, dice.choice((150, 400, 1500)))
     workers.count = dice.choice((2, 3, 9))
     assert outcome(tmp_path, workers.count) == expected

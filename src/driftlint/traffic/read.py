@@ -55,6 +55,7 @@ def read_together(
         if type(entry) is Exchange and not (layers or stats.containers):
             yield entry
             continue
+        is_eager &= not (layers or stats.containers)  # whose requests are paired by their order
         exchanges = joined(chain([entry], entries), stats, is_eager=is_eager)
         for exchange in exchanges:
             if layers or stats.containers:  # Compose prints several layers as one log

@@ -1,7 +1,7 @@
 """Reads a long log that has text between its requests in overlapping sections.
 
 What a message is paired with depends on all that its reader has seen. So each section gets a new
-reader, which sees only the file's first successes, the section and a margin on either side. A
+reader, which sees only the file's first requests, the section and a margin on either side. A
 section then gives the same requests in any process.
 """
 
@@ -9,7 +9,7 @@ import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 
 from driftlint.core.values import Json
 from driftlint.traffic.io.lines import Lines
@@ -19,8 +19,9 @@ from driftlint.traffic.records.record import line_of
 from driftlint.traffic.records.stats import LineDependencies, ReadStats
 from driftlint.traffic.shares import WHOLE, WorkShare
 
-SECTION, MARGIN, HEAD = 2**17, 2**11, 2**9  # lines
-_MOST_HELD = 2**22  # bytes of a margin, or of the head
+SECTION, MARGIN = 2**17, 2**11  # lines
+_MOST_FIRST = 256  # requests
+_MOST_HELD = 2**22  # bytes of a margin, or of the first lines
 
 _Line = tuple[int, bytes]
 
@@ -31,7 +32,7 @@ class Sections:
     def __init__(self, name: str, lines: Lines, fields: LogFieldReader, stats: ReadStats) -> None:
         self._name, self._lines, self._fields, self._stats = name, lines, fields, stats
         self._ahead: deque[_Line] = deque()  # taken from `lines`, and still to be read
-        self._head = self._look_ahead(HEAD)
+        self._head = self._look_ahead(MARGIN)
         self._before: Iterable[_Line] = ()  # the margin that ends at `_end`
         self._end = 0  # the first line of the next section
         self._is_cut = True
@@ -61,19 +62,19 @@ class Sections:
         runs = self._runs(start, share, reader, own, of_lines)
         entries = reader.of_lines(chain.from_iterable(runs))
         if start:
-            entries = chain(self._first_successes(), entries)
+            entries = chain(self._first_requests(), entries)
         requests = requests_among(entries, self._name, own)
         yield self._owned(requests, own)
         yield requests
         if not start:
             self.unknown_sample = reader.unwrapper.unknown_sample
 
-    def _first_successes(self) -> LogEntries:
-        """Yield those in the head, which show that the file has access lines, and whose."""
+    def _first_requests(self) -> LogEntries:
+        """Return those that show whether the file logs requests, as successes that lack nothing."""
         texts = ((n, line.decode(errors="replace").rstrip("\r\n")) for n, line in self._head)
-        for record in EntryReader(self._name, self._fields, ReadStats()).of_values(texts):
-            if record.get("status") == 200 and "text" not in record:
-                yield record
+        records = EntryReader(self._name, self._fields, ReadStats()).of_values(texts)
+        requests = (each for each in records if "text" not in each or "is_usable" in each)
+        return (each | {"status": 200} for each in islice(requests, _MOST_FIRST))
 
     def _owned(self, requests: LogEntries, own: ReadStats) -> LogEntries:
         """Yield the requests that are not in the margins, until the file proves not to be cut."""
