@@ -57,7 +57,7 @@ _ATTEMPTS = (
 )
 
 
-class Pairing:
+class MessagePairing:
     """Pairs the messages of one file, and learns the habits of each kind."""
 
     def __init__(self, held: HeldItems, unclaimed: UnclaimedErrors) -> None:

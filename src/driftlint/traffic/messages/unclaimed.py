@@ -21,13 +21,15 @@ from driftlint.traffic.messages.held import (
 from driftlint.traffic.messages.notes import (
     Note,
 )
-from driftlint.traffic.messages.pairing import Pairing, repeats
+from driftlint.traffic.messages.pairing import MessagePairing, repeats
 
 
 class ErrorPlacer:
     """Takes such an error for a hang's, a stream's, a failed start's or an unlogged request's."""
 
-    def __init__(self, held: HeldItems, pairing: Pairing, unclaimed: UnclaimedErrors) -> None:
+    def __init__(
+        self, held: HeldItems, pairing: MessagePairing, unclaimed: UnclaimedErrors
+    ) -> None:
         self._held, self._pairing, self._unclaimed = held, pairing, unclaimed
         self._stats = held.stats
         self._last_crash: HeldMessage | None = None

@@ -23,7 +23,7 @@ from driftlint.traffic.messages.notes import (
     is_quiet,
     read_note,
 )
-from driftlint.traffic.messages.pairing import Due, Pairing
+from driftlint.traffic.messages.pairing import Due, MessagePairing
 from driftlint.traffic.messages.unclaimed import ErrorPlacer
 from driftlint.traffic.messages.unexplained import note_lack
 from driftlint.traffic.records.record import (
@@ -43,7 +43,7 @@ class MessageWindow:
     def __init__(self, file: str, stats: ReadStats) -> None:
         self._held, self._stats = HeldItems(file, stats), stats
         self._assembler, self._unclaimed = MessageAssembler(), UnclaimedErrors(stats)
-        self._pairing = Pairing(self._held, self._unclaimed)
+        self._pairing = MessagePairing(self._held, self._unclaimed)
         self._placer = ErrorPlacer(self._held, self._pairing, self._unclaimed)
         # Indexes of items: the last request, and the last request that a part could tell more than
         # joining will, as it lacks an id or a time.
