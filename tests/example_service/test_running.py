@@ -9,7 +9,7 @@ from urllib.parse import quote
 import pytest
 from support.service import ROOT, DidNotStart, service
 
-from driftlint.core.exchange import MASKED
+from driftlint.core.values import MASKED
 from example_service.client import ATTEMPTS, SAMPLES, USERS, play, recommend
 
 

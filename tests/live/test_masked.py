@@ -6,7 +6,7 @@ import pytest
 from live.mock import TEXT, mock, post, write_log, write_spec
 
 from driftlint import fuzz, replay
-from driftlint.core.exchange import MASKED
+from driftlint.core.values import MASKED
 
 MASKED_RECORDS = [
     {"request_body": {"text": "optional", "api_key": MASKED}, "response_body": {"echo": MASKED}},

@@ -67,6 +67,15 @@ def test_two_deployments(tmp_path, before, after, tolerance, field):
     assert list(section_json(report.overview)["replay"]["latency_ms"]) == [canary.url, stable.url]
 
 
+@pytest.mark.parametrize(("after", "fields"), [(0.5018, []), (0.504, ["score"])])
+def test_the_default_allows_for_the_rounding_of_tf32(tmp_path, after, fields):
+    log = write_log(tmp_path, golden({"score": 0.5}))
+    with mock(lambda _: {"score": after}) as server:
+        assert [field for _, field in changed(replay([log], server.url))] == fields
+        status = driftlint("replay", log, "--url", server.url).code
+    assert status == len(fields)
+
+
 def test_what_differs_between_calls_is_not_compared(tmp_path):
     draws = itertools.count()
     log = write_log(tmp_path, golden({"story": "old", "label": "a"}))

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from middleware.kit import JSON, Served, records
 
-from driftlint.core.exchange import MASKED
+from driftlint.core.values import MASKED
 from driftlint.middleware import masking
 
 SECRET = "hunter2-Zx81qLw0"

@@ -5,7 +5,7 @@ from urllib.parse import quote
 import pytest
 from support.apis import check, fields, record, spec_for
 
-from driftlint.core.exchange import MASKED
+from driftlint.core.values import MASKED
 
 KEY = {"type": "string", "pattern": "^k-", "maxLength": 8}
 TIER = {"enum": ["gold"]}

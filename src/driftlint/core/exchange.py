@@ -62,9 +62,6 @@ class Stream:
     is_sse: bool
 
 
-# What a logger writes in place of a credential. Nothing is concluded from it.
-MASKED = "[masked by driftlint]"
-
 # A complete JSON value, or one of NoBody, Cut, Text and Stream.
 Body = Json
 

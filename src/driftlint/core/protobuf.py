@@ -25,11 +25,11 @@ ZERO_IS_UNSET = "x-proto-zero-is-unset"  # and so counts as absent
 # in proto2 and editions. "optional": its author chose to let it be unset.
 FieldPresence = Literal["plain", "defaulted", "optional"]
 
-_PLACEHOLDER = re.compile(
+_PLACEHOLDER = (
     r"(?i)unspecified|unknown|invalid|undefined|unrecogni[sz]ed|un_?set|not_?(?:set|specified)"
 )
 # A set's first field is a file, whose first field is its name.
-_DESCRIPTOR_SET = re.compile(
+_DESCRIPTOR_SET = (
     rb"\n[\x80-\xff]{0,4}[\x01-\x7f]\n[\x80-\xff]?[\x01-\x7f][^\0-\x1f]*\.proto[\x12\x1a\x22*2:BJb]"
 )
 
@@ -41,7 +41,7 @@ def is_proto_file(name: str) -> bool:
 
 def is_descriptor_set(content: bytes) -> bool:
     """Whether a file's content starts as a serialised `FileDescriptorSet` does."""
-    return content.startswith(b"\n") and bool(_DESCRIPTOR_SET.match(content[:4096]))
+    return content.startswith(b"\n") and bool(re.match(_DESCRIPTOR_SET, content[:4096]))
 
 
 def is_proto_name(value: object) -> bool:
@@ -51,4 +51,4 @@ def is_proto_name(value: object) -> bool:
 
 def is_placeholder(name: str, number: int) -> bool:
     """Whether an enum's value only stands for "not set", as `TIER_UNSPECIFIED = 0` does."""
-    return number == 0 and bool(_PLACEHOLDER.search(name))
+    return number == 0 and bool(re.search(_PLACEHOLDER, name))

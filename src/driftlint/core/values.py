@@ -21,6 +21,9 @@ JSON_TYPES: dict[type, str] = {
 
 _encode = json.JSONEncoder(sort_keys=True, ensure_ascii=False).encode
 
+# What a logger writes in place of a credential. Nothing is concluded from it.
+MASKED = "[masked by driftlint]"
+
 
 def json_type(value: Json) -> str:
     """Return the narrowest JSON Schema type of a value, by which 1.0 is an integer."""

@@ -9,8 +9,8 @@ from driftlint.core.places import Steps
 from driftlint.core.values import Json, is_number
 from driftlint.live.request import ABSENT
 
-# TF32 on a GPU moves a small network's probabilities by up to 7e-4.
-TOLERANCE = 1e-3
+# TF32 on a GPU moves a small network's outputs by up to 1.8e-3, even between two batch sizes.
+TOLERANCE = 3e-3
 
 
 class Difference(NamedTuple):

@@ -16,7 +16,6 @@ from driftlint.core.bounds import BOUNDS, Measure
 from driftlint.core.places import Clause
 from driftlint.core.values import JSON_TYPES, Json, is_number
 from driftlint.spec.node import Node
-from driftlint.spec.patterns import engine_pattern
 
 SpecVersion = tuple[int, int]
 
@@ -80,6 +79,8 @@ def pattern_test(pattern: str) -> Matcher | None:
 
     Python's `re` differs, and `^(a+)+$` hangs it.
     """
+    from driftlint.spec.patterns import engine_pattern
+
     for is_exact in (True, False):
         text = engine_pattern(pattern, keeps_counts=is_exact)
         with suppress(ValueError):

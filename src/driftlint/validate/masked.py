@@ -1,7 +1,6 @@
 """Finds the values that a logger masked, which were sent but are not known."""
 
-from driftlint.core.exchange import MASKED
-from driftlint.core.values import Json
+from driftlint.core.values import MASKED, Json
 from driftlint.validate.violation import Fault
 
 # The keywords whose verdict on an object or an array depends on the strings in it.

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from driftlint.core.exchange import MASKED, Cut, Exchange, NoBody, Stream, content_type
+from driftlint.core.exchange import Cut, Exchange, NoBody, Stream, content_type
 from driftlint.core.places import Site
-from driftlint.core.values import JSON_TYPES, UNSTATED, Json
+from driftlint.core.values import JSON_TYPES, MASKED, UNSTATED, Json
 from driftlint.spec import Field, Operation, Parameter
 from driftlint.spec.protobuf import rpc_of
 from driftlint.validate.explain import explain, has_no_remarks

@@ -6,8 +6,7 @@ from functools import lru_cache
 from urllib.parse import unquote, unquote_plus
 
 from driftlint.core.decoding import loads
-from driftlint.core.exchange import MASKED
-from driftlint.core.values import UNSTATED, Json
+from driftlint.core.values import MASKED, UNSTATED, Json
 from driftlint.spec import Field, Parameter
 from driftlint.validate.branches import admits_type
 from driftlint.validate.explain import explain

@@ -27,7 +27,7 @@ def command(
     tolerance: Annotated[
         float,
         Option("--tolerance", metavar="X", help="How far a number may move; relative above 1."),
-    ] = 0.001,
+    ] = 0.003,
     headers: live.Headers = None,
     include: live.Include = None,
     exclude: live.Exclude = None,

@@ -6,8 +6,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from driftlint.core.claim import Vocabulary
-from driftlint.core.exchange import MASKED, Exchange
-from driftlint.core.values import JSON_TYPES, Json
+from driftlint.core.exchange import Exchange
+from driftlint.core.values import JSON_TYPES, MASKED, Json
 from driftlint.evidence.collect.redaction import KeptValue, Redaction
 from driftlint.evidence.collect.samples import note_distinct
 from driftlint.evidence.collect.tally import CategoryPlace, Tally

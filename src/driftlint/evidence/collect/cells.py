@@ -14,11 +14,11 @@ from unicodedata import normalize
 from urllib.parse import unquote_plus
 from zlib import crc32
 
-from driftlint.core.exchange import MASKED, Exchange, Text
+from driftlint.core.exchange import Exchange, Text
 from driftlint.core.field_path import Every
 from driftlint.core.places import Part
 from driftlint.core.privacy import LONGEST_KEPT, may_keep
-from driftlint.core.values import Json
+from driftlint.core.values import MASKED, Json
 from driftlint.evidence.attribution.by_content import csv_rows
 from driftlint.validate.forms import form_pairs
 from driftlint.validate.parameters import split_pairs

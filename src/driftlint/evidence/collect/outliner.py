@@ -9,12 +9,12 @@ from functools import cached_property, lru_cache
 from itertools import chain, islice
 
 from driftlint.core.condition import ConditionPart
-from driftlint.core.exchange import MASKED, Exchange, Text
+from driftlint.core.exchange import Exchange, Text
 from driftlint.core.field_path import Every, FieldPath
 from driftlint.core.model import Model
 from driftlint.core.names import folded
 from driftlint.core.privacy import client_label, may_keep
-from driftlint.core.values import JSON_TYPES, UNSTATED, Json, value_key
+from driftlint.core.values import JSON_TYPES, MASKED, UNSTATED, Json, value_key
 from driftlint.error_parsers import message_of
 from driftlint.evidence.attribution.by_content import csv_rows
 from driftlint.evidence.attribution.location import root_of

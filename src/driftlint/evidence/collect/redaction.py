@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from driftlint.core.bounds import size_of_value
-from driftlint.core.exchange import MASKED
 from driftlint.core.privacy import client_label, may_keep, may_keep_number, stand_in
-from driftlint.core.values import Json, is_number, json_type, value_key
+from driftlint.core.values import MASKED, Json, is_number, json_type, value_key
 from driftlint.validate.violation import Fault
 
 MAX_VALUES_PER_RECORD = 64

@@ -4,11 +4,10 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from driftlint.core.exchange import MASKED
 from driftlint.core.field_path import Every, FieldPath
 from driftlint.core.places import Steps
 from driftlint.core.privacy import may_keep
-from driftlint.core.values import Json, is_number
+from driftlint.core.values import MASKED, Json, is_number
 from driftlint.core.wording import counted, quoted
 from driftlint.live.differences import differences
 from driftlint.live.names import stems, words

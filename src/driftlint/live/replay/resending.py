@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from urllib.parse import quote, unquote, unquote_plus
 
-from driftlint.core.exchange import MASKED, Body, Cut, Exchange, NoBody, Stream, Text
+from driftlint.core.exchange import Body, Cut, Exchange, NoBody, Stream, Text
 from driftlint.core.places import Steps
-from driftlint.core.values import Json
+from driftlint.core.values import MASKED, Json
 from driftlint.live.replay.calls import as_live
 from driftlint.live.request import ABSENT, put
 from driftlint.live.rpc import is_rpc, takes_a_stream

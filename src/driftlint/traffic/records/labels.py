@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from driftlint.core.exchange import MASKED, LogLabels
+from driftlint.core.exchange import LogLabels
 from driftlint.core.names import folded
-from driftlint.core.values import Json
+from driftlint.core.values import MASKED, Json
 from driftlint.traffic.records.names import ENVELOPES, LABEL_GROUPS, LABEL_PLACES, LABELS
 
 _LONGEST = 253  # of a Kubernetes name or a host name
