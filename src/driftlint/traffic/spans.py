@@ -15,12 +15,7 @@ from driftlint.config import LogFields
 from driftlint.core.exchange import Exchange
 from driftlint.traffic.detect import read_lines
 from driftlint.traffic.head import read_head
-from driftlint.traffic.io.archives import (
-    BLOCK,
-    BlockFile,
-    Blocks,
-    decompress_leniently,
-)
+from driftlint.traffic.io.archives import BLOCK, BlockFile, Blocks, decompress_leniently
 from driftlint.traffic.io.blocks import ByteCounter, blocks_of
 from driftlint.traffic.io.lines import numbered_lines
 from driftlint.traffic.io.paths import Log

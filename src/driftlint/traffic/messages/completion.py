@@ -1,15 +1,9 @@
 """Adds what its messages say to a request."""
 
 from driftlint.core.exchange import Exchange, NoBody
-from driftlint.traffic.messages.held import (
-    HeldRequest,
-)
+from driftlint.traffic.messages.held import HeldRequest
 from driftlint.traffic.records.bodies import decode_body
-from driftlint.traffic.records.record import (
-    LogEntry,
-    LogRecord,
-    time_of,
-)
+from driftlint.traffic.records.record import LogEntry, LogRecord, time_of
 
 _TIMES = ("timestamp", "local_time")
 

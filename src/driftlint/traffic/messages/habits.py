@@ -4,15 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from driftlint.core.exchange import LogLabels
-from driftlint.traffic.messages.held import (
-    AFTER,
-    BEFORE,
-    HeldMessage,
-    HeldRequest,
-)
-from driftlint.traffic.messages.notes import (
-    Role,
-)
+from driftlint.traffic.messages.held import AFTER, BEFORE, HeldMessage, HeldRequest
+from driftlint.traffic.messages.notes import Role
 
 MAX_KINDS = 1000
 _USUALLY = 0.8

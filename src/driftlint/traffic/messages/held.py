@@ -10,15 +10,8 @@ import msgspec
 
 from driftlint.core.exchange import Exchange, LogLabels, NoBody
 from driftlint.traffic.messages.assembly import LogMessage, UnreadMessage
-from driftlint.traffic.messages.notes import (
-    Note,
-    Role,
-)
-from driftlint.traffic.records.record import (
-    LogRecord,
-    RereadableExchange,
-    is_same_source,
-)
+from driftlint.traffic.messages.notes import Note, Role
+from driftlint.traffic.records.record import LogRecord, RereadableExchange, is_same_source
 from driftlint.traffic.records.stats import ReadStats
 
 REACH = 256  # requests and messages, on either side of a message

@@ -8,9 +8,7 @@ from urllib.parse import unquote
 
 from driftlint.core.exchange import NoBody
 from driftlint.traffic.messages.assembly import UnreadMessage
-from driftlint.traffic.messages.crashes import (
-    UnclaimedErrors,
-)
+from driftlint.traffic.messages.crashes import UnclaimedErrors
 from driftlint.traffic.messages.habits import MAX_KINDS, Habit
 from driftlint.traffic.messages.held import (
     AFTER,
@@ -21,14 +19,9 @@ from driftlint.traffic.messages.held import (
     HeldMessage,
     HeldRequest,
 )
-from driftlint.traffic.messages.notes import (
-    Note,
-    Strength,
-)
+from driftlint.traffic.messages.notes import Note, Strength
 from driftlint.traffic.messages.unexplained import SERVER_ERRORS, lacks_error
-from driftlint.traffic.records.record import (
-    is_same_source,
-)
+from driftlint.traffic.records.record import is_same_source
 from driftlint.traffic.records.stats import NOT_A_REQUEST
 
 _MAX_SECONDS = 60  # between a failure and its error, where both have a time with a zone

@@ -18,9 +18,7 @@ from driftlint.traffic.messages.held import (
     HeldRequest,
     is_unanswered,
 )
-from driftlint.traffic.messages.notes import (
-    Note,
-)
+from driftlint.traffic.messages.notes import Note
 from driftlint.traffic.messages.pairing import MessagePairing, repeats
 
 

@@ -6,9 +6,7 @@ from operator import itemgetter
 from driftlint.core.exchange import Exchange, LogLabels
 from driftlint.traffic.messages.assembly import LogMessage, MessageAssembler, UnreadMessage
 from driftlint.traffic.messages.completion import completed
-from driftlint.traffic.messages.crashes import (
-    UnclaimedErrors,
-)
+from driftlint.traffic.messages.crashes import UnclaimedErrors
 from driftlint.traffic.messages.habits import MAX_KINDS, Habit, OpenBodies
 from driftlint.traffic.messages.held import (
     REACH,
@@ -17,12 +15,7 @@ from driftlint.traffic.messages.held import (
     HeldRequest,
     is_unanswered,
 )
-from driftlint.traffic.messages.notes import (
-    Note,
-    are_quiet,
-    is_quiet,
-    read_note,
-)
+from driftlint.traffic.messages.notes import Note, are_quiet, is_quiet, read_note
 from driftlint.traffic.messages.pairing import Due, MessagePairing
 from driftlint.traffic.messages.unclaimed import ErrorPlacer
 from driftlint.traffic.messages.unexplained import note_lack
@@ -199,7 +192,7 @@ class MessageWindow:
             self._quiet_habits.clear()
         for wording, at in {_wording(self._held.items[at]): at for at in reversed(quiet)}.items():
             is_known = wording in self._quiet_habits and self._quiet_habits[wording].has_ids
-            if not is_known and (note := self._read(at, is_quiet=True)):
+            if not is_known and (note := self._read(at, may_explain=False)):
                 self._quiet_habits[wording] = self._pairing.habit(note)
 
     def _is_quiet(self, item: HeldMessage | UnreadMessage) -> bool:
@@ -209,7 +202,7 @@ class MessageWindow:
             return True
         return is_quiet(self._assembler.read(item))
 
-    def _read(self, at: int, *, is_quiet: bool = False) -> Note | None:
+    def _read(self, at: int, *, may_explain: bool = True) -> Note | None:
         placed = self._held.items[at]
         if isinstance(placed, UnreadMessage):
             self._held.items[at] = placed = HeldMessage(self._assembler.read(placed))
@@ -218,7 +211,7 @@ class MessageWindow:
             return None
         placed.note = note
         self._due.append((at, placed, note))
-        if not is_quiet:
+        if may_explain:
             self._stats.dependencies.explaining.add("error" if note.role == "error" else "any")
         self._prints_bodies |= note.role != "error" and not note.tag
         self._stats.dependencies.has_bodies_in_order |= self._prints_bodies
