@@ -5,6 +5,7 @@ That is a guess. The ids of the parts, and `ReadStats.dependencies`, show whethe
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from zlib import crc32
 
 from driftlint.config import LogFields
@@ -14,10 +15,9 @@ from driftlint.traffic.io.archives import decompress_leniently
 from driftlint.traffic.io.blocks import ByteCounter, blocks_of
 from driftlint.traffic.io.lines import Lines, numbered_lines
 from driftlint.traffic.io.paths import Log
-from driftlint.traffic.join import exchanges_and_parts
-from driftlint.traffic.reader import EntryReader, requests_among
+from driftlint.traffic.reader import EntryReader
 from driftlint.traffic.records.fields import LogFieldReader
-from driftlint.traffic.records.parts import DecodedPart, RequestPart
+from driftlint.traffic.records.parts import RequestPart
 from driftlint.traffic.records.stats import ReadStats
 from driftlint.traffic.shares import WorkShare
 
@@ -35,14 +35,15 @@ def id_pattern(log: Log, fields: LogFields) -> IdPattern | None:
     # Whether such a request is joined depends on the lines before it.
     if any(type(each) is Exchange and each.request_id is not None for each in head.entries):
         return None
-    parts = (each for each in head.entries if isinstance(each, RequestPart))
-    samples = [(head.lines[each.record["line"]], id_of(each)) for each in parts]
-    for line, its_id in sorted(samples, key=lambda each: len(each[1]))[-1:]:
-        for found in list(re.finditer(re.escape(its_id), line))[:_MOST_KEYS]:
-            if key := _KEY_AT_END.search(line[: found.start()][-_LONGEST_KEY:]):
-                pattern = re.compile(re.escape(key[0]) + _ID)
-                if all(pattern.findall(text)[:1] == [each] for text, each in samples):
-                    return pattern
+    if not (parts := [each for each in head.entries if isinstance(each, RequestPart)]):
+        return None
+    samples = [(head.lines[each.line], _id_of(each)) for each in parts]
+    line, longest = max(reversed(samples), key=lambda each: len(each[1]))
+    for found in islice(re.finditer(re.escape(longest), line), _MOST_KEYS):
+        if key := _KEY_AT_END.search(line[: found.start()][-_LONGEST_KEY:]):
+            pattern = re.compile(re.escape(key[0]) + _ID)
+            if all(pattern.findall(text)[:1] == [each] for text, each in samples):
+                return pattern
     return None
 
 
@@ -57,9 +58,7 @@ def read_by_id(
     """Return an iterator of what a share's lines hold. The first share has those without an id."""
     blocks = decompress_leniently(blocks_of(log, advance=advance), log.name, stats)
     lines = _own(numbered_lines(blocks, ReadStats() if share.number else stats), pattern, share)
-    entries = EntryReader(log.name, LogFieldReader(fields), stats).of_lines(lines)
-    requests = requests_among(entries, log.name, stats)
-    return exchanges_and_parts(requests, log.name, stats, needs_joining=True)
+    return EntryReader(log.name, LogFieldReader(fields), stats).exchanges(lines, needs_joining=True)
 
 
 def are_tied(stats: ReadStats) -> bool:
@@ -70,13 +69,11 @@ def are_tied(stats: ReadStats) -> bool:
 
 def is_in(part: RequestPart, share: WorkShare) -> bool:
     """Whether a part's request is one of a share's."""
-    return crc32(id_of(part)) % share.total == share.number
+    return crc32(_id_of(part)) % share.total == share.number
 
 
-def id_of(part: RequestPart) -> bytes:
-    """Return a part's request id."""
-    its_id = part.request_id if isinstance(part, DecodedPart) else part.record["request_id"]
-    return str(its_id).encode(errors="surrogatepass")
+def _id_of(part: RequestPart) -> bytes:
+    return str(part.request_id).encode(errors="surrogatepass")
 
 
 def _own(lines: Lines, pattern: IdPattern, share: WorkShare) -> Lines:

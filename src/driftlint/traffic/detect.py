@@ -71,8 +71,7 @@ def read_lines(
 
     `first` is the number of the first line.
     """
-    entries = EntryReader(name, fields, stats).of_lines(numbered_lines(blocks, stats, first))
-    return exchanges_and_parts(requests_among(entries, name, stats), name, stats)
+    return EntryReader(name, fields, stats).exchanges(numbered_lines(blocks, stats, first))
 
 
 class _LogFile:

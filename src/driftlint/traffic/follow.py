@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
+from operator import attrgetter
 
 from driftlint.config import LogFields
 from driftlint.core.errors import UnusableInput
@@ -140,12 +141,12 @@ class Follower:
     def _complete(self, parts: Sequence[RequestPart], is_last: bool) -> Iterator[RequestPart]:
         """Yield the parts of each request that has an outcome, and no line that is too new."""
         for part in parts:
-            self._waiting.setdefault(_id_of(part), []).append(part)
+            self._waiting.setdefault(part.request_id, []).append(part)
         if not (parts or is_last):
             return
         unsettled = {each for window in self._windows.values() for each in window.unsettled_ids}
         overdue = list(self._waiting)[: None if is_last else -_MOST_WAITING]
-        for key in dict.fromkeys((*overdue, *map(_id_of, parts))):
+        for key in dict.fromkeys((*overdue, *(part.request_id for part in parts))):
             own = self._waiting[key]
             is_closed = any("status" in e.record or "has_output" in e.record for e in own)
             if (is_closed and key not in unsettled) or len(own) > _CONTEXT_LINES:
@@ -180,7 +181,7 @@ class _RecentLines:
 
     @property
     def unsettled_ids(self) -> Iterator[object]:
-        return (_id_of(each) for each in self._unsettled if isinstance(each, RequestPart))
+        return (each.request_id for each in self._unsettled if isinstance(each, RequestPart))
 
     def add(self, content: bytes) -> None:
         lines = BytesIO(self._unfinished + content).readlines()
@@ -211,7 +212,7 @@ class _RecentLines:
         while self._arrivals and (is_last or self._arrivals[0][0] < settled_at):
             self._settled = max(self._settled, self._arrivals.popleft()[1])
         entries = self._unsettled
-        self._unsettled = [each for each in entries if _line_of(each) > self._settled]
+        self._unsettled = [each for each in entries if each.line > self._settled]
         for entry in entries[: len(entries) - len(self._unsettled)]:
             if self._due[kind := _kind_of(entry)] > 0:
                 self._due[kind] -= 1
@@ -230,7 +231,8 @@ class _RecentLines:
         entries, stats = self._parse()
         self._due.update(self._kinds)
         self._due.subtract(kinds)
-        self._unsettled = sorted((e for e in entries if _line_of(e) > self._settled), key=_line_of)
+        unsettled = (each for each in entries if each.line > self._settled)
+        self._unsettled = sorted(unsettled, key=attrgetter("line"))
         stats.skipped.subtract(skipped)
         self._stats.merge(stats)
         self._stats.skipped = +self._stats.skipped
@@ -256,16 +258,5 @@ def _is_crash(entry: _Entry) -> bool:
     return type(entry) is Exchange and entry.is_only_an_error
 
 
-def _line_of(entry: _Entry) -> int:
-    return int(entry.record["line"]) if isinstance(entry, RecordPart) else entry.line
-
-
-def _id_of(part: RequestPart) -> object:
-    return part.record.get("request_id") if isinstance(part, RecordPart) else part.request_id
-
-
 def _kind_of(entry: _Entry) -> _Kind:
-    if not isinstance(entry, RecordPart):
-        return entry.method, (entry.target or "").partition("?")[0], entry.status
-    get = entry.record.get
-    return get("method"), get("path", "").partition("?")[0], get("status")
+    return entry.method, (entry.target or "").partition("?")[0], entry.status

@@ -243,18 +243,11 @@ def _if_succeeded(group: list[_Packed]) -> list[RequestPart] | None:
     start, end = group[0], group[-1]
     if len(group) == 2 and type(start) is DecodedPart and type(end) is DecodedPart:
         is_usual = start.target and not start.status and (start.time or 0) <= (end.time or 0)
-        if is_usual and end.status == 200:
+        if is_usual and end.status == 200:  # for speed
             return [start, end]
     parts = _in_order(group)
-    paths, statuses = zip(*map(_path_and_status, parts), strict=True)
-    status = max(filter(None, statuses), default=0)
-    return parts if any(paths) and 200 <= status < 400 else None
-
-
-def _path_and_status(part: RequestPart) -> tuple[str | None, int | None]:
-    if isinstance(part, DecodedPart):
-        return part.target, part.status
-    return part.record.get("path"), part.record.get("status")
+    status = max(part.status or 0 for part in parts)
+    return parts if any(part.target for part in parts) and 200 <= status < 400 else None
 
 
 def _rank(part: RequestPart) -> tuple[float, bool]:

@@ -9,8 +9,7 @@ from driftlint.traffic.io.archives import BLOCK, decompress_leniently, is_compre
 from driftlint.traffic.io.blocks import blocks_of
 from driftlint.traffic.io.lines import numbered_lines
 from driftlint.traffic.io.paths import Log
-from driftlint.traffic.join import exchanges_and_parts
-from driftlint.traffic.reader import EntryReader, requests_among
+from driftlint.traffic.reader import EntryReader
 from driftlint.traffic.records.fields import LogFieldReader
 from driftlint.traffic.records.parts import RequestPart
 from driftlint.traffic.records.stats import ReadStats
@@ -36,6 +35,5 @@ def read_head(log: Log, fields: LogFields) -> LogHead | None:
     whole_lines, stats = peek(blocks, 2 * BLOCK)[0].rpartition(b"\n")[0], ReadStats()
     lines = dict(numbered_lines(iter([whole_lines]), stats))
     reader = EntryReader(log.name, LogFieldReader(fields), stats)
-    requests = requests_among(reader.of_lines(iter(lines.items())), log.name, stats)
-    entries = list(exchanges_and_parts(requests, log.name, stats))
+    entries = list(reader.exchanges(iter(lines.items())))
     return LogHead(lines, entries, stats, has_text(reader, stats), is_compressed(magic))

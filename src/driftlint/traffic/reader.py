@@ -3,12 +3,15 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from driftlint.core.exchange import Exchange
 from driftlint.traffic.dedupe import without_duplicates
 from driftlint.traffic.fastpath.lines import line_entries
 from driftlint.traffic.formats.wrappers import Unwrapper
 from driftlint.traffic.io.lines import Lines, decoded
+from driftlint.traffic.join import exchanges_and_parts
 from driftlint.traffic.messages.read import with_messages
 from driftlint.traffic.records.fields import LogFieldReader
+from driftlint.traffic.records.parts import RequestPart
 from driftlint.traffic.records.record import LogEntry, LogRecord, time_of
 from driftlint.traffic.records.stats import ReadStats
 
@@ -27,6 +30,14 @@ class EntryReader:
         name, unwrapper = self._name, self.unwrapper
         entries = line_entries(lines, name, self._fields, self._stats, unwrapper, self._line)
         return chain(entries, unwrapper.finish())
+
+    def exchanges(
+        self, lines: Lines, *, needs_joining: bool = False
+    ) -> Iterator[Exchange | RequestPart]:
+        """Return an iterator of the exchanges and request parts in numbered lines."""
+        name, stats = self._name, self._stats
+        requests = requests_among(self.of_lines(lines), name, stats)
+        return exchanges_and_parts(requests, name, stats, needs_joining=needs_joining)
 
     def of_values(self, values: Iterable[tuple[int, object]], **outer: bool) -> Iterator[LogRecord]:
         """Yield the entries in numbered JSON values or rows."""

@@ -21,6 +21,31 @@ class RecordPart:
     file: str
     record: dict[str, Any]
 
+    @property
+    def line(self) -> int:
+        """The number of its first line."""
+        return int(self.record["line"])
+
+    @property
+    def request_id(self) -> str | None:
+        """The id by which it is joined."""
+        return self.record.get("request_id")
+
+    @property
+    def method(self) -> str | None:
+        """Its request's method, if it has that."""
+        return self.record.get("method")
+
+    @property
+    def target(self) -> str | None:
+        """Its request's path, if it has that."""
+        return self.record.get("path")
+
+    @property
+    def status(self) -> int | None:
+        """Its response's status, if it has that."""
+        return self.record.get("status")
+
 
 class DecodedPart(msgspec.Struct, gc=False):
     """A part from the fast path, with the fields of an `Exchange` and its bodies still as JSON.
