@@ -88,14 +88,20 @@ def test_each_worker_has_its_sections_of_a_log_with_text(
     assert [shard.are_sections for shard in workers.read[-4:]] == [True] * 4
 
 
-def test_errors_in_a_section_without_requests_are_no_requests(workers, tmp_path, monkeypatch):
-    log = write(tmp_path / "log", kit.access)
-    log.write_text(log.read_text() + "\nERROR the broker is unreachable" * 500)
+@pytest.mark.parametrize("layout", [kit.access, kit.two_lines])
+@pytest.mark.parametrize("start_up", [0, 40])
+def test_errors_in_a_section_without_requests_are_no_requests(
+    layout, start_up, workers, tmp_path, monkeypatch
+):
+    log = write(tmp_path / "log", layout)
+    errors = "\nERROR the broker is unreachable" * 500
+    log.write_text("model loaded\n" * start_up + log.read_text() + errors)
     use_small_shards(monkeypatch, 300)
     use_small_sections(monkeypatch)
     for jobs in (1, 4):
         coverage = json.loads(triaged(log, jobs=jobs)[0])["coverage"]
-        assert (coverage["records"], coverage["skipped"]) == (300, {"not a request": 500})
+        assert coverage["records"] == 300
+        assert coverage["skipped"] == {"not a request": 500 + start_up}
 
 
 def in_docker(layout):

@@ -27,7 +27,11 @@ _Line = tuple[int, bytes]
 
 
 class Sections:
-    """The sections of one file, which is cut only if it has text in its first two margins."""
+    """The sections of one file.
+
+    It is cut only if it has text in its first two margins, and a request in the first. Without one
+    to go by, a section of nothing but errors would take them for failed requests.
+    """
 
     def __init__(self, name: str, lines: Lines, fields: LogFieldReader, stats: ReadStats) -> None:
         self._name, self._lines, self._fields, self._stats = name, lines, fields, stats
@@ -94,7 +98,7 @@ class Sections:
             of_lines.count_in(own)
         else:
             yield self._up_to(2 * MARGIN)
-            if not has_text(reader, own):
+            if not has_text(reader, own) or (self._ahead and not any(self._first_requests())):
                 self._is_cut, self._head = False, []
                 self._stats.dependencies.is_wrongly_cut |= share.total > 1
                 ahead, self._ahead = self._ahead, deque()
@@ -153,5 +157,6 @@ class Sections:
 
 
 def has_text(reader: EntryReader, stats: ReadStats) -> bool:
-    """Whether a reader has met an access line, or a line that is no request."""
-    return "access" in stats.dependencies.loggers or reader.unwrapper.unknown_sample is not None
+    """Whether a reader has met an access line, or both a whole record and a line that is none."""
+    loggers, has_others = stats.dependencies.loggers, reader.unwrapper.unknown_sample is not None
+    return "access" in loggers or ("application" in loggers and has_others)
