@@ -2,9 +2,10 @@
 
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+
+import msgspec
 
 from driftlint.core.report import Severity
 
@@ -13,8 +14,7 @@ _PACKAGE = Path(__file__).parent
 _PAGES = _PACKAGE / "rules" if (_PACKAGE / "rules").is_dir() else _PACKAGE.parents[1] / "rules"
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(msgspec.Struct, frozen=True):
     """A rule's metadata and documentation, as its page in `rules/` gives them."""
 
     id: str

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from driftlint.checks.substance import require_matches
 from driftlint.config import Api, LogFields
@@ -25,8 +26,7 @@ if TYPE_CHECKING:
     from driftlint.traffic import ReadStats
 
 
-@dataclass(frozen=True)
-class ComparedModels:
+class ComparedModels(msgspec.Struct, frozen=True):
     """An API's models, and what they say of its contract, before any log is read."""
 
     contract: Contract | None

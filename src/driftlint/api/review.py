@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from driftlint.api.inputs import ComparedModels, compare_inputs, load_inputs
 from driftlint.baseline.filtering import Filtered
@@ -29,8 +30,7 @@ if TYPE_CHECKING:
     from driftlint.fix.verify import FixEvidence
 
 
-@dataclass(frozen=True)
-class Review:
+class Review(msgspec.Struct, frozen=True, dict=True):
     """The findings on one state of a contract, and what they rest on."""
 
     api: Api
@@ -77,8 +77,7 @@ class Review:
         return FixEvidence(claims, damage, self.inputs.tally or Tally())
 
 
-@dataclass(frozen=True)
-class Reviewer:
+class Reviewer(msgspec.Struct, frozen=True):
     """Checks one API's contract, in any state of editing, with fixed options."""
 
     api: Api

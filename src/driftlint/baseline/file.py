@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import msgspec
 
@@ -17,8 +16,7 @@ KEY = "driftlint_baseline"
 VERSION = 2
 
 
-@dataclass(frozen=True)
-class Baseline:
+class Baseline(msgspec.Struct, frozen=True):
     """The entries of one file."""
 
     lines: tuple[tuple[Entry, ...], ...] = ()  # a line of version 1 can stand for several

@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
+import msgspec
 from msgspec import UNSET, structs
 
 from driftlint.baseline.entry import Entry, Identity, entry_for
@@ -13,18 +14,19 @@ from driftlint.core.report import Finding, Key
 from driftlint.core.values import UNSTATED, distinct
 
 
-@dataclass
-class Filtered:
+class Filtered(msgspec.Struct):
     """One run's findings after filtering: those left, and the ignores and entries that matched."""
 
     run: RunScope
-    left: list[Finding] = field(default_factory=list)
-    exempted: Counter[str] = field(default_factory=Counter)
-    used: set[LocatedIgnore] = field(default_factory=set)
+    left: list[Finding] = []
+    exempted: Counter[str] = msgspec.field(default_factory=Counter)
+    used: set[LocatedIgnore] = msgspec.field(default_factory=set)
     # What a baseline would need to accept all that is not ignored, and which of that are notes.
-    raised: dict[Identity, Entry] = field(default_factory=dict)
-    notes: set[Identity] = field(default_factory=set)
-    matched: set[Identity] = field(default_factory=set)  # the entries that cover a raised fault
+    raised: dict[Identity, Entry] = {}
+    notes: set[Identity] = msgspec.field(default_factory=set)
+    matched: set[Identity] = msgspec.field(
+        default_factory=set
+    )  # the entries that cover a raised fault
 
 
 def apply(

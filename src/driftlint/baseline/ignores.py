@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import msgspec
@@ -29,8 +28,7 @@ _TABLE = re.compile(r"\s*\[\[\s*(tool\.driftlint\.)?ignore\s*\]\]")
 _FORM = "Write it as `{rule: RULE, reason: WHY}`, or as a list of those."
 
 
-@dataclass(frozen=True, eq=False)
-class LocatedIgnore:
+class LocatedIgnore(msgspec.Struct, frozen=True, eq=False, dict=True):
     """An ignore, with the place in the configuration or the spec where it is written."""
 
     ignore: Ignore

@@ -1,9 +1,11 @@
 """Compares models and declared values with a contract."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
+
+import msgspec
 
 from driftlint.bind.compare.agreement import ComparedModel, agreed_by_models
 from driftlint.bind.compare.declared import compare_declared
@@ -31,8 +33,7 @@ from driftlint.core.serving import Serving
 from driftlint.spec import Contract
 
 
-@dataclass(frozen=True)
-class Comparison:
+class Comparison(msgspec.Struct, frozen=True):
     """The result of comparing models with a contract, with what was and was not checked."""
 
     claims: tuple[Claim, ...] = ()
@@ -40,7 +41,7 @@ class Comparison:
     links: tuple[Link, ...] = ()  # guesses among them
     not_checked: tuple[str, ...] = ()  # phrases for the report's last line
     details: tuple[str, ...] = ()  # sentences, with the configuration that would bind a fact
-    checked: Mapping[str, str] = field(default_factory=dict)  # a phrase for each served file
+    checked: Mapping[str, str] = {}  # a phrase for each served file
     unbound_tables: tuple[str, ...] = ()  # the files of tabular models with no column bound
     # The files of all the models, if only requests can be held against them.
     left_to_traffic: tuple[str, ...] = ()
@@ -51,8 +52,7 @@ class Comparison:
         return sum(link.basis != "guess" for link in self.links)
 
 
-@dataclass(frozen=True)
-class Inspection:
+class Inspection(msgspec.Struct, frozen=True):
     """What the models declare and, if a spec was given, how that binds to its fields."""
 
     section: ClassVar[str] = "inspection"

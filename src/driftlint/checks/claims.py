@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple, cast
+
+import msgspec
 
 from driftlint import catalog
 from driftlint.checks.inputs import RULES
@@ -18,8 +20,7 @@ from driftlint.spec import Contract
 _ORDERS = ("label-order", "feature-order")
 
 
-@dataclass(frozen=True)
-class ClaimGroup:
+class ClaimGroup(msgspec.Struct, frozen=True):
     """The claims of one mismatch at one site, strongest first.
 
     Claims that are only "possible" are left out if there are others.

@@ -1,9 +1,10 @@
 """The registry of rules, and the inputs that each rule is given."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
+
+import msgspec
 
 from driftlint.core.claim import Claim, Evidence, Vocabulary
 from driftlint.core.model import Conflict
@@ -44,8 +45,7 @@ def log_rule(name: str) -> Callable[[LogCheck], RuleCheck]:
     return lambda check: rule(name)(lambda i: () if i.tally is None else check(i, i.tally))
 
 
-@dataclass(frozen=True)
-class RuleInputs:
+class RuleInputs(msgspec.Struct, frozen=True, dict=True):
     """All that a rule may look at: the contract, and what models and traffic show of it."""
 
     contract: Contract

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal
 
+import msgspec
+
 from driftlint.core.model import Conflict, Model, Stage, ValueSet
 from driftlint.core.places import Clause, Site
 from driftlint.core.report import Severity
@@ -63,8 +65,7 @@ class ModelCall:
     is_retried: bool = False  # if it raises, the handler calls a model in another way
 
 
-@dataclass(frozen=True)
-class LabelUse:
+class LabelUse(msgspec.Struct, frozen=True):
     """A response field that carries one of a model's labels."""
 
     site: Site
@@ -74,8 +75,7 @@ class LabelUse:
     loaded_at: str
 
 
-@dataclass(frozen=True)
-class Load:
+class Load(msgspec.Struct, frozen=True):
     """A model file that an app loads."""
 
     path: str  # as the user would type it; empty if the code does not say
@@ -88,8 +88,7 @@ class Load:
     has_fallback: bool = False  # and each handler that would call it calls another estimator
 
 
-@dataclass(frozen=True)
-class UnguardedModel:
+class UnguardedModel(msgspec.Struct, frozen=True):
     """A model that a run should have checked, and did not."""
 
     path: str
@@ -100,8 +99,7 @@ class UnguardedModel:
     severity: Severity | None = None  # if it is less than the rule's
 
 
-@dataclass(frozen=True)
-class Serving:
+class Serving(msgspec.Struct, frozen=True):
     """All that an app does with models."""
 
     loads: tuple[Load, ...] = ()

@@ -6,8 +6,8 @@ No tag is ever constructed: a tagged node reads as the plain node.
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
+import msgspec
 import yaml
 
 from driftlint.core.errors import UnusableInput
@@ -31,14 +31,13 @@ _NUMBER = re.compile(
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
 
 
-@dataclass
-class YamlTree:
+class YamlTree(msgspec.Struct):
     """A YAML document's value, the offsets of its members, and the keys that it repeats."""
 
     data: Json = None
     # By the id of a mapping or list, so an alias or a merged key leads to where it is written.
-    offsets: dict[int, dict[str | int, Offsets]] = field(default_factory=dict)
-    repeated_keys: list[tuple[str, int]] = field(default_factory=list)  # each with its offset
+    offsets: dict[int, dict[str | int, Offsets]] = {}
+    repeated_keys: list[tuple[str, int]] = []  # each with its offset
 
 
 def parse_yaml(text: str, name: str) -> YamlTree:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
+
+import msgspec
 
 from driftlint.core.places import Part, Site
 from driftlint.spec.field import Field
@@ -32,8 +33,7 @@ _COLLECTION_FORMATS = {
 _RESERVED_HEADERS = ("accept", "content-type", "authorization")
 
 
-@dataclass(frozen=True, eq=False)
-class Parameter:
+class Parameter(msgspec.Struct, frozen=True, eq=False):
     """A path, query, header or cookie parameter, or a Swagger form field."""
 
     name: str
@@ -45,8 +45,7 @@ class Parameter:
     node: Node
 
 
-@dataclass(frozen=True, eq=False)
-class Media:
+class Media(msgspec.Struct, frozen=True, eq=False):
     """One media type of a request or response body, with its schemas."""
 
     type: str  # in lower case, without parameters

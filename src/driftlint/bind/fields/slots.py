@@ -2,9 +2,10 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
+
+import msgspec
 
 from driftlint.bind.fields.layout import TensorLayout, layouts_of
 from driftlint.core.names import folded
@@ -16,8 +17,7 @@ _MAX_DEPTH = 8
 _MAX_CONTAINERS = 400
 
 
-@dataclass(frozen=True, eq=False)
-class Slot:
+class Slot(msgspec.Struct, frozen=True, eq=False, dict=True):
     """A property, a parameter, a position in a row, or a whole body."""
 
     name: str
@@ -47,8 +47,7 @@ class Slot:
         return self.holder.required.get(self.name) if self.holder else None
 
 
-@dataclass(frozen=True, eq=False)
-class Container:
+class Container(msgspec.Struct, frozen=True, eq=False, dict=True):
     """Named slots that are sent together: an object, the parameters, or a row's columns.
 
     `field` is the object, or the array that has the names.
@@ -81,8 +80,7 @@ class Container:
         return {name: slots for name, slots in found.items() if name}
 
 
-@dataclass(frozen=True, eq=False)
-class MessageSlots:
+class MessageSlots(msgspec.Struct, frozen=True, eq=False, dict=True):
     """The slots and containers of a request, or of the successful responses."""
 
     slots: tuple[Slot, ...]

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
+
+import msgspec
 
 from driftlint.documents import Span
 from driftlint.fix.change import ManualError
@@ -25,8 +26,7 @@ class Edit(NamedTuple):
     text: str = ""
 
 
-@dataclass(frozen=True)
-class CollectionLayout:
+class CollectionLayout(msgspec.Struct, frozen=True):
     """The positions of the members of one mapping or list in a file's text.
 
     Edits must leave at least one of the members in place.
@@ -56,7 +56,7 @@ class CollectionLayout:
         return Edit(start - 1 - (self.text[start - 2] == "\r"), self.line_end(member))
 
 
-class BlockLayout(CollectionLayout):
+class BlockLayout(CollectionLayout, frozen=True):
     """A YAML block collection, whose members are set apart by lines and indentation."""
 
     def edits(
@@ -95,7 +95,7 @@ class BlockLayout(CollectionLayout):
         return Edit(member.key_start - 1, end)
 
 
-class FlowLayout(CollectionLayout):
+class FlowLayout(CollectionLayout, frozen=True):
     """A JSON or YAML flow collection, whose members are in brackets and set apart by commas."""
 
     def edits(self, removed: Set[int], added: Mapping[int, list[str]]) -> Iterator[Edit]:

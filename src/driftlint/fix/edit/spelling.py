@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
+
+import msgspec
 
 from driftlint.core.values import Json
 from driftlint.documents import Document
@@ -14,8 +15,7 @@ _PLAIN = re.compile(r"[^\W\d_][\w./+@-]*( [\w./+@-]+)*")
 _YAML_KEYWORDS = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
 
 
-@dataclass(frozen=True)
-class FileStyle:
+class FileStyle(msgspec.Struct, frozen=True):
     """The formatting conventions of a YAML or JSON file."""
 
     is_json: bool
@@ -48,8 +48,7 @@ def style_of(document: Document) -> FileStyle:
     return FileStyle(False, newline, indent or "  ", ": ", ", ", quote, _list_indent(text))
 
 
-@dataclass(frozen=True)
-class ValueWriter:
+class ValueWriter(msgspec.Struct, frozen=True):
     """Serialises values in a file's style, and with the quoting of their neighbours."""
 
     style: FileStyle

@@ -1,8 +1,9 @@
 """A claim, and the schemas that it is about."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+
+import msgspec
 
 from driftlint.core.claim import Claim
 from driftlint.core.condition import Condition
@@ -16,13 +17,12 @@ AMBIGUOUS = "it is not plain which branch of the union is meant"
 NULL_BRANCH = {"type": "null"}
 
 
-@dataclass(frozen=True, eq=False)
-class FixTarget:
+class FixTarget(msgspec.Struct, frozen=True, eq=False, dict=True):
     """A claim to fix in a contract, with what the fixes for all of its values have in common."""
 
     contract: Contract
     claim: Claim
-    _listed: dict[Clause, frozenset[str]] = field(default_factory=dict)
+    _listed: dict[Clause, frozenset[str]] = {}
 
     @cached_property
     def along(self) -> list[Field]:

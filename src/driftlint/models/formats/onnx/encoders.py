@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from dataclasses import dataclass, field
+
+import msgspec
 
 from driftlint.core.model import ValueSet
 from driftlint.core.values import Json, distinct
@@ -17,12 +18,11 @@ _ENCODERS = {"OneHotEncoder": "cats_", "LabelEncoder": "keys_", "CategoryMapper"
 _MISSING_AS_TEXT = ("nan", "None")
 
 
-@dataclass
-class ColumnUsage:
+class ColumnUsage(msgspec.Struct):
     """What the graph does with one column of an input."""
 
-    values: list[Json] = field(default_factory=list)
-    fillers: list[Json] = field(default_factory=list)
+    values: list[Json] = []
+    fillers: list[Json] = []
     is_imputed: bool = False
     refuses_others: bool = False
     position: int | None = None  # among the encoded columns

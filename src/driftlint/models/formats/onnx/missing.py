@@ -1,7 +1,8 @@
 """Follows a NaN in each input through the graph, to the nodes that fill it in or are spoiled."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
+
+import msgspec
 
 from driftlint.models.formats.onnx.encoders import (
     MAX_WIDTH,
@@ -34,8 +35,7 @@ _HANDLING = ("Imputer", "IsNaN", "TreeEnsemble")
 FLOAT_TYPES = (1, 10, 11, 16)
 
 
-@dataclass
-class MissingValues:
+class MissingValues(msgspec.Struct):
     """What becomes of a NaN, by the input columns that may hold one."""
 
     filled: set[InputColumn]  # it may reach an imputer
