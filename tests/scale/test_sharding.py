@@ -3,6 +3,7 @@
 import copy
 import gzip
 import json
+import re
 import tempfile
 from random import Random
 
@@ -10,7 +11,7 @@ import pytest
 import zstandard
 from scale import kit
 from scale.kit import checked, triaged, use_small_sections, use_small_shards, write
-from traffic.logs import use_reach
+from traffic.logs import read_text, use_reach
 from traffic.test_fast_path_parts import log_of_parts, log_of_text
 from traffic.test_fast_path_wrappers import wrapped_log
 
@@ -294,3 +295,29 @@ def test_a_log_that_is_rotated_midway_fails_the_run_by_name(harm, cause, workers
         tally_logs(
             [str(log)], None, LogFields(), TallySettings(), jobs=4, progress=lambda *_: harm(log)
         )
+
+
+@pytest.mark.parametrize("is_traceback_first", [True, False])
+def test_every_failure_of_a_long_outage_keeps_an_error(is_traceback_first, tmp_path, monkeypatch):
+    def request(number):
+        has_failed = 10 <= number < 190
+        line = f'192.0.2.1 - "POST /v1/score HTTP/1.1" {500 if has_failed else 200} 9\n'
+        error = has_failed * (
+            "[ERROR] Application callable raised an exception\n"
+            "Traceback (most recent call last):\n"
+            '  File "/venv/site-packages/flask/app.py", line 9, in wsgi_app\n'
+            f'  File "/app/main.py", line 1, in score\nKeyError: {number}\n'
+        )
+        return error + line if is_traceback_first else line + error
+
+    def errors():
+        exchanges, _ = read_text(tmp_path, "".join(map(request, range(200))))
+        return [str(each.logged_error) for each in exchanges if each.status == 500]
+
+    use_reach(monkeypatch, 6)
+    assert [re.findall(r"KeyError: (\d+)", each) for each in errors()] == [
+        [str(number)] for number in range(10, 190)
+    ]
+    for lines in range(100, 106):
+        use_small_sections(monkeypatch, lines)
+        assert ["KeyError" in each for each in errors()] == [True] * 180

@@ -57,6 +57,7 @@ class MessagePairing:
         self._held, self._unclaimed = held, unclaimed
         self._habits: dict[tuple[str, ...], Habit] = {}
         self._are_as_many: dict[tuple[tuple[str, ...], int | None], bool] = {}
+        self._lead = 0  # the tracebacks that have a 5xx after them, less those with one before
 
     def learn(self, at: int, placed: HeldMessage, note: Note) -> None:
         """Note where a message stands."""
@@ -68,7 +69,9 @@ class MessagePairing:
             neighbour = next(self._held.requests(at, placed, side), None)
             if neighbour and _fits(placed, note, neighbour[1]):
                 habit.adjacent[side] += 1
-                habit.beside_server_errors += neighbour[1].facts["status"] in SERVER_ERRORS
+                if neighbour[1].facts["status"] in SERVER_ERRORS:
+                    habit.beside_server_errors += 1
+                    self._lead += side * note.is_traceback
 
     def pair(self, due: Due, end: int) -> None:
         """Pair the messages before `end`. Later ones claim only their neighbours, first."""
@@ -151,10 +154,7 @@ class MessagePairing:
         self, at: int, placed: HeldMessage, note: Note, *, is_adjacent: bool
     ) -> Iterable[tuple[int, HeldRequest]]:
         """Return the requests that a message may be about, the likeliest first."""
-        # Until the log shows otherwise, a server's traceback follows its request. One that names
-        # the route is a framework's, which like all other messages is written before the answer.
-        is_late = note.is_traceback and (note.follows_its_line or not note.path)
-        side = self.habit(note).side(note.role) or (BEFORE if is_late else AFTER)
+        side = self.habit(note).side(note.role) or self._likely_side(note)
         # Two streams of one process can reach the log out of order.
         if not is_adjacent and note.role == "error":
             return self._held.failures_around(at, placed, side)
@@ -171,6 +171,18 @@ class MessagePairing:
             if not any(is_same_source(each.labels, placed.labels) for each in alike):
                 return [(index, request)]
         return []
+
+    def _likely_side(self, note: Note) -> int:
+        """Return the side for a message whose habit is unknown, as it is all through an outage."""
+        if note.is_traceback and note.follows_its_line:
+            return BEFORE
+        if note.path or not note.is_traceback:  # an application writes these before it answers
+            return AFTER
+        if self._lead:
+            return AFTER if self._lead > 0 else BEFORE
+        # An outage that starts with a traceback would have shown it, unless that was before this
+        # section. There a wrong guess moves the errors by one, but leaves no failure without.
+        return AFTER if self._held.stats.own_lines.start else BEFORE
 
     def _follows_its_id(self, at: int, placed: HeldMessage) -> bool:
         """Whether another message with this one's id has found the request, which now has it."""
