@@ -1,6 +1,7 @@
 """What triage says of failures that no field explains, and advice that the log must bear out."""
 
 import json
+import re
 from random import Random
 
 import pytest
@@ -169,6 +170,12 @@ def test_bursts_are_over_only_after_a_much_longer_pause(length, has_ended):
     text = screen(log)
     assert brief(log, "ended", body=None) == [(has_ended,)]
     assert ("in 2 bursts" in text, "log's start to" in text) == (not has_ended, False)
+
+
+def test_bursts_that_a_sample_may_have_missed_are_not_counted_as_exact():
+    text = screen(timed((n, 503 if n % 300 >= 200 else 200) for n in range(3000)))
+    assert int(re.search(r"in at least (\d+) bursts", text)[1]) <= 10
+    assert re.search(r"\d\+ bursts", text)
 
 
 @pytest.mark.parametrize("share", [0.05, 0.3])

@@ -321,3 +321,21 @@ def test_every_failure_of_a_long_outage_keeps_an_error(is_traceback_first, tmp_p
     for lines in range(100, 106):
         use_small_sections(monkeypatch, lines)
         assert ["KeyError" in each for each in errors()] == [True] * 180
+
+
+@pytest.mark.parametrize("jobs", [1, 4])
+@pytest.mark.parametrize("order", [1, -1])
+def test_tracebacks_far_from_their_failures_are_named_and_not_counted(
+    jobs, order, workers, tmp_path, monkeypatch
+):
+    failure, success = (next(kit.access({"path": "/v1/a", "status": n}, 0)) for n in (500, 200))
+    output = [*[success] * 20, *[failure, success] * 40, *[success] * 200]
+    errors = list(kit.crashes_without_lines({}, 0)) * 40
+    log = tmp_path / "log"
+    log.write_text("\n".join(line for stream in [output, errors][::order] for line in stream))
+    use_reach(monkeypatch, 6)
+    use_small_shards(monkeypatch, 300)
+    use_small_sections(monkeypatch)
+    report, text, _ = triaged(log, spec=None, jobs=jobs)
+    assert json.loads(report)["coverage"]["records"] == 300
+    assert re.search(r"40\stracebacks\sin\s\S+\swhich\sare\stoo\sfar", text)

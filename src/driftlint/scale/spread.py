@@ -90,7 +90,7 @@ class _ResultMerger:
 
     def _finish_log(self, log: Log, result: ShardResult) -> None:
         # A file with no request is read again whole, to explain why it has none.
-        is_valid = result.has_requests and not result.stats.dependencies.has_conflict
+        is_valid = result.has_requests and not result.stats.are_pieces_tied
         # After a stop, there is no time to read it again.
         if (is_valid or is_stop_requested()) and log not in self.need_joining:
             self.merged.merge(result)

@@ -19,6 +19,8 @@ from driftlint.traffic.records.fields import LogFieldReader
 from driftlint.traffic.records.parts import RequestPart
 from driftlint.traffic.records.stats import ReadStats, UnreadableLog
 
+_SEVERAL = 3
+
 
 def read_traffic(
     paths: Sequence[str], fields: LogFields, stats: ReadStats, since: float | None = None
@@ -108,11 +110,16 @@ def no_requests_error(logs: Sequence[Log], stats: ReadStats) -> UnusableInput:
 
 
 def finalize_stats(stats: ReadStats) -> None:
-    """Sort the stats, and note the files that gave no request.
+    """Sort the stats, and note the files that gave no request, or whose errors found none.
 
     Sorting makes them independent of the order of reading.
     """
     stats.skipped = +Counter(dict(sorted(stats.skipped.items())))
+    for file, unpaired in stats.unpaired.items():
+        if min(unpaired.failures, unpaired.tracebacks) >= _SEVERAL:
+            tracebacks = f"{unpaired.tracebacks:,} tracebacks in {file}"
+            remedy = "give standard output and standard error as two files"
+            stats.caution(f"{tracebacks}, which are too far from their failures ({remedy})")
     stats.cautions.sort()
     stats.passed_over |= dict.fromkeys(stats.unreadable, "no request found")
 

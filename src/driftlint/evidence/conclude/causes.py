@@ -69,6 +69,7 @@ class Cause:
     # The rest is for a cause that blames no field.
     circumstance: Circumstance | None = None
     bursts: int = 1  # how many, with more successes between them than chance gives
+    may_have_more_bursts: bool = False  # which the samples are too thin to show
     last_success: float | None = None  # under its conditions, if there has been none since
 
     @property
@@ -188,6 +189,8 @@ def _add_course(cause: Cause, failed: SampleIndex, accepted: SampleIndex) -> Non
     is_over = may_end and has_ended(cause.refused.seen, failed, accepted, alike)
     cause.trial = cause.trial._replace(has_ended=is_over, is_tested=bool(accepted.all))
     cause.bursts = len(pauses(failed, accepted, alike)) + 1
+    is_whole = accepted.is_whole and failed.attempts(failed.all) >= cause.refused.seen.count
+    cause.may_have_more_bursts = not is_whole
 
 
 def _new_cause(

@@ -100,7 +100,7 @@ class SampleIndex:
     """Some sampled requests, indexed by what they hold."""
 
     def __init__(self, requests: Iterable[SampledRequest], *, is_whole: bool = True) -> None:
-        self._is_whole = is_whole
+        self.is_whole = is_whole
         self.requests = sorted(requests, key=lambda request: request.example)
         self.outlines = [Outline.unpacked(each.packed_outline()) for each in self.requests]
         self.all = (1 << len(self.requests)) - 1
@@ -199,7 +199,7 @@ class SampleIndex:
 
         Where the sample left requests out, the repeats of those in it say nothing of the others.
         """
-        if not self._is_whole:
+        if not self.is_whole:
             return mask.bit_count()
         return sum(self.requests[position].count for position in bits(mask))
 

@@ -132,7 +132,8 @@ def course(incident: Incident, row: CauseRow) -> str:
     if incident.has_only_errors:
         return f"from {first} to {last}; no success is logged that could show whether it is over"
     if row.cause.bursts > 1 and not row.cause.trial.has_ended:
-        return f"in {row.cause.bursts} bursts from {first} to {last}; not known to be over"
+        bursts = f"{'at least ' * row.cause.may_have_more_bursts}{row.cause.bursts} bursts"
+        return f"in {bursts} from {first} to {last}; not known to be over"
     if row.is_all_along:
         return f"all along{rise}, last at {last}"
     is_first = first == clock(incident, incident.span.first)
@@ -261,7 +262,7 @@ def _period(incident: Incident, row: CauseRow) -> str:
     if row.cause.trial.has_ended:
         return f"ended {last if row.course.is_from_start else period}"
     if row.cause.bursts > 1:
-        return f"{row.cause.bursts} bursts"
+        return f"{row.cause.bursts}{'+' * row.cause.may_have_more_bursts} bursts"
     if row.is_all_along:
         return f"rose {clock(incident, row.course.rose_at)}" if row.course.rose_at else "all along"
     if row.course.has_stopped or seen.count == 1 or incident.has_only_errors:

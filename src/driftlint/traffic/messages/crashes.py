@@ -33,9 +33,8 @@ class UnclaimedErrors:
     They are held back, as the file may still turn out to have their access lines.
     """
 
-    def __init__(self, stats: ReadStats) -> None:
-        self._stats = stats
-        self._bare_failures = 0  # the 500s that have been given no error
+    def __init__(self, file: str, stats: ReadStats) -> None:
+        self._stats, self._unpaired = stats, stats.unpaired[file]
         # Each with the number of its lines.
         self._uncaught: list[tuple[int, LogRecord]] = []
         self._others: list[tuple[int, LogRecord]] = []
@@ -49,7 +48,11 @@ class UnclaimedErrors:
     def count_bare_failure(self, request: LogEntry, change: int = 1) -> None:
         """Count a 500 that has no error or, with a negative change, one that was given it."""
         if line_of(request) in self._stats.own_lines:
-            self._bare_failures += change
+            self._unpaired.failures += change
+
+    def count_traceback(self, line: int) -> None:
+        """Count an uncaught exception that was given to no request."""
+        self._unpaired.tracebacks += line in self._stats.own_lines
 
     def due(self, *, has_requests: bool, is_last: bool = False) -> Iterator[LogRecord]:
         """Yield the requests at the file's end, or before if there are too many to hold.
@@ -58,8 +61,10 @@ class UnclaimedErrors:
         """
         if is_last or len(self._uncaught) >= MOST_HELD:
             held, self._uncaught = self._uncaught, []
-            if 2 * self._bare_failures < len(held):
+            if not self._unpaired.explains(len(held)):
                 self._has_crashes = True
+                self._unpaired.tracebacks -= len(held)
+                self._unpaired.fewest_crashes = min(self._unpaired.fewest_crashes, len(held))
                 yield from self._given(held)
         if is_last or len(self._others) >= MOST_HELD:
             held, self._others = self._others, []

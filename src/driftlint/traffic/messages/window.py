@@ -6,7 +6,7 @@ from operator import itemgetter
 from driftlint.core.exchange import Exchange, LogLabels
 from driftlint.traffic.messages.assembly import LogMessage, MessageAssembler, UnreadMessage
 from driftlint.traffic.messages.completion import completed
-from driftlint.traffic.messages.crashes import UnclaimedErrors
+from driftlint.traffic.messages.crashes import UnclaimedErrors, is_uncaught
 from driftlint.traffic.messages.habits import MAX_KINDS, Habit, OpenBodies
 from driftlint.traffic.messages.held import (
     REACH,
@@ -35,7 +35,7 @@ class MessageWindow:
 
     def __init__(self, file: str, stats: ReadStats) -> None:
         self._held, self._stats = HeldItems(file, stats), stats
-        self._assembler, self._unclaimed = MessageAssembler(), UnclaimedErrors(stats)
+        self._assembler, self._unclaimed = MessageAssembler(), UnclaimedErrors(file, stats)
         self._pairing = MessagePairing(self._held, self._unclaimed)
         self._placer = ErrorPlacer(self._held, self._pairing, self._unclaimed)
         # Indexes of items: the last request, and the last request that a part could tell more than
@@ -162,6 +162,8 @@ class MessageWindow:
         for at, each, note in self._due:
             if at < end and note.role == "error" and not each.is_settled:
                 self._placer.place(at, each, note)
+                if not each.is_given and is_uncaught(note):
+                    self._unclaimed.count_traceback(each.message.record["line"])
 
     def _read_up_to(self, end: int) -> None:
         """Read the messages before an index, but for parts that can tell no request anything."""

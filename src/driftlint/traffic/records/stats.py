@@ -1,8 +1,10 @@
 """Stats on what was skipped while logs were read, and why."""
 
+import math
 import sys
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import partial
 
 from driftlint.core.errors import UnusableInput
 from driftlint.core.wording import counted, listed
@@ -70,6 +72,25 @@ class LineDependencies:
 
 
 @dataclass
+class Unpaired:
+    """A file's failures and tracebacks that did not find each other."""
+
+    failures: int = 0  # with status 500
+    tracebacks: int = 0  # of uncaught exceptions
+    fewest_crashes: float = math.inf  # that were taken for requests of their own at one time
+
+    def explains(self, crashes: float) -> bool:
+        """Whether so many failures lack an error that some crashes are likely to be theirs."""
+        return 2 * self.failures >= crashes
+
+    def merge(self, other: "Unpaired") -> None:
+        """Add those of other sections."""
+        self.failures += other.failures
+        self.tracebacks += other.tracebacks
+        self.fewest_crashes = min(self.fewest_crashes, other.fewest_crashes)
+
+
+@dataclass
 class ReadStats:
     """The lines and files that gave no record, and cautions about the rest."""
 
@@ -87,6 +108,9 @@ class ReadStats:
     # By file and line: the exception and frame of a start that failed.
     failed_starts: dict[tuple[str, int], str] = field(default_factory=dict)
     unread_objects: UnreadObjects = field(default_factory=dict, compare=False)
+    unpaired: dict[str, Unpaired] = field(
+        default_factory=partial(defaultdict, Unpaired), compare=False
+    )  # by file
     dependencies: LineDependencies = field(default_factory=LineDependencies, compare=False)
     # The other lines are read only for their context, and are counted in another section.
     own_lines: range = field(default=range(sys.maxsize), compare=False)
@@ -121,6 +145,12 @@ class ReadStats:
     def damaged_lines(self) -> int:
         """The number of lines that could not be read, unlike those that hold no request."""
         return self.skipped[TORN] + self.skipped[TOO_LONG] + self.skipped[TOO_DEEP]
+
+    @property
+    def are_pieces_tied(self) -> bool:
+        """Whether the pieces of a file, whose stats these are, gave other requests than it would."""
+        is_doubtful = (each.explains(each.fewest_crashes) for each in self.unpaired.values())
+        return self.dependencies.has_conflict or any(is_doubtful)
 
     @property
     def _files_by_reason(self) -> list[tuple[str, list[str]]]:
@@ -163,6 +193,8 @@ class ReadStats:
         self.failed_starts |= other.failed_starts
         for key, shapes in other.unread_objects.items():
             self.unread_objects.setdefault(key, set()).update(shapes)
+        for file, unpaired in other.unpaired.items():
+            self.unpaired[file].merge(unpaired)
         self.dependencies.merge(other.dependencies)
 
 
