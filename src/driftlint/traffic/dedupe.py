@@ -13,9 +13,11 @@ from driftlint.traffic.records.record import (
     LogRecord,
     RereadableExchange,
     RereadablePart,
+    client_in,
     time_of,
 )
 from driftlint.traffic.records.stats import LOGGED_TWICE, ReadStats
+from driftlint.traffic.records.times import epoch_seconds
 
 _WINDOW = 256  # requests; two loggers each buffer their own lines
 _REQUEST_SIZE = 4096  # characters of text that may be held in the place of one request
@@ -219,18 +221,37 @@ def _pair_with_earlier(
 
 
 def _fill_from_access_line(entry: LogEntry, line: LogRecord) -> None:
-    if isinstance(entry, Exchange):
-        entry.target = entry.target if "?" in (entry.target or "") else line["path"]
-        entry.client = entry.client or line.get("client")
-        entry.time = entry.time or time_of(line)
-        return
     if isinstance(entry, RereadableExchange):
+        if entry.cached_record is None and type(entry.exchange) is Exchange:
+            entry.added = _fill_exchange(entry.exchange, line)
+            return
         entry = entry.record()
+    if isinstance(entry, Exchange):
+        _fill_exchange(entry, line)
+        return
     assert isinstance(entry, dict)
-    entry["path"] = entry["path"] if "?" in entry["path"] else line["path"]
-    times = () if time_of(entry) else ("timestamp", "local_time")
-    for field in line.keys() & {"client", *times}:
-        entry.setdefault(field, line[field])
+    client = entry.get("client") or client_in(entry.get("request_headers", {}))
+    time = time_of(entry) or epoch_seconds(entry.get("response_headers", {}).get("date"))
+    entry |= _lacking(line, entry["path"], client, time)
+
+
+def _fill_exchange(exchange: Exchange, line: LogRecord) -> LogRecord:
+    """Add what an exchange lacks, and return that."""
+    if added := _lacking(line, exchange.target or "", exchange.client, exchange.time):
+        exchange.target = added.get("path", exchange.target)
+        exchange.client = added.get("client", exchange.client)
+        exchange.time = exchange.time or time_of(added)
+    return added
+
+
+def _lacking(line: LogRecord, target: str, client: str | None, time: float | None) -> LogRecord:
+    """Return the fields of an access line that a request with some others lacks."""
+    added = {} if "?" in target or target == line["path"] else {"path": line["path"]}
+    if not client and "client" in line:
+        added["client"] = line["client"]
+    if not time:
+        added |= {key: line[key] for key in ("timestamp", "local_time") if key in line}
+    return added
 
 
 def _key(entry: LogEntry) -> AccessLineKey:

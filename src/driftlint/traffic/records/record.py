@@ -72,11 +72,13 @@ class RereadableExchange(msgspec.Struct):
     read: Callable[[int, bytes], Iterator[LogRecord]]
     stream: str | None  # see `LogRecord`
     cached_record: LogRecord | None = None
+    added: LogRecord | None = None  # to the exchange, from another line
 
     def record(self) -> LogRecord:
         """Return the general reader's record of the line, which is read on first use."""
         if self.cached_record is None:
             [self.cached_record] = self.read(self.exchange.line, self.line)
+            self.cached_record |= self.added or {}
         return self.cached_record
 
 
@@ -194,12 +196,17 @@ def exchange_of(record: LogRecord, file: str) -> Exchange:
 def add_from_headers(exchange: Exchange) -> None:
     """Fill in an exchange's missing client, time and durations from its headers."""
     if exchange.client is None and (sent := exchange.request_headers):
-        exchange.client = values.client(next(filter(None, map(sent.get, _CLIENT_HEADERS)), None))
+        exchange.client = client_in(sent)
     if received := exchange.response_headers:
         if exchange.time is None:
             exchange.time = epoch_seconds(received.get("date"))
         if "server-timing" in received:
             _add_stage_times(exchange, received["server-timing"])
+
+
+def client_in(headers: Mapping[str, str]) -> str | None:
+    """Return the client that a request's headers name."""
+    return values.client(next(filter(None, map(headers.get, _CLIENT_HEADERS)), None))
 
 
 def _target(record: LogRecord) -> str | None:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+import msgspec
+
 from driftlint.core.values import UNSTATED, Json
 from driftlint.error_parsers.literals import read_literal
 from driftlint.traffic.records.json_text import MAX_DEPTH, parse
@@ -13,10 +15,8 @@ from driftlint.traffic.records.json_text import MAX_DEPTH, parse
 _MAX_LITERALS = 16
 _STRING = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'"""
 _OPENING = re.compile(r"""\bb['"]\s*[{\[]|\{\s*(?:['"}]|\w+: )|(?<![\w\]])\[\s*[{\['"]""")
-_USERS_TEXT = re.compile(
-    rf"""(?i:prompt|text|input|content|question|query|body|payload)s?(?:=|: | = )"""
-    rf"""(?!.[{{\[])({_STRING})"""
-)
+_LABEL = re.compile(r"(?i:prompt|text|input|content|question|query|body|payload)s?(?:=|: | = )")
+_USERS_TEXT = re.compile(rf"(?!.[{{\[])(?:{_STRING})")
 _STRING_OR_BRACKET = re.compile(rf"""{_STRING}|[\[\]{{}}'"]""", re.DOTALL)
 # What is no Python literal: an object's repr, and the bare keys and words of Node.js.
 _STRING_OR_FOREIGN = re.compile(
@@ -41,15 +41,20 @@ def printed_values(text: str) -> Iterator[Printed]:
     """Yield the outermost objects and arrays in a text, and none that a string in them quotes."""
     end = 0
     for _ in range(_MAX_LITERALS):
-        opening, quoted = _OPENING.search(text, end), _USERS_TEXT.search(text, end)
-        if quoted and not (opening and opening.start() < quoted.start()):
+        opening = _OPENING.search(text, end)
+        start = opening.start() if opening else len(text)
+        labels = _LABEL.finditer(text, end, start)
+        if quoted := next(filter(None, (_USERS_TEXT.match(text, e.end()) for e in labels)), None):
             end = quoted.end()
-            yield Printed(quoted.start(1), end, None)
-        elif opening:
-            start, end = opening.start(), _end_of(text, opening.start())
-            yield Printed(start, end, _value(text[start:end]))
-        else:
+            yield Printed(quoted.start(), end, None)
+        elif not opening:
             return
+        elif (value := _plain_repr(text[start:])) is not UNSTATED:
+            yield Printed(start, len(text), value)
+            return
+        else:
+            end = _end_of(text, start)
+            yield Printed(start, end, _value(text[start:end]))
 
 
 def with_json_values(text: str) -> str:
@@ -80,11 +85,30 @@ def _end_of(text: str, start: int) -> int:
     return len(text)
 
 
+def _plain_repr(text: str) -> Json:
+    """Return the value of a repr that differs from JSON only in its quotes and words, or UNSTATED.
+
+    That is most of them, and takes a tenth of the time of Python's parser.
+    """
+    if text[-1] not in "]}" or '"' in text or "\\" in text:
+        return UNSTATED
+    parts = text.split("'")
+    outside = "'".join(parts[::2])
+    outside = outside.replace("True", "true").replace("False", "false").replace("None", "null")
+    parts[::2] = outside.split("'")
+    if outside.count("{") + outside.count("[") <= MAX_DEPTH:
+        with suppress(ValueError):
+            return msgspec.json.decode('"'.join(parts))
+    return UNSTATED
+
+
 def _value(text: str) -> Json:
     if text[0] == "b":
         escaped = text[2:].removesuffix(text[1]).encode()
         raw = escaped.decode("unicode_escape", "replace").encode("latin-1", "replace")
         text = raw.decode(errors="replace")
+    if (value := _plain_repr(text)) is not UNSTATED:
+        return value
     with suppress(ValueError):
         return parse(text)
     if (value := read_literal(text)) is UNSTATED:

@@ -148,7 +148,7 @@ class ReadStats:
 
     @property
     def are_pieces_tied(self) -> bool:
-        """Whether the pieces of a file, whose stats these are, gave other requests than it would."""
+        """Whether these pieces of a file may have given other requests than the whole would."""
         is_doubtful = (each.explains(each.fewest_crashes) for each in self.unpaired.values())
         return self.dependencies.has_conflict or any(is_doubtful)
 
