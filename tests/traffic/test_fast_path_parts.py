@@ -5,7 +5,19 @@ import tempfile
 from random import Random
 
 import pytest
-from traffic.logs import ANSWER, ISO, SENT, TIME, WHOLE, facts, jsonl, read, read_text, use_reach
+from traffic.logs import (
+    ANSWER,
+    ISO,
+    PLAIN,
+    SENT,
+    TIME,
+    WHOLE,
+    facts,
+    jsonl,
+    read,
+    read_text,
+    use_reach,
+)
 from traffic.test_fast_path import MEANINGFUL, ODD, USUAL, use_only_the_general_reader
 from traffic.test_fast_path_wrappers import (
     BETWEEN,
@@ -20,6 +32,7 @@ from traffic.test_fast_path_wrappers import (
 from driftlint.core.errors import UnusableInput
 from driftlint.traffic import grouping
 from driftlint.traffic.records.names import FIELDS
+from driftlint.traffic.records.record import RereadableExchange
 
 OF_BOTH = {
     "level": ["info", "info", "info", "error", 30],
@@ -197,6 +210,22 @@ def test_only_the_first_lines_of_uvicorn_need_the_general_reader(wrap, tmp_path,
     read = [(e.client, e.target, e.logged_error.text[-12:]) for e in exchanges]
     assert read == [(f"192.0.2.{n}", f"/{n}", "unknown tier") for n in range(10, 60)]
     assert slow_lines & set(range(30, len(lines) + 1)) == set()
+
+
+@pytest.mark.parametrize("wrap", [bare, *WRAPPERS[:-1]])
+@pytest.mark.parametrize(("headers", "client"), [({}, "192.0.2.7"), ({"user-agent": "ios"}, "ios")])
+def test_a_record_is_filled_from_its_access_line_without_being_read_again(
+    wrap, headers, client, tmp_path, monkeypatch
+):
+    lines, rereads, reread = [], [], RereadableExchange.record
+    for n in range(50):
+        lines.append(json.dumps(PLAIN | {"request_id": f"r{n}", "request_headers": headers}))
+        request = f"POST /v1/score?n={n}"
+        lines.append(ACCESS[0].format(ip="192.0.2.7", port=1, request=request, status=200))
+    monkeypatch.setattr(RereadableExchange, "record", lambda e: rereads.append(e) or reread(e))
+    exchanges, _ = read_text(tmp_path, jsonl(*(wrap(line, 0, LATER, True) for line in lines)))
+    read = [(each.client, each.target) for each in exchanges]
+    assert (read, rereads) == ([(client, f"/v1/score?n={n}") for n in range(50)], [])
 
 
 def test_a_line_that_comes_long_after_its_request_is_still_joined(tmp_path, monkeypatch):

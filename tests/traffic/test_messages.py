@@ -12,6 +12,7 @@ from support.cli import FIXTURES, driftlint
 from traffic.logs import ISO, PLAIN, TIME, jsonl, read, read_text
 
 from driftlint.core.exchange import NoBody, Text
+from driftlint.traffic.records.reprs import printed_values
 from driftlint.traffic.records.tracebacks import plain_error
 
 NONE = NoBody.NOT_LOGGED
@@ -272,6 +273,36 @@ def test_the_calls_in_a_servers_log_are_not_its_requests(tmp_path):
     assert outcomes(tmp_path, call, error) == [(400, NONE, expected)]
     exchanges, stats = read_text(tmp_path, jsonl(call, error, access(502)))
     assert ([each.status for each in exchanges], stats.skipped["outgoing call"]) == ([502], 1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("load", [0.3, 1])
+def test_no_body_moves_where_rejections_log_none_and_requests_overlap(load, seed, tmp_path):
+    dice, time, lines = Random(seed), 0, []
+    for number in range(1200):
+        time, status = time + dice.expovariate(load), dice.choice([*[200] * 8, 422, 500])
+        lines += [(time, f"INFO received payload {{'n': {number}}}")] * (status != 422)
+        lines.append((time + dice.expovariate(1), access(status, f"/v1/score?n={number}")))
+    exchanges, _ = read_text(tmp_path, jsonl(*(line for _, line in sorted(lines))))
+    with_bodies = [each for each in exchanges if each.request is not NONE]
+    assert len(with_bodies) > 150
+    assert all(each.target == f"/v1/score?n={each.request['n']}" for each in with_bodies)
+
+
+@pytest.mark.parametrize("after", ["", " (took {'ms': 3})"])
+def test_a_printed_value_is_read_as_it_was(after):
+    dice = Random(0)
+    scalars = [None, True, False, 0, -1.5, 1e22, 10**30, "None", "True'", 'a"', "é\\", "]}", "\n"]
+
+    def value(depth):
+        members = (value(depth - 1) for _ in range(dice.randrange(3) * bool(depth)))
+        keyed = {dice.choice(("None", "it's", "k")): each for each in members}
+        return dice.choice((keyed, list(keyed.values()), dice.choice(scalars)))
+
+    for sent in ({"a": value(3)} for _ in range(500)):
+        printed = next(printed_values(f"got {sent!r}{after}"))
+        assert (printed.start, printed.end) == (4, 4 + len(repr(sent)))
+        assert repr(printed.value) == repr(sent)
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,9 @@ class OpenBodies:
     def __init__(self) -> None:
         self._counts = Counter[LogLabels]()
         self._paths: set[str] = set()  # whose bodies are logged
-        self._logs_rejected = False  # a handler that logs a body never sees such a request
+        # The rejections that surely logged a body, less those that surely did not. A handler that
+        # logs bodies never sees the requests that its framework rejects.
+        self._lead = 0
 
     @property
     def is_idle(self) -> bool:
@@ -60,9 +62,12 @@ class OpenBodies:
                 self._counts[item.labels] += item.has_owner and not item.is_given
         elif arrival := item.given.get("request"):
             self._follow_answered(item, arrival)
-        elif self._paths and item.path in self._paths and self._counts[item.labels]:
+        elif self._paths and item.path in self._paths:
             is_rejected = 400 <= (item.facts.get("status") or 0) < 500
-            self._counts[item.labels] -= self._logs_rejected or not is_rejected
+            if self._counts[item.labels]:
+                self._counts[item.labels] -= self._lead > 0 or not is_rejected
+            else:
+                self._lead -= is_rejected
 
     def _follow_answered(self, request: HeldRequest, arrival: HeldMessage) -> None:
         if arrival.note and arrival.note.tag and arrival.note.tag == request.tag:
@@ -73,5 +78,5 @@ class OpenBodies:
             notes = (each.note for role, each in request.given.items() if role != "response")
             bodies = [e.fields["request_body"] for e in notes if e and "request_body" in e.fields]
             arrival.is_doubtful |= bodies[:1] != bodies[-1:]
-            self._logs_rejected |= not arrival.is_doubtful
-            self._counts[arrival.labels] += not self._logs_rejected
+            self._lead += not arrival.is_doubtful
+            self._counts[arrival.labels] += arrival.is_doubtful and self._lead <= 0

@@ -113,8 +113,9 @@ class MessagePairing:
         return self._habits.get(note.kind) or Habit()
 
     def _had_better_wait(self, at: int, note: Note) -> bool:
-        """Whether the unread items may hold a request with a message's id, or a surer message."""
+        """Whether the unread items may hold a request with a message's id, or a rival for it."""
         is_at_the_edge = note.strength is not Strength.SURE and at + NEARBY >= self._held.unread
+        is_at_the_edge |= note.role == "request" and at + REACH // 2 >= self._held.unread
         return is_at_the_edge or bool(note.tag and not self.habit(note).given)
 
     def _pair_by_id(self, at: int, placed: HeldMessage, note: Note) -> None:
@@ -235,23 +236,23 @@ class MessagePairing:
             placed.is_doubtful |= self._is_overtaken(index, placed, note)
 
     def _is_overtaken(self, index: int, placed: HeldMessage, note: Note) -> bool:
-        """Whether a rejection that logged no body came between a body and its own request."""
-        request = self._held.items[index]
+        """Whether a rejection that logged no body came between a body and its own request.
+
+        Then the other answers soon outnumber the bodies.
+        """
+        request, bodies = self._held.items[index], 0
         if not isinstance(request, HeldRequest) or not 400 <= request.facts["status"] < 500:
             return False
-        for at, item in enumerate(self._held.items[index + 1 : index + REACH], index + 1):
-            labels = item.entry.part.labels if isinstance(item, UnreadMessage) else item.labels
-            if not is_same_source(labels, placed.labels):
+        for item in self._held.items[index + 1 : min(index + REACH, self._held.unread)]:
+            if isinstance(item, UnreadMessage) or not is_same_source(item.labels, placed.labels):
                 continue
-            if not isinstance(item, HeldRequest):
-                note_there = item.note if isinstance(item, HeldMessage) else None
-                if at >= self._held.unread or (note_there and note_there.role == "request"):
-                    return False
-            else:
-                is_alike = item.path == request.path and _fits(placed, note, item)
-                if is_alike and not 400 <= item.facts["status"] < 500:
-                    return True
-        return False
+            if isinstance(item, HeldMessage):
+                bodies += bool(item is not placed and item.note and item.note.role == "request")
+            elif item.path == request.path and _fits(placed, note, item):
+                bodies -= not 400 <= item.facts["status"] < 500
+            if not 0 <= bodies < NEARBY:
+                break
+        return bodies < 0
 
 
 def _kind(placed: HeldMessage) -> tuple[str, ...] | None:
