@@ -202,6 +202,22 @@ def write_every_kind(folder):
     return folder
 
 
+def write_layers(folder, server=plain):
+    """A server's log with a proxy's, and a log of errors for its failures, which it lacks."""
+
+    def proxy(record, number):
+        return [line.partition("| ")[2] for line in compose(record, number)][1:]
+
+    def errors(record, number):
+        lines = [*crashes_without_lines(record, 0)][: 5 * (record["status"] == 500)]
+        lines = [line.replace("/v1/embeddings", record["path"]) for line in lines]
+        return [f"{record['timestamp']} {line}" for line in lines]
+
+    folder.mkdir()
+    layouts = {"server": server, "proxy": proxy, "errors": errors}
+    return [write(folder / f"{name}.log", layout) for name, layout in layouts.items()]
+
+
 def use_small_shards(monkeypatch, size=40_000):
     monkeypatch.setattr(run, "MIN_POOL_BYTES", 0)
     monkeypatch.setattr(plan, "SMALLEST_SHARD", size)

@@ -51,6 +51,14 @@ def test_a_file_that_cannot_be_cut_into_ranges_is_read_by_workers(layout, pack, 
     assert sharded(*arguments, "--jobs", 2, before=before) == alone
 
 
+def test_workers_send_back_the_requests_that_have_to_be_paired(tmp_path):
+    arguments = "triage", *kit.write_layers(tmp_path / "logs"), "--format", "json"
+    before = f"{SMALL_SHARDS}; shards.read_together = lambda logs, *_, **__: iter(logs)"
+    alone = sharded(*arguments, "--jobs", 1)
+    assert alone.report["coverage"]["skipped"]["logged twice"] == 300
+    assert sharded(*arguments, "--jobs", 2, before=before) == alone
+
+
 def test_progress_is_told_while_workers_go_through_one_archive(tmp_path, monkeypatch):
     lines = kit.write(tmp_path / "log", kit.access).read_bytes() + b"\n"
     padded = lines + (b" " * 1000 + b"\n") * 1000

@@ -219,6 +219,20 @@ def test_each_worker_has_a_part_of_one_file(layout, pack, kind, workers, tmp_pat
     assert calls[-1] == (log.stat().st_size,) * 2
 
 
+@pytest.mark.parametrize("has_proxy", [False, True])
+@pytest.mark.parametrize(
+    "layout", [kit.plain, kit.two_lines, kit.late_uvicorn_pairs, kit.late_parts]
+)
+def test_workers_read_the_logs_of_several_layers(layout, has_proxy, workers, tmp_path, monkeypatch):
+    server, proxy, errors = kit.write_layers(tmp_path / "logs", layout)
+    logs = [server, *[proxy] * has_proxy, errors]
+    use_small_shards(monkeypatch, 4000)
+    assert (report := triaged(*logs, jobs=4)) == triaged(*logs, jobs=1)
+    assert json.loads(report[0])["coverage"]["records"] == 300
+    assert "KeyError" in report[0]
+    assert len(workers.read) > 4
+
+
 def test_the_output_of_compose_is_paired_by_one_process(workers, tmp_path):
     log = write(tmp_path / "log", kit.compose)
     assert (report := triaged(log, jobs=4)) == triaged(log, jobs=1)

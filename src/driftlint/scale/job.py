@@ -10,6 +10,7 @@ from driftlint.evidence.collect.settings import TallySettings
 from driftlint.spec import Contract
 from driftlint.spec.files import SpecFiles, memory_reader
 from driftlint.spec.node import Node
+from driftlint.traffic.layers import Layers
 
 # A contract fills its caches as it is used, so a worker's threads do not share one.
 _latest = threading.local()
@@ -22,6 +23,7 @@ class Job:
     fields: LogFields
     settings: TallySettings = field(repr=False)
     spec_files: dict[str, bytes] = field(repr=False)  # the root first; empty without a spec
+    layers: Layers = field(default_factory=dict)  # if the parent pairs them, as on one machine
 
 
 def spec_files(contract: Contract | None) -> dict[str, bytes]:

@@ -14,8 +14,10 @@ from typing import Any, Self
 
 from driftlint.core.errors import UnusableInput
 from driftlint.scale.job import Job
+from driftlint.scale.progress import keeper
 from driftlint.scale.worker import STOP, BytesRead, receive, send
 from driftlint.scale.workers import Item, WorkItem, WorkResult
+from driftlint.traffic.aside import Batch
 from driftlint.traffic.io.blocks import ByteCounter
 from driftlint.traffic.io.stopping import is_stop_requested
 
@@ -79,6 +81,10 @@ class Pool:
                 if isinstance(answer, BytesRead):
                     self._advance(answer.size)
                     watch(process, item, told + answer.size)
+                    continue
+                if isinstance(answer, Batch):
+                    keeper.get()(answer)
+                    watch(process, item, told)
                     continue
                 if told:
                     self._advance(-told)  # the caller counts a finished item whole

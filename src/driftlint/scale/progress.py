@@ -1,8 +1,9 @@
-"""Tells how far a process of the pool is with a shard that goes through a whole log."""
+"""Tells the parent of a pool how far a process is with its shard, and what it has set aside."""
 
 from collections.abc import Callable
 from contextvars import ContextVar
 
+from driftlint.traffic.aside import BatchKeeper
 from driftlint.traffic.io.blocks import ByteCounter
 from driftlint.traffic.shares import WorkShare
 
@@ -10,6 +11,7 @@ STEP = 2**20  # bytes
 
 # Unset where there is no one to tell, as on a cluster.
 listener = ContextVar[Callable[[int], None] | None]("listener", default=None)
+keeper = ContextVar[BatchKeeper]("keeper")  # set in the parent too, which reads what remains
 
 
 def counter_for(share: WorkShare) -> ByteCounter:

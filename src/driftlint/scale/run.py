@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +13,14 @@ from driftlint.evidence.collect.settings import TallySettings
 from driftlint.evidence.collect.tally import Tally
 from driftlint.scale.job import Job, open_every_file, spec_files
 from driftlint.scale.plan import plan
-from driftlint.scale.shards import FileShard, ShardResult, read_joined, tally_together
+from driftlint.scale.progress import keeper
+from driftlint.scale.shards import (
+    FileShard,
+    ShardResult,
+    read_joined,
+    tally_exchanges,
+    tally_together,
+)
 from driftlint.scale.spread import spread
 from driftlint.spec import Contract
 from driftlint.traffic.io.blocks import ByteCounter
@@ -50,15 +57,17 @@ def tally_logs(
     result, remaining = ShardResult(), logs
     files = FileShard(tuple(log for log in logs if log.size is not None))
     is_remote = cluster is not None and files.logs
-    layers = {} if is_remote else layers_of(logs, fields)  # such logs are read together
+    layers = {} if is_remote else layers_of(logs, fields)
     if cluster is not None and is_remote:
         result, remaining, layers = _on_cluster(
             logs, Job(fields, settings, spec_files(contract)), cluster, advance
         )
-    elif files.size >= MIN_POOL_BYTES and not layers and (count := jobs or _cores()) > 1:
-        result, remaining = _in_pool(
-            logs, Job(fields, settings, spec_files(contract)), count, advance
-        )
+    elif files.size >= MIN_POOL_BYTES and (count := jobs or _cores()) > 1:
+        job = Job(fields, settings, spec_files(contract), layers)
+        if layers:
+            result, remaining = _layers_in_pool(logs, job, contract, count, advance), []
+        else:
+            result, remaining = _in_pool(logs, job, count, advance)
     total = tally_together(FileShard(tuple(remaining), layers), fields, contract, settings, advance)
     total.merge(result)
     stats.merge(total.stats)
@@ -80,6 +89,24 @@ def _in_pool(
         if (len(planned.shards) == 1 and not planned.shared) or is_stop_requested():
             return ShardResult(), logs
         return spread(logs, planned, pool, advance)
+
+
+def _layers_in_pool(
+    logs: list[Log], job: Job, contract: Contract | None, jobs: int, advance: ByteCounter
+) -> ShardResult:
+    """Return the result for logs that the pool reads, and whose requests this process pairs."""
+    from driftlint.traffic.overlap import Overlap
+
+    with closing(Overlap()) as overlap:
+        keeper.set(overlap.keep)
+        result, remaining = _in_pool(logs, job, jobs, advance)
+        rest = FileShard(tuple(remaining), job.layers)
+        result.merge(
+            tally_together(rest, job.fields, contract, job.settings, advance, is_paired_later=True)
+        )
+        paired = overlap.requests(job.layers, result.stats)
+        result.merge(tally_exchanges(paired, contract, job.settings, ReadStats()))
+    return result
 
 
 def _on_cluster(

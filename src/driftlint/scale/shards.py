@@ -12,8 +12,9 @@ from driftlint.evidence.collect.gather import collect
 from driftlint.evidence.collect.settings import TallySettings
 from driftlint.evidence.collect.tally import Tally
 from driftlint.scale.job import Job, contract_of
-from driftlint.scale.progress import counter_for
+from driftlint.scale.progress import counter_for, keeper
 from driftlint.spec import Contract
+from driftlint.traffic.aside import set_aside
 from driftlint.traffic.by_id import IdPattern, are_tied, is_in, read_by_id
 from driftlint.traffic.grouping import LateLine
 from driftlint.traffic.io.blocks import ByteCounter
@@ -100,9 +101,8 @@ def read_shard(job: Job, shard: Shard) -> ShardResult | None:
     else:
         entries = read_logs(shard.logs, job.fields, stats)
     try:
-        return tally_exchanges(
-            _complete_only(entries, stats), contract_of(job), job.settings, stats
-        )
+        exchanges = _complete_only(entries, stats)
+        return tally_exchanges(exchanges, contract_of(job), job.settings, stats, job.layers)
     except _NeedsJoining:
         return None
 
@@ -117,7 +117,7 @@ def read_share(job: Job, shard: LogShare) -> ShardResult | None:
     def read(is_eager: bool, advance: ByteCounter) -> ShardResult:
         stats = ReadStats()
         exchanges = joined(_entries_of(shard, job.fields, stats, advance), stats, is_eager=is_eager)
-        return tally_exchanges(exchanges, contract_of(job), job.settings, stats)
+        return tally_exchanges(exchanges, contract_of(job), job.settings, stats, job.layers)
 
     try:
         return _eagerly(read, counter_for(shard.share))
@@ -136,13 +136,19 @@ def tally_together(
     contract: Contract | None,
     settings: TallySettings,
     advance: ByteCounter,
+    *,
+    is_paired_later: bool = False,
 ) -> ShardResult:
     """Return the result of reading logs together in this process."""
+    logs, layers = files.logs, files.layers
 
     def read(is_eager: bool, advance: ByteCounter) -> ShardResult:
-        stats, logs = ReadStats(), files.logs
-        exchanges = read_together(logs, files.layers, fields, stats, advance, is_eager=is_eager)
-        return tally_exchanges(exchanges, contract, settings, stats)
+        stats = ReadStats()
+        exchanges = read_together(
+            logs, layers, fields, stats, advance, is_eager=is_eager, is_paired_later=is_paired_later
+        )
+        aside = layers if is_paired_later else None
+        return tally_exchanges(exchanges, contract, settings, stats, aside)
 
     is_rereadable = total_bytes(files.logs) is not None
     return _eagerly(read, advance) if is_rereadable else read(False, advance)
@@ -153,11 +159,17 @@ def tally_exchanges(
     contract: Contract | None,
     settings: TallySettings,
     stats: ReadStats,
+    layers: Layers | None = None,
 ) -> ShardResult:
-    """Collect the exchanges into a result, which notes whether there were any."""
+    """Collect the exchanges into a result, which notes whether there were any.
+
+    Those that have to be paired across `layers` go to the `keeper` instead.
+    """
     if (first := next(exchanges, None)) is None:
         return ShardResult(stats=stats)
     exchanges = chain([first], exchanges)
+    if layers:
+        exchanges = set_aside(exchanges, layers, stats, keeper.get())
     if not settings.window.is_open:
         exchanges = noting_dropped(exchanges, settings.window, stats)
     tally = collect(exchanges, contract, settings)

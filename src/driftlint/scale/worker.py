@@ -38,6 +38,7 @@ def serve() -> None:
             os._exit(0)
 
     progress.listener.set(lambda size: answer(BytesRead(size)))
+    progress.keeper.set(answer)
     while True:
         answer(_run(*requests.get()))
         gc.collect()  # a collector has cycles, which would keep each shard's tally

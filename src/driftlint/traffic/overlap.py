@@ -1,17 +1,16 @@
 """Counts a request once that both a proxy and the server behind it have logged."""
 
-import marshal
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing
-from dataclasses import fields
-from typing import Any, NamedTuple
-from zlib import crc32
+from contextlib import closing, contextmanager
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
 
 from driftlint.core.errors import UnusableInput
-from driftlint.core.exchange import Cut, Event, Exchange, NoBody, Stream, Text
-from driftlint.core.grpc import is_grpc_call
-from driftlint.traffic.layers import SHORTEST_UNIQUE_ID, Layers
+from driftlint.core.exchange import Exchange, NoBody
+from driftlint.traffic.aside import COLUMNS, Batch, set_aside, unpacked
+from driftlint.traffic.layers import Layers
 from driftlint.traffic.records.signs import outwards
 from driftlint.traffic.records.stats import LOGGED_TWICE, ORPHAN, ReadStats
 
@@ -20,16 +19,23 @@ _ZONE_STEP_S, _MAX_ZONE_S = 900, 14 * 3600
 _MOST_ERRORS = 0.6  # of the errors must find a failure, or they are another program's
 _MOST = 0.8  # of the requests of the smaller log must be in both, or the two are of different ones
 
-_FIELDS = [each.name for each in fields(Exchange)]
-_BODIES = ("request", "response", "logged_error")
-_KINDS = (Cut, Text, Stream, Event)
-
-_TABLES = """
-    CREATE TABLE requests (layer, source, key, path, id, time, seconds, place, error, status, rpc);
+_TABLES = f"""
+    PRAGMA journal_mode = OFF;
+    CREATE TABLE arrived (reading, {COLUMNS.removesuffix(", exchange")});
     CREATE TABLE contents (exchange);
-    CREATE TABLE pairs (outer_row INTEGER PRIMARY KEY, inner_row, is_sure);
+    CREATE TABLE readings (reading PRIMARY KEY);
+    CREATE TABLE layers (source PRIMARY KEY, layer);
+    CREATE TABLE pairs (outer_row INTEGER PRIMARY KEY, inner_row INTEGER, is_sure);
     CREATE INDEX by_inner_row ON pairs (inner_row);
     CREATE TABLE proposed (outer_row, inner_row, is_sure);
+"""
+# In the order of the logs, whichever process sent its batches first.
+_REQUESTS = """
+    CREATE TABLE requests AS SELECT
+        arrived.layer + coalesce(layers.layer, 0) AS layer, source, key, path, id, time, seconds,
+        0.0 AS place, error, status, rpc, arrived.rowid AS content
+    FROM arrived LEFT JOIN layers USING (source) WHERE reading IN readings
+    ORDER BY file, line, id, content
 """
 _INNER = "layer < :layer AND rowid NOT IN (SELECT outer_row FROM pairs)"
 _OUTER = "layer = :layer"
@@ -72,17 +78,16 @@ _IN_TIME = f"""
     ORDER BY {{1}} DESC, rowid DESC
 """
 _ORPHANS = f"""
-    DELETE FROM contents WHERE rowid IN (
-        SELECT rowid FROM requests WHERE source = ? AND {_CRASHES}
-        AND rowid NOT IN (SELECT outer_row FROM pairs)
-    )
+    DELETE FROM requests WHERE source = ? AND {_CRASHES}
+    AND rowid NOT IN (SELECT outer_row FROM pairs)
 """
 _KEPT = """
-    SELECT exchange, rowid FROM contents WHERE rowid NOT IN (SELECT outer_row FROM pairs)
-"""
-_DUPLICATES = """
-    SELECT exchange, is_sure FROM pairs JOIN contents ON contents.rowid = outer_row
-    WHERE inner_row = ? ORDER BY outer_row
+    SELECT kept.rowid, own.exchange, other.exchange, is_sure FROM requests AS kept
+    CROSS JOIN contents AS own ON own.rowid = kept.content
+    LEFT JOIN pairs ON inner_row = kept.rowid
+    LEFT JOIN requests AS twin ON twin.rowid = outer_row
+    LEFT JOIN contents AS other ON other.rowid = twin.content
+    WHERE kept.rowid NOT IN (SELECT outer_row FROM pairs) ORDER BY kept.rowid, outer_row
 """
 
 
@@ -102,107 +107,83 @@ class _Extent(NamedTuple):
     last: float
 
 
+class Overlap:
+    """Holds the exchanges that were set aside, in an unnamed temporary database, and pairs them."""
+
+    def __init__(self) -> None:
+        self._database = sqlite3.connect("")
+        self._database.executescript(_TABLES)
+
+    def close(self) -> None:
+        """Remove the database."""
+        self._database.close()
+
+    def keep(self, batch: Batch) -> None:
+        """Add a batch, from any process."""
+        rows = ((batch.reading, *row[:-1]) for row in batch.rows)
+        with _needing_room():
+            marks = ", ".join("?" * len(batch.rows[0]))
+            self._database.executemany(f"INSERT INTO arrived VALUES ({marks})", rows)
+            contents = (row[-1:] for row in batch.rows)
+            self._database.executemany("INSERT INTO contents VALUES (?)", contents)
+
+    def requests(self, layers: Layers, stats: ReadStats) -> Iterator[Exchange]:
+        """Yield the exchanges of the readings in `stats`, those that several layers logged as one.
+
+        They are paired by id, or else by method, path, status and time or order.
+        """
+        database, may_shift = self._database, bool(stats.without_zone)
+        with _needing_room():
+            database.executemany("INSERT INTO readings VALUES (?)", zip(stats.readings))
+            named = zip(map(ascii, layers), layers.values(), strict=True)
+            database.executemany("INSERT INTO layers VALUES (?, ?)", named)
+            database.execute(_REQUESTS)
+            database.execute(_WITHOUT_GRPC_STATUS)
+            for layer in range(1, max(layers.values()) + 1):
+                _pair(database, {"layer": layer}, may_shift=may_shift)
+            _pair_crashes(database, may_shift=may_shift)
+            _drop_orphans(database, stats)
+            for _, rows in groupby(database.execute(_KEPT), itemgetter(0)):
+                yield _as_one(rows, stats)
+
+
 def counted_once(
     exchanges: Iterable[Exchange], layers: Layers, stats: ReadStats
 ) -> Iterator[Exchange]:
-    """Yield the exchanges, with those that several layers logged made one.
+    """Yield the exchanges, with those that several layers or containers logged made one."""
+    with closing(Overlap()) as overlap:
+        yield from set_aside(exchanges, layers, stats, overlap.keep)
+        yield from overlap.requests(layers or _layers_of_containers(stats), stats)
 
-    Without `layers`, those are the containers in Compose's output. Requests are paired by id,
-    or else by method, path, status and time or order. Until then they wait
-    in an unnamed temporary database.
-    """
-    has_proxy, with_access_lines = not layers or any(layers.values()), set[str]()
+
+@contextmanager
+def _needing_room() -> Iterator[None]:
     try:
-        with closing(sqlite3.connect("")) as database:
-            database.executescript(_TABLES)
-            for exchange in exchanges:
-                source = exchange.file if layers else dict(exchange.labels).get("container")
-                has_failed = exchange.status == 424 or (exchange.status or 0) >= 500
-                is_layered = source in (layers or stats.containers) and (has_proxy or has_failed)
-                if not exchange.is_only_an_error:
-                    with_access_lines.add(source or "")
-                if exchange.is_only_an_error or is_layered:
-                    _insert(database, exchange, source or "")
-                else:
-                    yield exchange
-            layers = layers or _layers_of_containers(stats)
-            database.execute("CREATE INDEX by_source ON requests (source)")
-            named = ((layer, ascii(source)) for source, layer in layers.items())
-            layering = "UPDATE requests SET layer = ? WHERE source = ? AND layer NOT NULL"
-            database.executemany(layering, named)
-            database.execute(_PLACES)
-            database.execute(_WITHOUT_GRPC_STATUS)
-            for layer in range(1, max(layers.values()) + 1):
-                _pair(database, {"layer": layer}, may_shift=bool(stats.without_zone))
-            _pair_crashes(database, may_shift=bool(stats.without_zone))
-            _drop_orphans(database, with_access_lines, stats)
-            for content, row in database.execute(_KEPT):
-                exchange = _unpacked(content)
-                for duplicate, is_sure in database.execute(_DUPLICATES, (row,)):
-                    if (other := _unpacked(duplicate)).is_only_an_error:
-                        _add_traceback(exchange, other, is_sure=is_sure)
-                    else:
-                        stats.skipped[LOGGED_TWICE] += 1
-                        _fill(exchange, other, is_sure=is_sure)
-                yield exchange
+        yield
     except sqlite3.OperationalError as error:
         remedy = "Set TMPDIR to a folder with room for a copy of the logs"
         raise UnusableInput(f"Cannot compare the logs' requests: {error}. {remedy}.") from None
+
+
+def _as_one(rows: Iterable[tuple[int, bytes, bytes | None, bool]], stats: ReadStats) -> Exchange:
+    exchange = None
+    for _, own, duplicate, is_sure in rows:
+        exchange = exchange or unpacked(own)
+        if duplicate is None:
+            break
+        if (other := unpacked(duplicate)).is_only_an_error:
+            _add_traceback(exchange, other, is_sure=is_sure)
+        else:
+            stats.skipped[LOGGED_TWICE] += 1
+            _fill(exchange, other, is_sure=is_sure)
+    assert exchange
+    return exchange
 
 
 def _layers_of_containers(stats: ReadStats) -> Layers:
     ranks = {name: outwards(signs) for name, (_, signs) in stats.containers.items()}
     order = sorted(set(ranks.values()))
     return {name: order.index(rank) for name, rank in ranks.items()}
-
-
-def _insert(database: sqlite3.Connection, exchange: Exchange, source: str) -> None:
-    path = ascii((exchange.target or "").partition("?")[0].rstrip("/"))[1:-1]
-    is_grpc = exchange.grpc_status or is_grpc_call(exchange.method, exchange.target, None)
-    key = f"{exchange.method} {exchange.status} {path.rpartition('/')[2]}"  # less any prefix
-    request_id = exchange.request_id or ""
-    has_error = exchange.logged_error is not NoBody.NOT_LOGGED
-    row = (
-        *(None if exchange.is_only_an_error else 0, ascii(source), key, path),
-        ascii(request_id) if len(request_id) >= SHORTEST_UNIQUE_ID else None,
-        *(exchange.time, (exchange.duration_ms or 0) / 1000),
-        crc32(ascii(exchange.logged_error).encode()) if has_error else 0,
-        *(exchange.status, path if is_grpc else None),
-    )
-    database.execute("INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, 0, ?, ?, ?)", row)
-    database.execute("INSERT INTO contents VALUES (?)", (_packed(exchange),))
-
-
-def _packed(exchange: Exchange) -> bytes:
-    values = {name: getattr(exchange, name) for name in _FIELDS}
-    values |= {name: _as_plain(values[name]) for name in _BODIES}
-    return marshal.dumps((values, exchange.response is exchange.logged_error))
-
-
-def _unpacked(content: bytes) -> Exchange:
-    values, has_only_error = marshal.loads(content)
-    exchange = Exchange(**values | {name: _as_body(values[name]) for name in _BODIES})
-    exchange.response = exchange.logged_error if has_only_error else exchange.response
-    return exchange
-
-
-def _as_plain(body: Any) -> Any:
-    """Return a body with each of our types as a tuple, which no JSON value is."""
-    if type(body) is NoBody:
-        return NoBody.__name__, body.value
-    if type(body) is tuple:
-        return tuple.__name__, *map(_as_plain, body)
-    if type(body) in _KINDS:
-        return type(body).__name__, *(_as_plain(getattr(body, e.name)) for e in fields(body))
-    return body
-
-
-def _as_body(plain: Any) -> Any:
-    if type(plain) is not tuple:
-        return plain
-    members = tuple(map(_as_body, plain[1:]))
-    kinds = {kind.__name__: kind for kind in (NoBody, *_KINDS)}
-    return kinds[plain[0]](*members) if plain[0] in kinds else members
 
 
 def _pair(database: sqlite3.Connection, layer: dict[str, int], *, may_shift: bool) -> None:
@@ -240,6 +221,8 @@ def _propose(
 ) -> int:
     """Replace the proposed pairs with those of an inner and an outer side, and count them."""
     database.execute("DELETE FROM proposed")
+    if shift is None:
+        database.execute(_PLACES)
     order = "place" if shift is None else "coalesce(time, 0)"
     inner_rows, outer_rows = (
         map(_Row._make, database.execute(query.format(each, order), layer)) for each in sides
@@ -248,12 +231,10 @@ def _propose(
     return database.executemany("INSERT INTO proposed VALUES (?, ?, ?)", found).rowcount
 
 
-def _drop_orphans(
-    database: sqlite3.Connection, with_access_lines: set[str], stats: ReadStats
-) -> None:
+def _drop_orphans(database: sqlite3.Connection, stats: ReadStats) -> None:
     """Drop the errors that no failure has claimed, if their source has no access lines."""
     sources = database.execute(f"SELECT DISTINCT source FROM requests WHERE {_CRASHES}").fetchall()
-    known = set(map(ascii, with_access_lines))
+    known = set(map(ascii, stats.with_access_lines))
     orphaned = [row for row in sources if known and row[0] not in known]
     if (count := database.executemany(_ORPHANS, orphaned).rowcount) > 0:
         stats.skipped[ORPHAN] += count

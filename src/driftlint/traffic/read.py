@@ -46,10 +46,11 @@ def read_together(
     advance: ByteCounter | None = None,
     *,
     is_eager: bool = False,
+    is_paired_later: bool = False,
 ) -> Iterator[Exchange]:
     """Yield the requests in some logs, each once, however many lines it has.
 
-    See `joined` for `is_eager`.
+    See `joined` for `is_eager`. With `is_paired_later`, each layer's own requests are given.
     """
     files = _entries_by_file(logs, LogFieldReader(fields), stats, advance)
     entries = chain.from_iterable(files)
@@ -57,10 +58,11 @@ def read_together(
         if type(entry) is Exchange and not (layers or stats.containers):
             yield entry
             continue
-        is_eager &= not (layers or stats.containers)  # whose requests are paired by their order
         exchanges = joined(chain([entry], entries), stats, is_eager=is_eager)
         for exchange in exchanges:
-            if layers or stats.containers:  # Compose prints several layers as one log
+            if (
+                layers or stats.containers
+            ) and not is_paired_later:  # Compose prints several layers as one log
                 from driftlint.traffic.overlap import counted_once
 
                 yield from counted_once(chain([exchange], exchanges), layers, stats)

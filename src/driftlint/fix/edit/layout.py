@@ -26,7 +26,7 @@ class Edit(NamedTuple):
     text: str = ""
 
 
-class CollectionLayout(msgspec.Struct, frozen=True):
+class CollectionLayout(msgspec.Struct, frozen=True, dict=True):
     """The positions of the members of one mapping or list in a file's text.
 
     Edits must leave at least one of the members in place.

@@ -105,6 +105,10 @@ class ReadStats:
     # For each container that Compose names, whether it served more than GETs, and of what layer.
     containers: dict[str, tuple[bool, Signs]] = field(default_factory=dict, compare=False)
     delivered: set[str] = field(default_factory=set, compare=False)  # ids of a queue's messages
+    # Each reading that set exchanges aside has a random name, so those of one that was discarded
+    # can be left out. Files or containers with access lines are noted for their pairing too.
+    readings: set[bytes] = field(default_factory=set, compare=False)
+    with_access_lines: set[str] = field(default_factory=set, compare=False)
     # By file and line: the exception and frame of a start that failed.
     failed_starts: dict[tuple[str, int], str] = field(default_factory=dict)
     unread_objects: UnreadObjects = field(default_factory=dict, compare=False)
@@ -190,6 +194,8 @@ class ReadStats:
         self.outside_window.update(other.outside_window)
         self.untimed.update(other.untimed)
         self.without_zone |= other.without_zone
+        self.readings |= other.readings
+        self.with_access_lines |= other.with_access_lines
         self.failed_starts |= other.failed_starts
         for key, shapes in other.unread_objects.items():
             self.unread_objects.setdefault(key, set()).update(shapes)
