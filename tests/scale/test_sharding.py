@@ -22,6 +22,7 @@ from driftlint.scale import pool, tally_logs
 from driftlint.scale.shards import FileShard, LogShare, read_shard, read_share
 from driftlint.traffic import grouping
 from driftlint.traffic import read as reading
+from driftlint.traffic.records.record import line_of
 from driftlint.traffic.spans import LogSpan, LogStripes
 
 ALL_LAYOUTS = [*kit.DIVISIBLE, *kit.TIED, *kit.CUT_BY_LUCK]
@@ -76,7 +77,7 @@ def test_sections_lose_and_repeat_nothing(layout, workers, tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
-@pytest.mark.parametrize("layout", kit.WITH_ERRORS)
+@pytest.mark.parametrize("layout", [*kit.WITH_ERRORS, kit.uvicorn_pairs])
 def test_each_worker_has_its_sections_of_a_log_with_text(
     layout, pack, workers, tmp_path, monkeypatch
 ):
@@ -87,6 +88,26 @@ def test_each_worker_has_its_sections_of_a_log_with_text(
     monkeypatch.setattr(reading, "read_file", lambda *_: pytest.fail("the file was read whole"))
     assert json.loads(triaged(log, jobs=4)[0])["coverage"]["records"] == 300
     assert [shard.are_sections for shard in workers.read[-4:]] == [True] * 4
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("lag", "lost"), [(0.01, 0), (0.3, 0), (30, 0), (0.01, 0.005)])
+def test_sections_pair_access_lines_with_records_as_one_reader_does(
+    lag, lost, order, tmp_path, monkeypatch
+):
+    dice, time, lines = Random(0), 0, []
+    for number in range(1500):
+        time, status = time + dice.expovariate(1), dice.choice([*[200] * 30, 404, 422])
+        record = {"method": "POST", "path": "/a", "status": status, "request_body": {"n": number}}
+        lines += [(time, json.dumps(record))] * (dice.random() >= lost)
+        [access] = kit.access(record | {"path": f"/a?n={number}"}, number)
+        lines.append((time + order * lag * dice.expovariate(1), access))
+    log = "\n".join(line for _, line in sorted(lines))
+    uncut, stats = read_text(tmp_path, log)
+    use_small_sections(monkeypatch, 501, 200)
+    cut, cut_stats = read_text(tmp_path, log)
+    assert (sorted(cut, key=line_of), cut_stats) == (sorted(uncut, key=line_of), stats)
+    assert len(cut) == 1500
 
 
 @pytest.mark.parametrize("layout", [kit.access, kit.two_lines])
@@ -191,7 +212,7 @@ def test_lines_that_stand_alone_are_read_once_and_in_spans(layout, workers, tmp_
 
 
 def test_files_that_start_with_tied_lines_are_read_whole_and_side_by_side(workers, tmp_path):
-    checked(*(write(tmp_path / name, kit.uvicorn_pairs) for name in "12"), jobs=4)
+    checked(*(write(tmp_path / name, kit.printed_bodies) for name in "12"), jobs=4)
     assert [type(shard) for shard in workers.read] == [FileShard, FileShard]
 
 
@@ -200,7 +221,7 @@ def test_files_that_start_with_tied_lines_are_read_whole_and_side_by_side(worker
     [
         (kit.two_lines, bytes, LogShare),
         (kit.two_lines, gzip.compress, LogShare),
-        (kit.uvicorn_pairs, bytes, LogShare),
+        (kit.printed_bodies, bytes, LogShare),
         (kit.plain, gzip.compress, LogStripes),
         (kit.indented, zstandard.compress, LogStripes),
         (kit.cri, lambda content: gzip.compress(content)[:-3000], LogStripes),

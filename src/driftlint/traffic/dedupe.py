@@ -3,7 +3,7 @@
 The two share a stream and no id, so they are paired by method, path, status and proximity.
 """
 
-from collections import OrderedDict, deque
+from collections import Counter, OrderedDict, deque
 from collections.abc import Generator, Iterable, Iterator
 from itertools import islice
 
@@ -14,6 +14,7 @@ from driftlint.traffic.records.record import (
     RereadableExchange,
     RereadablePart,
     client_in,
+    line_of,
     time_of,
 )
 from driftlint.traffic.records.stats import LOGGED_TWICE, ReadStats
@@ -21,6 +22,7 @@ from driftlint.traffic.records.times import epoch_seconds
 
 _WINDOW = 256  # requests; two loggers each buffer their own lines
 _REQUEST_SIZE = 4096  # characters of text that may be held in the place of one request
+_MOST_KEYS = 1000
 _TEXT_SIZE = 200  # besides its characters
 _MAX_SIZE = 3 * _WINDOW * _REQUEST_SIZE
 
@@ -33,6 +35,9 @@ class _PendingAccessLines:
     def __init__(self) -> None:
         self.in_order: OrderedDict[int, LogRecord] = OrderedDict()
         self._by_key: dict[AccessLineKey, deque[LogRecord]] = {}
+
+    def __contains__(self, key: AccessLineKey) -> bool:
+        return _without_query(key) in self._by_key
 
     def add(self, line: LogRecord) -> None:
         self.in_order[id(line)] = line
@@ -71,6 +76,27 @@ def without_duplicates(entries: Iterable[LogEntry], stats: ReadStats) -> Iterato
         else:
             added = yield from _until_a_request(entries)
     yield from (each for each in queue if not _is_dropped(each))
+
+
+def without_second_halves(
+    entries: Iterator[LogEntry], first_logger: str, end: int
+) -> Iterator[LogEntry]:
+    """Yield the entries up to a line, less those whose request was first logged before them all.
+
+    Each of those would pair with the next request's line, and so shift all later pairs.
+    """
+    waiting = Counter[AccessLineKey]()
+    for entry in entries:
+        is_access_line = type(entry) is dict and "is_access_line" in entry
+        if is_access_line or _is_from_application(entry):
+            key = _without_query(_key(entry))
+            waiting[key] += 1 if is_access_line == (first_logger == "access") else -1
+            if waiting[key] < 0 and line_of(entry) < end:
+                waiting[key] = 0
+                continue
+        yield entry
+        if line_of(entry) >= end:
+            return
 
 
 def _until_a_request(entries: Iterator[LogEntry]) -> Generator[LogEntry, None, list[LogEntry]]:
@@ -129,26 +155,37 @@ class _HeldEntries:
         self._access_lines = _PendingAccessLines()
         self._stats = stats
         self._size = 0
+        self._overlapping_since: dict[AccessLineKey, int] = {}  # lines
 
     def add(self, entry: LogEntry) -> None:
         stats = self._stats
         if type(entry) is dict and "is_access_line" in entry:
             stats.dependencies.loggers.add("access")
-            if self.unpaired and _pair_with_earlier(entry, self.unpaired, self.latest):
-                stats.skip(LOGGED_TWICE, entry["line"])
+            if self.unpaired and (key := _pair_with_earlier(entry, self.unpaired, self.latest)):
+                self._note_pair("application", key, entry["line"], has_more=key in self.unpaired)
                 return
             self._access_lines.add(entry)
         elif _is_from_application(entry):
             stats.dependencies.loggers.add("application")
             key, self.latest = _key(entry), entry
             if self._access_lines.in_order and (line := self._access_lines.take(key)):
-                stats.skip(LOGGED_TWICE, line["line"])
+                self._note_pair("access", key, line["line"], has_more=key in self._access_lines)
                 _fill_from_access_line(entry, line)
                 line["is_dropped"] = True
             else:
                 self.unpaired.append(key)
         self.queue.append(entry)
         self._size += _size(entry)
+
+    def _note_pair(self, first: str, key: AccessLineKey, line: int, *, has_more: bool) -> None:
+        self._stats.skip(LOGGED_TWICE, line)
+        dependencies, since = self._stats.dependencies, self._overlapping_since
+        dependencies.first_loggers.add(first)
+        if has_more or since:
+            if len(since) > _MOST_KEYS:
+                since.clear()
+            start = since.setdefault(key, line) if has_more else since.pop(key, line)
+            dependencies.longest_overlap = max(dependencies.longest_overlap, line - start)
 
     def pass_on_run(self, entries: Iterator[LogEntry]) -> Generator[LogEntry, None, list[LogEntry]]:
         """Yield a run of entries from the fast path, and return those that are still to be added.
@@ -208,16 +245,15 @@ def _is_dropped(entry: LogEntry) -> bool:
 
 def _pair_with_earlier(
     line: LogRecord, unpaired: deque[AccessLineKey], latest: LogEntry | None
-) -> bool:
-    method, target, status = _key(line)
-    path = _without_query(_key(line))[1]
-    for key in ((method, target, status), (method, path, status)):
+) -> AccessLineKey | None:
+    """Take the key of an earlier record that an access line repeats, if there is one."""
+    for key in (own := _key(line), _without_query(own)):
         if key in unpaired:
             if latest is not None and key == unpaired[-1] == _key(latest):
                 _fill_from_access_line(latest, line)
             unpaired.remove(key)
-            return True
-    return False
+            return key
+    return None
 
 
 def _fill_from_access_line(entry: LogEntry, line: LogRecord) -> None:

@@ -9,13 +9,17 @@ import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import chain, islice
+from typing import NamedTuple
 
 from driftlint.core.values import Json
+from driftlint.traffic.dedupe import without_duplicates, without_second_halves
 from driftlint.traffic.io.lines import Lines
-from driftlint.traffic.reader import EntryReader, LogEntries, requests_among
+from driftlint.traffic.messages.read import with_messages
+from driftlint.traffic.reader import EntryReader, LogEntries
 from driftlint.traffic.records.fields import LogFieldReader
-from driftlint.traffic.records.record import line_of
+from driftlint.traffic.records.record import LogRecord, line_of
 from driftlint.traffic.records.stats import LineDependencies, ReadStats
 from driftlint.traffic.shares import WHOLE, WorkShare
 
@@ -24,6 +28,13 @@ _MOST_FIRST = 256  # requests
 _MOST_HELD = 2**22  # bytes of a margin, or of the first lines
 
 _Line = tuple[int, bytes]
+
+
+class _Start(NamedTuple):
+    """What every section's reader is told of a file's first requests."""
+
+    requests: list[LogRecord]  # as successes that lack nothing; they show that it logs requests
+    first_logger: str | None  # if two log a request, and always in that order
 
 
 class Sections:
@@ -37,7 +48,7 @@ class Sections:
         self._name, self._lines, self._fields, self._stats = name, lines, fields, stats
         self._ahead: deque[_Line] = deque()  # taken from `lines`, and still to be read
         self._head = self._look_ahead(MARGIN)
-        self._before: Iterable[_Line] = ()  # the margin that ends at `_end`
+        self._before: deque[_Line] = deque()  # the margin that ends at `_end`
         self._end = 0  # the first line of the next section
         self._is_cut = True
         self.unknown_sample: Json = None  # see `Unwrapper`
@@ -65,20 +76,27 @@ class Sections:
         reader = EntryReader(self._name, self._fields, of_lines)
         runs = self._runs(start, share, reader, own, of_lines)
         entries = reader.of_lines(chain.from_iterable(runs))
+        if start and (logger := self._start.first_logger):
+            middle = start - len(self._before) // 2
+            entries = chain(without_second_halves(entries, logger, middle), entries)
+        entries = without_duplicates(entries, own)
         if start:
-            entries = chain(self._first_requests(), entries)
-        requests = requests_among(entries, self._name, own)
+            entries = chain(map(dict, self._start.requests), entries)
+        requests = with_messages(entries, self._name, own)
         yield self._owned(requests, own)
         yield requests
         if not start:
             self.unknown_sample = reader.unwrapper.unknown_sample
 
-    def _first_requests(self) -> LogEntries:
-        """Return those that show whether the file logs requests, as successes that lack nothing."""
+    @cached_property
+    def _start(self) -> _Start:
         texts = ((n, line.decode(errors="replace").rstrip("\r\n")) for n, line in self._head)
         records = EntryReader(self._name, self._fields, ReadStats()).of_values(texts)
         requests = (each for each in records if "text" not in each or "is_usable" in each)
-        return (each | {"status": 200} for each in islice(requests, _MOST_FIRST))
+        first = without_duplicates(islice(requests, _MOST_FIRST), stats := ReadStats())
+        successes = [each | {"status": 200} for each in first if isinstance(each, dict)]
+        loggers = stats.dependencies.first_loggers
+        return _Start(successes, loggers.pop() if len(loggers) == 1 else None)
 
     def _owned(self, requests: LogEntries, own: ReadStats) -> LogEntries:
         """Yield the requests that are not in the margins, until the file proves not to be cut."""
@@ -98,7 +116,7 @@ class Sections:
             of_lines.count_in(own)
         else:
             yield self._up_to(2 * MARGIN)
-            if not has_text(reader, own) or (self._ahead and not any(self._first_requests())):
+            if not has_text(reader, own) or (self._ahead and not self._start.requests):
                 self._is_cut, self._head = False, []
                 self._stats.dependencies.is_wrongly_cut |= share.total > 1
                 ahead, self._ahead = self._ahead, deque()
@@ -110,12 +128,18 @@ class Sections:
             yield self._margin()
             if not self._ahead:
                 return
-            if reader.unwrapper.is_idle and not own.dependencies.are_paired_in_turn:
+            if reader.unwrapper.is_idle and self._can_be_taken_up(own.dependencies):
                 break
             self._stats.dependencies.is_wrongly_cut |= share.total > 1
         own.own_lines = range(start, self._end)
         of_lines.count_in(ReadStats())
         yield self._look_ahead(self._end + MARGIN)
+
+    def _can_be_taken_up(self, dependencies: LineDependencies) -> bool:
+        """Whether a reader that starts at the margin would soon pair the lines as this one does."""
+        is_in_order = dependencies.first_loggers <= {self._start.first_logger}
+        is_brief = dependencies.longest_overlap <= len(self._before) // 4
+        return is_in_order and is_brief and not dependencies.has_bodies_in_order
 
     def _skip_to(self, start: int) -> None:
         self._end = start

@@ -40,6 +40,9 @@ class LineDependencies:
     explaining: set[str] = field(default_factory=set)
     unexplained: set[str] = field(default_factory=set)
     has_bodies_in_order: bool = False  # messages print them without an id
+    # Of the requests that have both an access line and a record: the loggers that wrote first.
+    first_loggers: set[str] = field(default_factory=set)
+    longest_overlap: int = 0  # lines, all through which one of some like requests was half logged
     has_pieces: bool = False  # of a split line or an indented object
     ends_open: bool = False  # inside one of those
     is_wrongly_cut: bool = False  # a span other than the last did so
@@ -52,8 +55,8 @@ class LineDependencies:
 
     @property
     def are_paired_in_turn(self) -> bool:
-        """Whether requests have second lines, so that to miss one would shift all later pairs."""
-        return self.has_bodies_in_order or {"access", "application"} <= self.loggers
+        """Whether a reader that starts midway cannot tell which requests are half logged."""
+        return self.has_bodies_in_order or len(self.first_loggers) > 1
 
     def end_span(self, *, is_last: bool) -> None:
         """Note that a span has been read, after which the file goes on unless it is the last."""
