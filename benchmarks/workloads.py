@@ -110,6 +110,23 @@ def wrapped(bench: Bench) -> Iterator[Figure]:
         yield _against_parsing(bench, f"`triage`, {name}", at_most, command, plain, known, others)
 
 
+def paired(bench: Bench) -> Iterator[Figure]:
+    """Each request has two lines that share no id. The target is that of lines with one."""
+    truth = Truth()
+    plain = bench.log(logs.mixed(bench.records, truth))
+    for name, layout, beside in (
+        ("a record and an access line a request", layouts.with_access_lines, ()),
+        ("bodies printed as reprs, and access lines", layouts.printed_bodies, ()),
+        ("a proxy's log beside the records", layouts.proxy, (plain,)),
+        ("Compose, with a proxy", layouts.compose, ()),
+    ):
+        log = bench.log(logs.mixed(bench.records, Truth()), "server.log", layout)
+        command = (*_triage(log), *beside)
+        known = replace(truth, causes=Counter()) if layout is layouts.printed_bodies else truth
+        others = {"driftlint, all cores": command}
+        yield _against_parsing(bench, f"`triage`, {name}", 4.0, command, plain, known, others)
+
+
 def embeddings(bench: Bench) -> Iterator[Figure]:
     truth, spec = Truth(), bench.folder / "embeddings.yaml"
     spec.write_text(logs.long_embeddings_spec(), encoding="utf-8")
@@ -203,7 +220,7 @@ def middleware(bench: Bench) -> Iterator[Figure]:
 WORKLOADS: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     workload.__name__.replace("_", "-"): workload
     for workload in (
-        *(check, all_drift, extra_keys, triage, wrapped, embeddings, prompts),
+        *(check, all_drift, extra_keys, triage, wrapped, paired, embeddings, prompts),
         *(memory, hook, project, large_spec, growth, middleware),
     )
 }

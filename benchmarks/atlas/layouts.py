@@ -57,10 +57,36 @@ def two_lines(record: Json, number: int) -> Iterator[str]:
         yield dump({"ts": record["timestamp"], "request_id": f"{number:012x}", **own})
 
 
+def with_access_lines(record: Json, number: int) -> Iterator[str]:
+    """A middleware's record, and then uvicorn's own line."""
+    yield dump(record)
+    yield _access_line(record, record["status"], number)
+
+
+def printed_bodies(record: Json, number: int) -> Iterator[str]:
+    yield f"INFO received payload {record['request_body']!r}"
+    yield _access_line(record, record["status"], number)
+
+
+def compose(record: Json, number: int) -> Iterator[str]:
+    yield f"api-1  | {dump(record)}"
+    yield from (f"proxy-1  | {line}" for line in proxy(record, number))
+
+
+def proxy(record: Json, _: int) -> Iterator[str]:
+    time = f"{datetime.fromisoformat(record['timestamp']):%d/%b/%Y:%H:%M:%S %z}"
+    request = f"{record['method']} {record['path']} HTTP/1.1"
+    yield f'10.0.0.7 - - [{time}] "{request}" {record["status"]} 9 "-" "{record["client"]}"'
+
+
 def uvicorn(record: Json, number: int) -> Iterator[str]:
     """Its default access lines. Each request that failed is a crash, with a traceback."""
-    status = HTTPStatus(200 if record["status"] == 200 else 500)
-    request = f"{record['method']} {record['path']} HTTP/1.1"
-    yield f'INFO:     10.0.0.7:{40000 + number % 9000} - "{request}" {status.value} {status.phrase}'
-    if status != 200:
+    has_failed = record["status"] != 200
+    yield _access_line(record, 500 if has_failed else 200, number)
+    if has_failed:
         yield _CRASH
+
+
+def _access_line(record: Json, status: int, number: int) -> str:
+    request, phrase = f"{record['method']} {record['path']} HTTP/1.1", HTTPStatus(status).phrase
+    return f'INFO:     10.0.0.7:{40000 + number % 9000} - "{request}" {status} {phrase}'

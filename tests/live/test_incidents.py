@@ -73,6 +73,8 @@ def test_a_value_that_spec_and_server_both_lack_takes_the_model():
     with service("--drift", "vip-refused", "--drift", "stale-version") as running:
         run = fuzz(running, "--exclude", "*/classify*", "--exclude", "*/embed", *MODEL_OPTIONS)
     assert run.finding("stale-enum", "user_segment")["values"] == ["vip"]
+    evidence = run.finding("stale-enum", "user_segment")["evidence"]
+    assert ['refuses "vip"' in str(each) for each in evidence] == [False, True]
     assert run.finding("stale-enum", "model_version")["values"] == ["v2.1.3"]
 
 

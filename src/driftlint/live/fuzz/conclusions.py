@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from driftlint.core.claim import Claim, Confidence, Mismatch
 from driftlint.core.exchange import Cut, Exchange, NoBody, Text
 from driftlint.core.report import Finding, Key
-from driftlint.core.wording import counted, listed
+from driftlint.core.wording import counted, listed, quoted
 from driftlint.evidence.collect.gather import collect
 from driftlint.evidence.collect.settings import TallySettings
 from driftlint.evidence.collect.tally import Tally
@@ -68,6 +68,7 @@ def conclude_run(
     claims += graded_for_protos(_with_nulls_regraded(sessions), run.contract)
     for session in sessions:
         claims += _non_json_claims(session)
+        claims += _confirmed(observed.model_claims, session)
         # A model that lacks the task sees only the server's own parser, as the others do.
         alike = [e for e in sessions if e.operation is session.operation and not session.base]
         if not any(each.has_crashed for each in (session, *alike)):
@@ -107,6 +108,18 @@ def finding_of(failure: ServerFault, contract: Contract) -> Finding:
 
 def _refusal(operation: Operation) -> str:
     return "INVALID_ARGUMENT" if is_rpc(operation) else "a 4xx"
+
+
+def _confirmed(model_claims: Sequence[Claim], session: OperationSession) -> Iterator[Claim]:
+    """Yield a claim for each of a model's values that the server refuses, as the spec does."""
+    for claim in model_claims:
+        for site, value, attempt in session.refused_unlisted:
+            is_same = (claim.mismatch, claim.site) == (Mismatch.ADMITS_VALUE, site)
+            if is_same and value in claim.values:
+                evidence = attempt.evidence(
+                    f"refuses {quoted(value)}, so it never reaches the model"
+                )
+                yield replace(claim, evidence=evidence, values=(value,), count=1)
 
 
 def _with_nulls_regraded(sessions: list[OperationSession]) -> Iterator[Claim]:

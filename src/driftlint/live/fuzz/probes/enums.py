@@ -119,6 +119,8 @@ def unlisted_values(session: OperationSession, target: FuzzTarget) -> None:
                 "likely",
                 values=(other,),
             )
+        elif attempt and attempt.result == "refused":
+            session.refused_unlisted.append((target.site, other, attempt))
 
 
 def _unlisted_numbers(session: OperationSession, target: FuzzTarget, last: int) -> None:

@@ -116,6 +116,7 @@ class OperationSession:
         self.gaps: Counter[str] = Counter()
         self.shrinks = 0
         self.refused_nulls = 0  # in optional fields
+        self.refused_unlisted: list[tuple[Site, Json, Attempt]] = []  # values that an enum lacks
         self.is_abandoned = False
         self._sent: dict[HttpRequest, Attempt] = {}
         self._outcomes = OutcomeReader(run.server, run.contract, operation, excluding(run.excluded))
