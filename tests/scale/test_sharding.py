@@ -5,6 +5,7 @@ import gzip
 import json
 import re
 import tempfile
+import tracemalloc
 from random import Random
 
 import pytest
@@ -374,3 +375,20 @@ def test_tracebacks_far_from_their_failures_are_named_and_not_counted(
     report, text, _ = triaged(log, spec=None, jobs=jobs)
     assert json.loads(report)["coverage"]["records"] == 300
     assert re.search(r"40\stracebacks\sin\s\S+\swhich\sare\stoo\sfar", text)
+
+
+@pytest.mark.parametrize("layout", [kit.plain, kit.with_ids, kit.uvicorn_pairs, kit.two_lines])
+def test_a_sudden_run_of_large_bodies_is_not_held(layout, tmp_path):
+    record, log = kit.records()[1] | {"status": 200}, tmp_path / "log"
+    with log.open("w") as file:
+        print(
+            "model loaded", *kit.access({"path": "/health", "status": 200}, 0), sep="\n", file=file
+        )
+        for number in range(200):
+            body = {"image": f"{number}" + "x" * 10**6 * (number >= 100)}
+            print(*layout(record | {"request_body": body}, number), sep="\n", file=file)
+    tracemalloc.start()
+    tally, _ = tally_logs([str(log)], None, LogFields(), TallySettings(), jobs=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (tally.records, peak < 90 * 10**6) == (201, True)

@@ -99,6 +99,7 @@ class Exchange:
     # or a google.rpc.Status as JSON.
     grpc_status: GrpcStatus | None = None
     is_only_an_error: bool = False  # no line gives its status, which is taken to be 500
+    size: int = field(default=0, compare=False)  # roughly, in bytes; it limits how many are held
 
     @property
     def source(self) -> Source:

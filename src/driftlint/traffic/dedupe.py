@@ -15,6 +15,7 @@ from driftlint.traffic.records.record import (
     RereadablePart,
     client_in,
     line_of,
+    size_of,
     time_of,
 )
 from driftlint.traffic.records.stats import LOGGED_TWICE, ReadStats
@@ -24,6 +25,7 @@ _WINDOW = 256  # requests; two loggers each buffer their own lines
 _REQUEST_SIZE = 4096  # characters of text that may be held in the place of one request
 _MOST_KEYS = 1000
 _TEXT_SIZE = 200  # besides its characters
+_BODY_DISCOUNT = 8  # bodies get more room, as a pair that is missed counts twice
 _MAX_SIZE = 3 * _WINDOW * _REQUEST_SIZE
 
 AccessLineKey = tuple[str | None, str | None, int | None]
@@ -207,6 +209,7 @@ class _HeldEntries:
                 yield from rest
                 rest.clear()
         self.queue[0] = self.latest = latest
+        self._size = _size(latest)
         return rest
 
     def release(self) -> Iterator[LogEntry]:
@@ -227,9 +230,11 @@ class _HeldEntries:
 
 
 def _size(entry: LogEntry) -> int:
-    if type(entry) is dict:
-        return len(entry["text"]) + _TEXT_SIZE if "text" in entry else _REQUEST_SIZE
-    return len(entry.line) + _TEXT_SIZE if type(entry) is RereadablePart else _REQUEST_SIZE
+    if type(entry) is dict and "text" in entry:
+        return len(entry["text"]) + _TEXT_SIZE
+    if type(entry) is RereadablePart:
+        return len(entry.line) + _TEXT_SIZE
+    return max(_REQUEST_SIZE, size_of(entry) // _BODY_DISCOUNT)
 
 
 def _is_from_application(entry: LogEntry) -> bool:

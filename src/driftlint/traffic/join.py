@@ -19,10 +19,12 @@ from driftlint.traffic.records.record import (
     is_request,
     merged,
     merged_labels,
+    size_of,
 )
 from driftlint.traffic.records.stats import ORPHAN, ReadStats
 
-_LOOK_AHEAD = 32
+_LOOK_AHEAD, _LOOK_AHEAD_IF_LARGE = 32, 4
+_LARGE = 2**18  # bytes
 _NOT_LOGGED = NoBody.NOT_LOGGED  # looking up an enum's member is slow
 
 
@@ -62,8 +64,10 @@ def exchanges_and_parts(
                 needs_joining = True
                 while waiting:
                     yield _part(waiting.popleft(), file)
-            elif len(waiting) > _LOOK_AHEAD:
-                yield _unjoined_exchange(waiting.popleft(), file)
+            else:
+                most = _LOOK_AHEAD if size_of(entry) < _LARGE else _LOOK_AHEAD_IF_LARGE
+                while len(waiting) > most:
+                    yield _unjoined_exchange(waiting.popleft(), file)
     if not needs_joining:
         stats.dependencies.writers |= writers
     yield from (_unjoined_exchange(entry, file) for entry in waiting)
@@ -135,7 +139,8 @@ def _of_two(start: RequestPart, end: RequestPart) -> Exchange | None:
         end.validation_ms if start.validation_ms is None else start.validation_ms,
         False,
         start.labels if start.labels == end.labels else merged_labels(end.labels, start.labels),
-        _NOT_LOGGED, start.weight or end.weight or 1, start.request_id,
+        _NOT_LOGGED, start.weight or end.weight or 1, start.request_id, None, False,
+        start.size + end.size,
     )  # fmt: skip
     if sent or received:
         add_from_headers(exchange)

@@ -9,17 +9,15 @@ from collections.abc import Iterable
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from driftlint.core.exchange import Body, Cut, Exchange, Stream, Text, content_type
+from driftlint.core.exchange import Exchange, content_type
 from driftlint.core.grpc import is_grpc_call
 from driftlint.core.places import Site
-from driftlint.core.values import JSON_TYPES
 from driftlint.evidence.collect.accepted import AcceptedCounter
 from driftlint.evidence.collect.counters import Stamp, stamps_of
 from driftlint.evidence.collect.input_sample import SampledRoute, model_in
 from driftlint.evidence.collect.one_pass import OnePass
 from driftlint.evidence.collect.outcomes import is_from_a_client, true_outcome
 from driftlint.evidence.collect.outliner import Outliner
-from driftlint.evidence.collect.packing import packed
 from driftlint.evidence.collect.rejected import FailureCounter
 from driftlint.evidence.collect.settings import TallySettings
 from driftlint.evidence.collect.tally import Tally
@@ -49,7 +47,7 @@ _WITH_CAUSES = frozenset(("rejected", *FAILURES))
 
 # Where the cuts fall has no effect on a tally.
 MOST_RECORDS, _MOST_GROUPS = 4096, 256
-_MOST_BATCHED, _BATCH_BYTES = 32, 2**15
+_BATCH_BYTES, _LEAST_BYTES = 2**15, 400  # of a batch, and of an exchange without bodies
 
 
 class _GroupKey(NamedTuple):
@@ -210,7 +208,7 @@ class _Group:
         self._is_success = 200 <= status < 300
         self._are_plain = plain_answers_test(self._spelling)
         self._batch: list[Exchange] = []
-        self._batch_size = 1
+        self._room = _BATCH_BYTES
         self._is_unlisted = bool(
             operation and 100 <= status < 600 and not operation.response_key(status)
         )
@@ -226,7 +224,8 @@ class _Group:
         if self._settings.by:
             self._tally.by_label[self._outliner.label(exchange)].count += round(exchange.weight)
         self._batch.append(exchange)
-        if len(self._batch) >= self._batch_size:
+        self._room -= exchange.size + _LEAST_BYTES
+        if self._room < 0:
             self._add_batch()
 
     def finish(self) -> None:
@@ -247,10 +246,7 @@ class _Group:
         self._failed.flush()
 
     def _add_batch(self) -> None:
-        batch, self._batch = self._batch, []
-        if len(self.stamps) % _MOST_BATCHED < len(batch):  # now and then
-            size = _size_of(batch[0].request) + _size_of(batch[0].response)
-            self._batch_size = min(_BATCH_BYTES // (size + 1), _MOST_BATCHED)
+        batch, self._batch, self._room = self._batch, [], _BATCH_BYTES
         self.stamps += (stamps := stamps_of(batch))
         if self._is_unlisted or self._checks_errors:
             for exchange, stamp in zip(batch, stamps, strict=True):
@@ -346,13 +342,3 @@ class _Unmatched:
             tally.span.add(self._failed_stamps)
             tally.timeline.add(self._failed_stamps)
             self._failed.flush()
-
-
-def _size_of(body: Body) -> int:
-    """Return a rough size of a body in bytes."""
-    if type(body) is Stream:
-        return sum(_size_of(event.data) for event in body.events[:1]) * len(body.events)
-    if type(body) is Text:
-        return len(body.text)
-    body = body.start if type(body) is Cut else body
-    return len(packed(body)) if type(body) in JSON_TYPES else 0

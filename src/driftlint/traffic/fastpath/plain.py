@@ -117,7 +117,7 @@ class JsonLines:
             self._file, number, method, path, status, request, response, sent, received,
             time, client, duration, plain.validation_ms, False, labels,
             _NOT_LOGGED, (weight and values.weight_of_share(weight)) or 1,
-            None if request_id is None else str(request_id).strip(),
+            None if request_id is None else str(request_id).strip(), None, False, len(whole),
         )  # fmt: skip
         entry: LogEntry = exchange
         if wrapped := self._wrapped:

@@ -25,9 +25,12 @@ from driftlint.traffic.records.record import (
     RereadableExchange,
     RereadablePart,
     is_same_source,
+    size_of,
     time_of,
 )
 from driftlint.traffic.records.stats import NOT_A_REQUEST, OUTGOING, ReadStats
+
+_MOST_HELD, _FEWEST_HELD = 2**24, 7  # bytes of bodies; items, whatever their size
 
 
 class MessageWindow:
@@ -49,9 +52,10 @@ class MessageWindow:
 
     def read(self, entries: Iterable[LogEntry]) -> Iterator[LogEntry]:
         """Yield the requests among the entries, in order, with what their messages say."""
-        items, assembler = self._held.items, self._assembler
+        items, assembler, added = self._held.items, self._assembler, 0
         for entry in entries:
             if isinstance(entry, RereadablePart):
+                added += len(entry.line)
                 items.append(assembler.add_unread(entry))
                 if entry.part.labels not in self._with_own_lines:
                     self._note_own_lines(entry.part.labels)
@@ -64,12 +68,23 @@ class MessageWindow:
                     continue
                 items.append(HeldMessage(message))
             else:
+                added += size_of(entry)
                 self._add_request(entry)
-            if len(items) >= 3 * REACH + REACH // 2:  # the last messages may still go on
-                yield from self._release(settled=2 * REACH, released=REACH)
-                yield from self._unclaimed.due(has_requests=self._held.has_requests)
+            if len(items) >= 3 * REACH + REACH // 2 or added > _MOST_HELD // 4:
+                yield from self._make_room(has_large_items=added > _MOST_HELD // 4)
+                added = 0
         yield from self._release(settled=len(items), released=len(items))
         yield from self._unclaimed.due(has_requests=self._held.has_requests, is_last=True)
+
+    def _make_room(self, *, has_large_items: bool) -> Iterator[LogEntry]:
+        """Release the oldest items if there are too many, or if their bodies are too large."""
+        items = self._held.items
+        while len(items) >= 3 * REACH + REACH // 2 or (
+            has_large_items and len(items) > _FEWEST_HELD and sum(map(_size, items)) > _MOST_HELD
+        ):
+            reach = 2 * len(items) // 7  # the last messages stay unread, as they may still go on
+            yield from self._release(settled=2 * reach, released=reach)
+            yield from self._unclaimed.due(has_requests=self._held.has_requests)
 
     def _is_only_line(self, text: LogRecord) -> bool:
         """Whether a line that mentions a request is from a source that has no others for it."""
@@ -125,7 +140,7 @@ class MessageWindow:
 
     def _release(self, settled: int, released: int) -> list[LogEntry]:
         """Pair the messages before one index, and return the requests before another."""
-        self._settle(settled)
+        self._settle(settled, read=settled + released)
         entries: list[LogEntry] = []
         is_idle = self._open_bodies.is_idle
         for item in self._held.items[:released]:
@@ -155,9 +170,9 @@ class MessageWindow:
             del record["text"]
             yield record
 
-    def _settle(self, end: int) -> None:
+    def _settle(self, end: int, read: int) -> None:
         self._held.reindex()
-        self._read_up_to(min(end + REACH, len(self._held.items)))
+        self._read_up_to(min(read, len(self._held.items)))
         self._pairing.pair(self._due, end)
         for at, each, note in self._due:
             if at < end and note.role == "error" and not each.is_settled:
@@ -219,6 +234,10 @@ class MessageWindow:
         self._stats.dependencies.has_bodies_in_order |= self._prints_bodies
         self._pairing.learn(at, placed, note)
         return note
+
+
+def _size(item: HeldRequest | HeldMessage | UnreadMessage) -> int:
+    return 0 if isinstance(item, HeldMessage) else size_of(item.entry)
 
 
 def _wording(item: HeldRequest | HeldMessage | UnreadMessage) -> Hashable:

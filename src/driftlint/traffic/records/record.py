@@ -3,6 +3,7 @@
 A record is what one line says of a request. With all its lines joined, it is an exchange.
 """
 
+import marshal
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
@@ -52,6 +53,7 @@ from driftlint.traffic.records.tracebacks import plain_error
 LogRecord = dict[str, Any]
 
 _NOT_LOGGED: Body = NoBody.NOT_LOGGED  # looking up an enum's member is slow
+_BODIES = ("request_body", "response_body", "body")
 _CLIENT_HEADERS = ("x-client-id", "x-forwarded-for", "x-real-ip", "user-agent")
 _RETRY_HEADERS = ("idempotency-key", "amz-sdk-invocation-id")
 _ERROR_KEYS = {"error", "errors", "detail", "error_code"}
@@ -108,6 +110,15 @@ def line_of(entry: LogEntry) -> int:
     if isinstance(entry, RereadableExchange):
         return entry.exchange.line
     return entry.part.line if isinstance(entry, RereadablePart) else entry.line
+
+
+def size_of(entry: LogEntry) -> int:
+    """Return roughly how many bytes an entry's bodies take."""
+    if isinstance(entry, dict):
+        if entry.keys().isdisjoint(_BODIES):
+            return 0
+        return len(marshal.dumps([*map(entry.get, _BODIES)], 2))
+    return entry.size if isinstance(entry, Exchange) else len(entry.line)
 
 
 def is_request(record: LogRecord) -> bool:
@@ -184,7 +195,7 @@ def exchange_of(record: LogRecord, file: str) -> Exchange:
         file, record["line"], get("method"), target, status, request, response, sent, received,
         get("timestamp") or get("local_time"), get("client"), get("duration_ms"),
         get("validation_ms"), "is_rebuilt" in record, get("labels", ()), error, get("weight", 1),
-        get("request_id"), get("grpc_status"), "is_only_an_error" in record,
+        get("request_id"), get("grpc_status"), "is_only_an_error" in record, size_of(record),
     )  # fmt: skip
     if "stages" in record:
         _add_stage_times(exchange, record["stages"])
