@@ -6,6 +6,7 @@ from driftlint.traffic.records.stats import ReadStats
 
 __all__ = [
     "ReadStats",
+    "aside",
     "by_id",
     "decode_body",
     "follow",
@@ -15,6 +16,7 @@ __all__ = [
     "join",
     "keys",
     "layers",
+    "overlap",
     "read",
     "read_traffic",
     "records",

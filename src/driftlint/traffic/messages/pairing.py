@@ -232,7 +232,8 @@ class MessagePairing:
                 continue
             if rival.note.fields != note.fields and not repeats(note, rival):
                 placed.is_doubtful = rival.is_doubtful = True
-        if note.role == "request":
+        follows_its_answer = index < at and self.habit(note).side(note.role) == BEFORE
+        if note.role == "request" and not follows_its_answer:
             placed.is_doubtful |= self._is_overtaken(index, placed, note)
 
     def _is_overtaken(self, index: int, placed: HeldMessage, note: Note) -> bool:

@@ -117,7 +117,11 @@ def size_of(entry: LogEntry) -> int:
     if isinstance(entry, dict):
         if entry.keys().isdisjoint(_BODIES):
             return 0
-        return len(marshal.dumps([*map(entry.get, _BODIES)], 2))
+        bodies = [*map(entry.get, _BODIES)]
+        try:
+            return len(marshal.dumps(bodies, 2))
+        except ValueError:  # one is decoded already, as a `Cut`
+            return len(repr(bodies))
     return entry.size if isinstance(entry, Exchange) else len(entry.line)
 
 
