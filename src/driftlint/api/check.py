@@ -5,6 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import structs
+
 from driftlint.api.review import Review, Reviewer
 from driftlint.baseline.suppressions import Suppressions
 from driftlint.checks.models import unread_app
@@ -122,7 +124,9 @@ def _fixed(reviewer: Reviewer, unsafe: bool, only_shows: bool) -> tuple[Review, 
         last, repairs = repair(first, reopen, review, is_generated=api.generated, unsafe=unsafe)
     require_checked_inputs((first if only_shows else last).checked)
     if only_shows:
-        return first, replace(repairs, patch=as_patch(revisions(first.contract, last.contract)))
+        return first, structs.replace(
+            repairs, patch=as_patch(revisions(first.contract, last.contract))
+        )
     write_edits(revisions(first.contract, last.contract))
     reviewer.options.forget_project()
     return last, repairs

@@ -1,14 +1,14 @@
 """What a run has checked, which decides whether a finding that it lacks is really gone."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+
+import msgspec
 
 from driftlint import catalog
 from driftlint.spec import Contract
 
 
-@dataclass(frozen=True)
-class RunScope:
+class RunScope(msgspec.Struct, frozen=True):
     """The rules and witnesses of one command on one spec.
 
     Every command but `check` counts as a witness under its own name.
@@ -18,7 +18,7 @@ class RunScope:
     wants: Callable[[str], bool]
     contract: Contract | None = None
     # The operations that the models and the logs cover, by witness.
-    covered_operations: Mapping[str, Collection[str]] = field(default_factory=dict)
+    covered_operations: Mapping[str, Collection[str]] = {}
     is_strict: bool = False
     spec: str | None = None  # its name in the baseline, where there may be several
 

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
 from driftlint.baseline.file import Baseline, baseline_text, read_baseline
 from driftlint.baseline.filtering import Filtered, apply
 from driftlint.baseline.ignores import (
@@ -73,7 +75,7 @@ class Suppressions:
         if path and api.spec and (len(self.options.config.api) > 1 or isinstance(api, FoundApi)):
             name = without_secrets(api.spec)
             name = os.path.relpath(name, Path(path).parent) if is_path(name) else name
-            run = replace(run, spec=name.replace(os.sep, "/"))
+            run = structs.replace(run, spec=name.replace(os.sep, "/"))
         ignores_for, entries = IgnoreIndex(ignores, contract).covering, self.baseline(api).entries
         return apply(findings, run, ignores_for, entries, accepts_all=self.options.write_baseline)
 

@@ -1,8 +1,9 @@
 """Everything in a model that can be bound to a field, in one form."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Literal
+
+import msgspec
 
 from driftlint.bind.fields.slots import Slot
 from driftlint.bind.results import CONFIDENCE, Basis, Link, ModelWitness
@@ -13,8 +14,7 @@ FactKind = Literal[
 ]
 
 
-@dataclass(frozen=True, eq=False)
-class Fact:
+class Fact(msgspec.Struct, frozen=True, eq=False):
     """One thing that a model declares and a field can carry, such as an input or its labels."""
 
     model: Model
@@ -29,8 +29,7 @@ class Fact:
         return self.kind in ("output", "labels")
 
 
-@dataclass(frozen=True, eq=False)
-class FieldBinding:
+class FieldBinding(msgspec.Struct, frozen=True, eq=False):
     """A fact, the slot that is taken to carry it, and the basis for that match."""
 
     fact: Fact

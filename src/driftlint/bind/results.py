@@ -1,8 +1,10 @@
 """The results of a comparison (claims, vocabularies, links), and the witness that makes claims."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
+
+import msgspec
 
 from driftlint.core.claim import CONFIDENCES, Claim, Confidence, Evidence, Mismatch, Vocabulary
 from driftlint.core.model import Variable
@@ -46,8 +48,7 @@ class Link:
 Compared = Claim | Vocabulary | Link
 
 
-@dataclass(frozen=True)
-class ModelWitness:
+class ModelWitness(msgspec.Struct, frozen=True):
     """Where a model states a fact, and how sure we are that the fact is about this field."""
 
     at: Source
@@ -60,11 +61,13 @@ class ModelWitness:
             return self
         is_own = Path(at.file).is_relative_to(self.at.file)
         at = at._replace(kind=self.at.kind)
-        return replace(self, at=at, loaded_at=self.loaded_at if is_own else "")
+        return msgspec.structs.replace(self, at=at, loaded_at=self.loaded_at if is_own else "")
 
     def at_most(self, confidence: Confidence) -> "ModelWitness":
         """Return a witness whose confidence is no higher than the given one."""
-        return replace(self, confidence=max(self.confidence, confidence, key=CONFIDENCES.index))
+        return msgspec.structs.replace(
+            self, confidence=max(self.confidence, confidence, key=CONFIDENCES.index)
+        )
 
     def doubting(self, is_doubtful: bool = True) -> "ModelWitness":
         """Return a witness whose confidence is "possible", or this one if not `is_doubtful`."""

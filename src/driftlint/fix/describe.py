@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
+from msgspec import structs
+
 from driftlint.core.claim import Mismatch
 from driftlint.core.report import Finding, Fix, Safety
 from driftlint.core.wording import listed, listed_values, quoted
@@ -48,7 +50,7 @@ def with_fix(
     """
     obstacles = _obstacles(tuple(refused))
     steps = [
-        replace(step, safety="manual", obstacle=why)
+        structs.replace(step, safety="manual", obstacle=why)
         if (why := obstacles.get(step.purpose))
         else step
         for step in planner.steps(finding)

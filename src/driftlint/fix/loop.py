@@ -1,8 +1,9 @@
 """`--fix` and `--diff`: applies the fixes in memory, and verifies them by checking again."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Protocol, TypeVar
+
+from msgspec import structs
 
 from driftlint.core.errors import UnusableInput
 from driftlint.core.report import Finding
@@ -67,11 +68,15 @@ def repair(
             if not failed:
                 review, made = candidate, made + steps
                 break
-            refused |= {step.purpose: replace(step, obstacle=why) for step, why in failed.items()}
+            refused |= {
+                step.purpose: structs.replace(step, obstacle=why) for step, why in failed.items()
+            }
             # A change to a shared clause is made for all its uses, or for none.
             failed_changes = {change for step in failed for change in step.changes}
             refused |= {
-                step.purpose: replace(step, obstacle="another use of the clause does not verify")
+                step.purpose: structs.replace(
+                    step, obstacle="another use of the clause does not verify"
+                )
                 for step in steps
                 if step not in failed and failed_changes.intersection(step.changes)
             }

@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import structs
 
 from driftlint.core.claim import Claim, Mismatch, Vocabulary, Witness
 from driftlint.core.condition import when_phrase
@@ -103,7 +104,9 @@ class Planner:
             try:
                 edits_of(self.contract, [each for step in planned for each in step.changes])
             except ManualError as error:  # each may be possible, and not all together
-                planned = [replace(planned[0], safety="manual", changes=(), obstacle=str(error))]
+                planned = [
+                    structs.replace(planned[0], safety="manual", changes=(), obstacle=str(error))
+                ]
         return planned or [self._conditional(finding, each, conditional) for each in conditional]
 
     def _conditional(self, finding: Finding, claim: Claim, claims: Sequence[Claim]) -> FixStep:
@@ -135,9 +138,11 @@ class Planner:
             sites = sites if claim.site in members else (claim.site, *sites)
             step = FixStep(finding, claim, value, "unsafe", changes, sites)
             if obstacle := obstacle or self._witness_against(step):
-                yield replace(step, safety="manual", obstacle=obstacle)
+                yield structs.replace(step, safety="manual", obstacle=obstacle)
             else:
-                yield replace(step, safety="safe") if is_proven and not step.narrows else step
+                yield (
+                    structs.replace(step, safety="safe") if is_proven and not step.narrows else step
+                )
 
     def _draft(self, claim: Claim) -> tuple[FixTarget, list[_Draft]]:
         if id(claim) not in self._drafted:

@@ -1,8 +1,9 @@
 """The steps of a fix, and the record of which ones a run has made."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import ClassVar
+
+import msgspec
 
 from driftlint.core.claim import Claim, Direction
 from driftlint.core.conditional_schema import ConditionalSchema
@@ -12,8 +13,7 @@ from driftlint.core.values import Json
 from driftlint.fix.change import TreeChange
 
 
-@dataclass(frozen=True, eq=False)
-class FixStep:
+class FixStep(msgspec.Struct, frozen=True, eq=False):
     """The smallest part of a fix that can be made by itself."""
 
     finding: Finding
@@ -41,8 +41,7 @@ class FixStep:
         return self.claim.mismatch.kind
 
 
-@dataclass(frozen=True)
-class Repairs:
+class Repairs(msgspec.Struct, frozen=True):
     """What `--fix` did or `--diff` would do: the steps made, and those that did not verify."""
 
     section: ClassVar[str] = "repairs"

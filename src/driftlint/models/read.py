@@ -8,6 +8,8 @@ from dataclasses import replace
 from itertools import filterfalse
 from pathlib import Path
 
+from msgspec import structs
+
 from driftlint.core.errors import UnusableInput
 from driftlint.core.model import Model, SkippedFile, Stage
 from driftlint.core.source import Source, kind_of_path
@@ -90,7 +92,7 @@ def _read_path(path: Path) -> Sequence[Model | ModelPart | SkippedFile]:
         raise unreadable(path, "describes no model")
     kind = kind_of_path(path)
     return [
-        replace(each, is_given=True)
+        structs.replace(each, is_given=True)
         if isinstance(each, ModelPart)
         else replace(each, source_kind=kind)
         for each in found

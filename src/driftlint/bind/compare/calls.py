@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from msgspec import structs
+
 from driftlint.bind.compare.agreement import ComparedModel, agreed_by_branches, agreed_by_models
 from driftlint.bind.compare.categories import claim_missing_enum, compare_categories, compare_values
 from driftlint.bind.compare.dummies import compare_dummies
@@ -136,7 +138,7 @@ def _links(
 def _compare_feed(
     variable: Variable, feed: Feed, slot: Slot, witness: ModelWitness
 ) -> Iterator[Compared]:
-    choices = replace(choices_of(slot), is_passed_on=True)
+    choices = structs.replace(choices_of(slot), is_passed_on=True)
     if known := feed.lookup or with_matching_categories(variable, choices).categories:
         stated = witness.stated_at(known.at)
         known = replace(
@@ -172,7 +174,7 @@ def _compare_dummies(
     feeds: Sequence[Feed], slot: Slot, witness: ModelWitness
 ) -> Iterator[Compared]:
     suffixes = [str(feed.dummy) for feed in feeds]
-    choices = replace(choices_of(slot), is_passed_on=True)
+    choices = structs.replace(choices_of(slot), is_passed_on=True)
     is_unchanged = all(feed.handling is Handling.UNCHANGED for feed in feeds)
     is_strict = all(feed.needs_dummy and not feed.is_checked for feed in feeds)
     for result in compare_dummies(

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from msgspec import structs
+
 from driftlint.bind.compare.categories import compare_categories, compare_values
 from driftlint.bind.compare.order import compare_numbered
 from driftlint.bind.compare.presence import claim_unlisted, compare_null, compare_presence
@@ -26,7 +28,7 @@ def compare_variable(binding: FieldBinding, operation: OperationSlots) -> Iterat
     """Yield the results for a variable's presence, nulls, categories, type, shape and bounds."""
     slot, witness = binding.slot, binding.witness
     variable = with_matching_categories(binding.fact.variable, choices_of(slot))
-    binding = replace(binding, fact=replace(binding.fact, variable=variable))
+    binding = structs.replace(binding, fact=structs.replace(binding.fact, variable=variable))
     is_named = binding.basis != "elimination"
     if is_named:
         # Text or an upload in front of a tensor may be one of several ways to make that tensor.

@@ -1,9 +1,10 @@
 """The values that a field lists, and how a model's values are spelled in that field."""
 
 import re
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
+
+import msgspec
 
 from driftlint.bind.fields.enum_names import EnumNames
 from driftlint.bind.fields.layout import NUMBERS, types_of
@@ -15,8 +16,7 @@ from driftlint.spec import Constraint, Field
 from driftlint.spec.protobuf import proto_mark
 
 
-@dataclass(frozen=True)
-class Choices:
+class Choices(msgspec.Struct, frozen=True, dict=True):
     """The alternatives of one field, with or without enums."""
 
     site: Site

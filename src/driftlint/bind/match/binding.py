@@ -1,7 +1,8 @@
 """The binding of a model to an operation, and measures of how well the two fit."""
 
 import re
-from dataclasses import dataclass, replace
+
+import msgspec
 
 from driftlint.bind.facts import Fact, FieldBinding
 from driftlint.bind.fields.choices import choices_of
@@ -26,8 +27,7 @@ _USUAL_NAMES = re.compile("^(instances|inputs|features)$|embed|vector|label|clas
 _REQUEST_KINDS = ("input", "column", "row")
 
 
-@dataclass(frozen=True, eq=False)
-class OperationBinding:
+class OperationBinding(msgspec.Struct, frozen=True, eq=False):
     """A model, an operation that may serve it, and the fields that its facts are bound to."""
 
     model: Model
@@ -98,9 +98,9 @@ class OperationBinding:
 
     def as_guess(self) -> "OperationBinding":
         """Return a copy that is marked as a guess, as is each of its field bindings."""
-        return replace(
+        return msgspec.structs.replace(
             self,
-            field_bindings=[replace(b, basis="guess") for b in self.field_bindings],
+            field_bindings=[msgspec.structs.replace(b, basis="guess") for b in self.field_bindings],
             is_guess=True,
         )
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from msgspec import structs
+
 from driftlint.bind.facts import Fact, FieldBinding
 from driftlint.bind.fields.choices import Choices, choices_of
 from driftlint.bind.fields.layout import NUMBERS, size_of
@@ -97,7 +99,7 @@ def _entity_types(classes: ValueSet) -> ValueSet | None:
 def _bind_by_values(fact: Fact, peers: list[Fact], slots: list[Slot]) -> Iterator[FieldBinding]:
     yield from bind_by_values(fact, peers, slots)
     if fact.variable.categories and (entities := _entity_types(fact.variable.categories)):
-        grouped = replace(fact, variable=replace(fact.variable, categories=entities))
+        grouped = structs.replace(fact, variable=replace(fact.variable, categories=entities))
         yield from bind_by_values(grouped, [peer for peer in peers if peer is not fact], slots)
 
 

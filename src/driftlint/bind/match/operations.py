@@ -1,8 +1,9 @@
 """Chooses the operations that serve each model."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import product
+
+from msgspec import structs
 
 from driftlint.bind.facts import Fact, FieldBinding
 from driftlint.bind.fields.slots import OperationSlots
@@ -39,7 +40,7 @@ def bind_models(
             own = _bind_operation(
                 model, binding.facts, operation, [operation], configured.get(explicit, ())
             )
-            own = replace(own, is_named=binding.is_named)
+            own = structs.replace(own, is_named=binding.is_named)
             chosen.append(own.as_guess() if binding.is_guess else own)
     return chosen
 

@@ -1,7 +1,8 @@
 """Binds one model's facts to the fields of one operation, by each strategy in turn."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+
+from msgspec import structs
 
 from driftlint.bind.facts import Fact, FieldBinding, of_kind
 from driftlint.bind.fields.choices import choices_of
@@ -71,7 +72,7 @@ def _bind_columns(
         # A column whose name is not in the spec is another column, until the user says otherwise.
         is_nameless = not fact.variable.name or len(fact.model.inputs) == 1
         for binding in bind_by_values(fact, peers, slots):
-            yield binding if is_nameless else replace(binding, basis="guess")
+            yield binding if is_nameless else structs.replace(binding, basis="guess")
 
 
 def _demote_response_bindings(
@@ -92,7 +93,7 @@ def _demote_response_bindings(
             sizes = (size_of(axis) for layout in binding.slot.layouts for axis in layout.axes)
             is_distinctive = len(features) == 1 and any(sizes)
         is_doubted = features and not is_fed and binding.fact.is_in_response and not is_distinctive
-        yield replace(binding, basis="guess") if is_doubted else binding
+        yield structs.replace(binding, basis="guess") if is_doubted else binding
 
 
 def _is_feature(variable: Variable) -> bool:

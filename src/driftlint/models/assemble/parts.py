@@ -1,10 +1,11 @@
 """The parts that files hold: fitted objects, and lists of columns, categories or classes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from driftlint.core.errors import UnusableInput
 from driftlint.core.model import Labels, Model, Stage, ValueSet
@@ -29,8 +30,7 @@ _MAX_MEMBERS = 256  # of a bundle. A longer list or dict is data
 _BUNDLE_DEPTH = 2
 
 
-@dataclass(frozen=True, eq=False)
-class ModelPart:
+class ModelPart(msgspec.Struct, frozen=True, eq=False, dict=True):
     """A fitted object or a side file's lists, alone in its file or a member of a bundle."""
 
     name: str  # its key in a bundle, or else its file's stem
@@ -135,7 +135,7 @@ def _list_parts(stem: str, source: str, data: object, facts: SideFacts) -> list[
         words = stem.replace("-", "_").split("_")
         tails = ["_".join(words[n:]) for n in range(len(words))]
         columns = facts.columns if any(map(names_column_list, tails)) else ()
-        facts = replace(
+        facts = msgspec.structs.replace(
             facts,
             columns=columns,
             classes=facts.classes if any(map(names_class_list, tails)) else (),

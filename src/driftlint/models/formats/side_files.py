@@ -1,8 +1,9 @@
 """The lists that are saved beside a model: its columns, their categories, and its classes."""
 
 import re
-from dataclasses import dataclass, field
 from typing import Any
+
+import msgspec
 
 from driftlint.core.values import Json
 from driftlint.models.parsing.columns import is_missing_value, scalars
@@ -25,13 +26,12 @@ _NEUTRAL = {
 _WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
 
 
-@dataclass(frozen=True)
-class SideFacts:
+class SideFacts(msgspec.Struct, frozen=True):
     """What a side file lists. A bare list of names may be columns or classes, and is both."""
 
     columns: tuple[str, ...] = ()
     is_ordered: bool = False  # `columns` is one list, and not several that were joined
-    categories: dict[str, tuple[Json, ...]] = field(default_factory=dict)
+    categories: dict[str, tuple[Json, ...]] = {}
     classes: tuple[Json, ...] = ()
 
     def __bool__(self) -> bool:
