@@ -228,3 +228,13 @@ def test_running_out_of_memory_on_large_inputs_is_no_outage():
     answer = 500, "CUDA out of memory (GPU 0; 16 GiB total capacity)"
     log = log_of(lambda body, _: answer if len(body["texts"]) > 4 else None)
     assert brief(log, "field", "constraint", "count") == [("texts", "maxItems", failures(log))]
+
+
+@pytest.mark.parametrize("body", [BODY, None])
+def test_an_error_is_one_cause_though_some_of_its_bodies_were_not_logged(body):
+    frame = '  File "/app/main.py", line 7, in score'
+    crash = f"Traceback (most recent call last):\n{frame}\nZeroDivisionError: division by zero"
+    log = log_of(lambda _, n: (500, None, {"error": crash}) if n % 5 == 0 else None)
+    for each in log[::15]:
+        del each["request_body"]
+    assert brief(log, "count", body=body) == [(30,)]

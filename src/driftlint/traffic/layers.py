@@ -21,7 +21,7 @@ from driftlint.traffic.records.signs import Signs, outwards, signs_in
 from driftlint.traffic.records.stats import ReadStats
 
 SHORTEST_UNIQUE_ID = 8  # a shorter one, such as `req-1`, may be a process's own counter
-_HEAD = 2 * BLOCK
+_HEAD, _ENOUGH_ERRORS = 2 * BLOCK, 8 * BLOCK
 _MOST_SAMPLED = 32  # beyond this, files whose names differ only in numbers are taken to be alike
 
 _NUMBERS = re.compile(r"[0-9a-f]*\d[0-9a-f]*")
@@ -105,9 +105,11 @@ def sample_of(log: Log, fields: LogFields) -> LogSample | None:
 
 def _starts_with_an_error(log: Log, blocks: Blocks, reader: LogFieldReader) -> bool:
     """Whether the first request of a log, however far in, is known only by its error."""
-    with suppress(UnusableInput):
-        first = next(_as_exchanges(read_file(log.name, blocks, reader, ReadStats())))
-        return first.is_only_an_error
+    start, blocks = peek(blocks, _ENOUGH_ERRORS)
+    for some in (iter([start]), blocks):  # errors are held back, so their first comes late
+        with suppress(UnusableInput):
+            first = next(_as_exchanges(read_file(log.name, some, reader, ReadStats())))
+            return first.is_only_an_error
     return False
 
 

@@ -100,7 +100,26 @@ def groups_of(observed: Observations) -> list[FailureGroup]:
         group.signature = group.signature._replace(error=wordings[own])
         if wordings[own].words.count(FIGURE) != own.words.count(FIGURE):
             group.refused = replace(group.refused, figures=None)
+    _word_alike_without_bodies(groups)
     return groups
+
+
+def _word_alike_without_bodies(groups: list[FailureGroup]) -> None:
+    """Give an error one wording, though less of it may be shown where a body was not logged.
+
+    It is one error if an exception from one line has one wording with bodies, and one without.
+    """
+    by_line: dict[tuple[str, str], list[FailureGroup]] = defaultdict(list)
+    for group in groups:
+        if (error := group.signature.error).frame:
+            by_line[error.exception, error.frame].append(group)
+    for alike in by_line.values():
+        without = [each for each in alike if not each.refused.requests.count]
+        fuller = {each.signature.error for each in alike if each.refused.requests.count}
+        if len(fuller) == len({each.signature.error for each in without}) == 1:
+            for group in without:
+                group.signature = group.signature._replace(error=min(fuller))
+                group.refused = replace(group.refused, figures=None)
 
 
 def _mask_rare_names(groups: list[FailureGroup]) -> None:
