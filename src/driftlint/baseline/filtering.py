@@ -24,9 +24,8 @@ class Filtered(msgspec.Struct):
     # What a baseline would need to accept all that is not ignored, and which of that are notes.
     raised: dict[Identity, Entry] = {}
     notes: set[Identity] = msgspec.field(default_factory=set)
-    matched: set[Identity] = msgspec.field(
-        default_factory=set
-    )  # the entries that cover a raised fault
+    # The entries that cover a raised fault.
+    matched: set[Identity] = msgspec.field(default_factory=set)
 
 
 def apply(

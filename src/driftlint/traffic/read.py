@@ -60,9 +60,8 @@ def read_together(
             continue
         exchanges = joined(chain([entry], entries), stats, is_eager=is_eager)
         for exchange in exchanges:
-            if (
-                layers or stats.containers
-            ) and not is_paired_later:  # Compose prints several layers as one log
+            # Compose prints several layers as one log.
+            if (layers or stats.containers) and not is_paired_later:
                 from driftlint.traffic.overlap import counted_once
 
                 yield from counted_once(chain([exchange], exchanges), layers, stats)

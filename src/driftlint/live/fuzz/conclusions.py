@@ -116,9 +116,7 @@ def _confirmed(model_claims: Sequence[Claim], session: OperationSession) -> Iter
         for site, value, attempt in session.refused_unlisted:
             is_same = (claim.mismatch, claim.site) == (Mismatch.ADMITS_VALUE, site)
             if is_same and value in claim.values:
-                evidence = attempt.evidence(
-                    f"refuses {quoted(value)}, so it never reaches the model"
-                )
+                evidence = attempt.evidence(f"refuses {quoted(value)} too")
                 yield replace(claim, evidence=evidence, values=(value,), count=1)
 
 

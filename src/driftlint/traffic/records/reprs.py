@@ -88,7 +88,7 @@ def _end_of(text: str, start: int) -> int:
 def _plain_repr(text: str) -> Json:
     """Return the value of a repr that differs from JSON only in its quotes and words, or UNSTATED.
 
-    That is most of them, and takes a tenth of the time of Python's parser.
+    That is most of them, and is far quicker than Python's parser.
     """
     if text[-1] not in "]}" or '"' in text or "\\" in text:
         return UNSTATED
