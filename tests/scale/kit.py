@@ -104,6 +104,12 @@ def printed_bodies(record, number):
     yield from access(record, number)
 
 
+def bodies_after_answers(record, number):
+    yield from access(record, number)
+    yield f"INFO request body: {record['request_body']!r}"
+    yield 'INFO:     192.0.2.1:0 - "GET /health HTTP/1.1" 200 OK'
+
+
 def cri(record, _):
     line = json.dumps(record)
     pieces = [line[at : at + 300] for at in range(0, len(line), 300)]
@@ -175,7 +181,7 @@ def no_requests(_, number):
 DIVISIBLE = [plain, with_ids, damaged, indented, access, cri, docker]
 WITH_ERRORS = [tracebacks, crashes_without_lines, records_then_tracebacks]
 TIED = [*WITH_ERRORS, uvicorn_pairs, late_uvicorn_pairs, printed_bodies, fastify]
-TIED += [late_parts, second_writer]
+TIED += [bodies_after_answers, late_parts, second_writer]
 CUT_BY_LUCK = [interleaved_cri, docker_in_short_pieces]
 
 

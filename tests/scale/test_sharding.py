@@ -78,7 +78,7 @@ def test_sections_lose_and_repeat_nothing(layout, workers, tmp_path, monkeypatch
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
-@pytest.mark.parametrize("layout", [*kit.WITH_ERRORS, kit.uvicorn_pairs])
+@pytest.mark.parametrize("layout", [*kit.WITH_ERRORS, kit.uvicorn_pairs, kit.printed_bodies])
 def test_each_worker_has_its_sections_of_a_log_with_text(
     layout, pack, workers, tmp_path, monkeypatch
 ):
@@ -213,7 +213,7 @@ def test_lines_that_stand_alone_are_read_once_and_in_spans(layout, workers, tmp_
 
 
 def test_files_that_start_with_tied_lines_are_read_whole_and_side_by_side(workers, tmp_path):
-    checked(*(write(tmp_path / name, kit.printed_bodies) for name in "12"), jobs=4)
+    checked(*(write(tmp_path / name, kit.bodies_after_answers) for name in "12"), jobs=4)
     assert [type(shard) for shard in workers.read] == [FileShard, FileShard]
 
 
@@ -222,7 +222,6 @@ def test_files_that_start_with_tied_lines_are_read_whole_and_side_by_side(worker
     [
         (kit.two_lines, bytes, LogShare),
         (kit.two_lines, gzip.compress, LogShare),
-        (kit.printed_bodies, bytes, LogShare),
         (kit.plain, gzip.compress, LogStripes),
         (kit.indented, zstandard.compress, LogStripes),
         (kit.cri, lambda content: gzip.compress(content)[:-3000], LogStripes),

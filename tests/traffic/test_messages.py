@@ -275,20 +275,6 @@ def test_the_calls_in_a_servers_log_are_not_its_requests(tmp_path):
     assert ([each.status for each in exchanges], stats.skipped["outgoing call"]) == ([502], 1)
 
 
-@pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize("load", [0.3, 1])
-def test_no_body_moves_where_rejections_log_none_and_requests_overlap(load, seed, tmp_path):
-    dice, time, lines = Random(seed), 0, []
-    for number in range(1200):
-        time, status = time + dice.expovariate(load), dice.choice([*[200] * 8, 422, 500])
-        lines += [(time, f"INFO received payload {{'n': {number}}}")] * (status != 422)
-        lines.append((time + dice.expovariate(1), access(status, f"/v1/score?n={number}")))
-    exchanges, _ = read_text(tmp_path, jsonl(*(line for _, line in sorted(lines))))
-    with_bodies = [each for each in exchanges if each.request is not NONE]
-    assert len(with_bodies) > 150
-    assert all(each.target == f"/v1/score?n={each.request['n']}" for each in with_bodies)
-
-
 @pytest.mark.parametrize("after", ["", " (took {'ms': 3})"])
 def test_a_printed_value_is_read_as_it_was(after):
     dice = Random(0)

@@ -139,7 +139,7 @@ class Sections:
         """Whether a reader that starts at the margin would soon pair the lines as this one does."""
         is_in_order = dependencies.first_loggers <= {self._start.first_logger}
         is_brief = dependencies.longest_overlap <= len(self._before) // 4
-        return is_in_order and is_brief and not dependencies.has_bodies_in_order
+        return is_in_order and is_brief and not dependencies.are_paired_in_turn
 
     def _skip_to(self, start: int) -> None:
         self._end = start

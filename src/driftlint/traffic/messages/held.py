@@ -91,6 +91,7 @@ class HeldMessage:
     is_settled: bool = False
     is_given: bool = False
     has_owner: bool = False  # it is about a request that is counted without it
+    is_counted: bool = False  # as an open body
     is_doubtful: bool = False  # it may have changed places with one that says something else
 
     @property

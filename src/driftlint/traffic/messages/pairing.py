@@ -63,10 +63,15 @@ class MessagePairing:
         """Note where a message stands."""
         if len(self._habits) >= MAX_KINDS:
             del self._habits[next(iter(self._habits))]
-        habit = self._habits.setdefault(note.kind, Habit())
+        if not (habit := self._habits.get(note.kind)):
+            # A section is cut only where bodies come first, so one misfit does not overturn that.
+            habit = self._habits[note.kind] = Habit(in_runs=bool(self._held.stats.own_lines.start))
         habit.count += 1
+        if at and type(latest := self._held.items[at - 1]) is HeldMessage:
+            habit.in_runs += _kind(latest) == note.kind and latest.labels == placed.labels
         for side in (BEFORE, AFTER):
             neighbour = next(self._held.requests(at, placed, side), None)
+            habit.before_any += side == BEFORE and not neighbour
             if neighbour and _fits(placed, note, neighbour[1]):
                 habit.adjacent[side] += 1
                 if neighbour[1].facts["status"] in SERVER_ERRORS:
@@ -232,28 +237,6 @@ class MessagePairing:
                 continue
             if rival.note.fields != note.fields and not repeats(note, rival):
                 placed.is_doubtful = rival.is_doubtful = True
-        follows_its_answer = index < at and self.habit(note).side(note.role) == BEFORE
-        if note.role == "request" and not follows_its_answer:
-            placed.is_doubtful |= self._is_overtaken(index, placed, note)
-
-    def _is_overtaken(self, index: int, placed: HeldMessage, note: Note) -> bool:
-        """Whether a rejection that logged no body came between a body and its own request.
-
-        Then the other answers soon outnumber the bodies.
-        """
-        request, bodies = self._held.items[index], 0
-        if not isinstance(request, HeldRequest) or not 400 <= request.facts["status"] < 500:
-            return False
-        for item in self._held.items[index + 1 : min(index + REACH, self._held.unread)]:
-            if isinstance(item, UnreadMessage) or not is_same_source(item.labels, placed.labels):
-                continue
-            if isinstance(item, HeldMessage):
-                bodies += bool(item is not placed and item.note and item.note.role == "request")
-            elif item.path == request.path and _fits(placed, note, item):
-                bodies -= not 400 <= item.facts["status"] < 500
-            if not 0 <= bodies < NEARBY:
-                break
-        return bodies < 0
 
 
 def _kind(placed: HeldMessage) -> tuple[str, ...] | None:

@@ -7,8 +7,9 @@ from driftlint.core.exchange import Exchange, LogLabels
 from driftlint.traffic.messages.assembly import LogMessage, MessageAssembler, UnreadMessage
 from driftlint.traffic.messages.completion import completed
 from driftlint.traffic.messages.crashes import UnclaimedErrors, is_uncaught
-from driftlint.traffic.messages.habits import MAX_KINDS, Habit, OpenBodies
+from driftlint.traffic.messages.habits import MAX_KINDS, Habit
 from driftlint.traffic.messages.held import (
+    BEFORE,
     REACH,
     HeldItems,
     HeldMessage,
@@ -16,6 +17,7 @@ from driftlint.traffic.messages.held import (
     is_unanswered,
 )
 from driftlint.traffic.messages.notes import Note, are_quiet, is_quiet, read_note
+from driftlint.traffic.messages.open_bodies import OpenBodies
 from driftlint.traffic.messages.pairing import Due, MessagePairing
 from driftlint.traffic.messages.unclaimed import ErrorPlacer
 from driftlint.traffic.messages.unexplained import note_lack
@@ -142,20 +144,21 @@ class MessageWindow:
         """Pair the messages before one index, and return the requests before another."""
         self._settle(settled, read=settled + released)
         entries: list[LogEntry] = []
-        is_idle = self._open_bodies.is_idle
+        has_open_bodies = bool(self._open_bodies)
         for item in self._held.items[:released]:
             if isinstance(item, UnreadMessage):
                 entries.append(item.entry)
                 continue
-            if isinstance(item, HeldMessage) or item.given or not is_idle:
-                self._open_bodies.follow(item)
-                is_idle = self._open_bodies.is_idle
+            if has_open_bodies:
+                self._open_bodies.release(item)
             if isinstance(item, HeldMessage):
                 entries += self._left_over(item)
             elif type(item.entry) is dict and "is_call" in item.entry and self._held.is_server:
                 self._stats.skip(OUTGOING, item.entry["line"])
             else:
                 entries.append(completed(item) if item.given else item.entry)
+        if has_open_bodies:
+            self._stats.dependencies.hides_overlap = self._open_bodies.hide_overlap
         del self._held.items[:released]
         self._held.unread -= released
         self._last_request -= released
@@ -172,13 +175,32 @@ class MessageWindow:
 
     def _settle(self, end: int, read: int) -> None:
         self._held.reindex()
+        start = self._held.unread
         self._read_up_to(min(read, len(self._held.items)))
         self._pairing.pair(self._due, end)
+        if self._prints_bodies:
+            self._count_bodies(start)
         for at, each, note in self._due:
             if at < end and note.role == "error" and not each.is_settled:
                 self._placer.place(at, each, note)
                 if not each.is_given and is_uncaught(note):
                     self._unclaimed.count_traceback(each.message.record["line"])
+
+    def _count_bodies(self, start: int) -> None:
+        """Count the bodies that come before their answers, and those, from one index on."""
+        for item in self._held.items[start : self._held.unread]:
+            if type(item) is HeldRequest:
+                self._open_bodies.answer(item)
+            elif type(item) is HeldMessage and (note := item.note) and note.role == "request":
+                habit = self._pairing.habit(note)
+                has_id = habit.has_ids or "request_id" in item.message.record
+                if note.tag and has_id:
+                    continue
+                follows_its_answer = habit.side(note.role) == BEFORE
+                self._stats.dependencies.has_bodies_after_answers |= follows_its_answer
+                if habit.counts_as_open(note):
+                    self._open_bodies.arrive(item, note)
+                    item.is_doubtful |= follows_its_answer
 
     def _read_up_to(self, end: int) -> None:
         """Read the messages before an index, but for parts that can tell no request anything."""
@@ -230,8 +252,8 @@ class MessageWindow:
         self._due.append((at, placed, note))
         if may_explain:
             self._stats.dependencies.explaining.add("error" if note.role == "error" else "any")
-        self._prints_bodies |= note.role != "error" and not note.tag
-        self._stats.dependencies.has_bodies_in_order |= self._prints_bodies
+        has_id = "request_id" in placed.message.record
+        self._prints_bodies |= note.role != "error" and not has_id
         self._pairing.learn(at, placed, note)
         return note
 

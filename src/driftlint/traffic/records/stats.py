@@ -39,7 +39,9 @@ class LineDependencies:
     # What messages give and what requests lack: an "error", an "id", or "any" other part.
     explaining: set[str] = field(default_factory=set)
     unexplained: set[str] = field(default_factory=set)
-    has_bodies_in_order: bool = False  # messages print them without an id
+    # Of bodies that are printed without an id: what a reader that starts later may not see.
+    has_bodies_after_answers: bool = False
+    hides_overlap: bool = False  # just now; see `OpenBodies`
     # Of the requests that have both an access line and a record: the loggers that wrote first.
     first_loggers: set[str] = field(default_factory=set)
     longest_overlap: int = 0  # lines, all through which one of some like requests was half logged
@@ -56,7 +58,7 @@ class LineDependencies:
     @property
     def are_paired_in_turn(self) -> bool:
         """Whether a reader that starts midway cannot tell which requests are half logged."""
-        return self.has_bodies_in_order or len(self.first_loggers) > 1
+        return self.has_bodies_after_answers or self.hides_overlap or len(self.first_loggers) > 1
 
     def end_span(self, *, is_last: bool) -> None:
         """Note that a span has been read, after which the file goes on unless it is the last."""

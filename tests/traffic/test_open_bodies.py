@@ -1,0 +1,83 @@
+"""Bodies that are printed without an id, on simulated servers whose requests overlap."""
+
+from random import Random
+
+import pytest
+from scale.kit import use_small_sections
+from traffic.logs import read_text
+
+from driftlint.core.exchange import NoBody
+
+PROBE = 'INFO:     192.0.2.1:0 - "GET /health HTTP/1.1" 200 OK'
+
+
+def served(count, *, load=None, clients=None, silent=(422, 400), other=0.0, after=False):
+    """Requests come at random at some load, or from clients that each send again at once."""
+    dice, time, lines = Random(0), 0, []
+    free = [dice.random() for _ in range(clients or 0)]
+    for number in range(count):
+        status = dice.choice([*[200] * 17, 500, 422, 400]) if number > 20 else 200
+        path, seconds = "/v1/other" if dice.random() < other else "/v1/score", dice.expovariate(1)
+        time = min(free) if clients else time + dice.expovariate(load)
+        if clients:
+            free[free.index(time)] = time + seconds + 0.001
+        if dice.random() < 0.05:
+            lines.append((time + dice.uniform(0, 50), PROBE))
+        if path == "/v1/score" and status not in silent:
+            printed = time + (seconds + 1e-6) * after
+            lines.append((printed, f"INFO request body: {{'n': {number}}}"))
+        request = f"POST {path}?n={number} HTTP/1.1"
+        lines.append((time + seconds, f'INFO:     192.0.2.1:0 - "{request}" {status} X'))
+    return [line for _, line in sorted(lines)]
+
+
+def kept_and_wrong(tmp_path, lines):
+    exchanges, _ = read_text(tmp_path, "\n".join(lines))
+    kept = [each for each in exchanges if each.request is not NoBody.NOT_LOGGED]
+    return len(kept), sum(not each.target.endswith(f"={each.request['n']}") for each in kept)
+
+
+@pytest.mark.parametrize("silent", [(), (422,), (422, 400)])
+@pytest.mark.parametrize(("load", "least"), [(0.001, 850), (0.3, 450), (1, 130), (2, 0), (5, 0)])
+def test_a_body_is_kept_only_where_no_other_was_open(load, least, silent, tmp_path):
+    kept, wrong = kept_and_wrong(tmp_path, served(1000, load=load, silent=silent))
+    assert (kept >= least, wrong) == (True, 0)
+
+
+@pytest.mark.parametrize("silent", [(), (422,), (422, 400)])
+@pytest.mark.parametrize("clients", [2, 4])
+def test_clients_that_send_again_at_once_are_not_taken_for_one(clients, silent, tmp_path):
+    assert kept_and_wrong(tmp_path, served(1000, clients=clients, silent=silent))[1] == 0
+
+
+def test_a_route_that_prints_no_bodies_takes_none(tmp_path):
+    kept, wrong = kept_and_wrong(tmp_path, served(1000, load=0.3, other=0.3))
+    assert (kept > 300, wrong) == (True, 0)
+
+
+def test_a_log_that_starts_in_a_rush_gives_no_wrong_body(tmp_path):
+    assert kept_and_wrong(tmp_path, served(1000, load=5)[301:])[1] == 0
+
+
+@pytest.mark.parametrize("load", [0.01, 5])
+def test_bodies_that_follow_their_answers_are_kept_at_any_load(load, tmp_path):
+    lines = served(1000, load=load, after=True)
+    assert kept_and_wrong(tmp_path, lines) == (sum("body" in line for line in lines), 0)
+
+
+def test_a_handlers_one_rejection_among_the_frameworks_costs_no_body(tmp_path):
+    lines = served(1000, load=0.0001)
+    at = next(at for at in range(900, 999) if "?n=" in lines[at] and lines[at].endswith("200 X"))
+    lines[at] = lines[at].replace("200 X", "422 X")
+    assert kept_and_wrong(tmp_path, lines) == (sum("body" in line for line in lines), 0)
+
+
+@pytest.mark.parametrize(
+    "traffic", [{"load": 0.3}, {"load": 5}, {"clients": 2, "silent": ()}, {"load": 1, "after": 1}]
+)
+def test_sections_give_no_wrong_body_and_lose_few(traffic, tmp_path, monkeypatch):
+    lines = served(6000, **traffic)
+    uncut, _ = kept_and_wrong(tmp_path, lines)
+    use_small_sections(monkeypatch, 6501, 2048)
+    kept, wrong = kept_and_wrong(tmp_path, lines)
+    assert (kept >= 0.9 * uncut, wrong) == (True, 0)
