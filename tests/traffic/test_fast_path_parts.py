@@ -76,7 +76,7 @@ def _wrapped(dice, lines):
     return jsonl(*(wrap(e, int(dice.random() < 0.1), dice.choice(TIMES), True) for e in lines))
 
 
-def log_of_parts(dice, requests=20):
+def log_of_parts(dice, requests=20, *, has_access_lines=False):
     """Overlapping requests, some of whose lines are lost, late, repeated or odd."""
     (layout, names), lines = _layout(dice), []
     noise, spelling = dice.choice((0, 0, 0.02, 0.1)), dice.choice(USUAL["timestamp"])
@@ -99,8 +99,19 @@ def log_of_parts(dice, requests=20):
             if dice.random() > 0.03:
                 lines.insert(max(0, len(lines) - dice.randint(0, late)), json.dumps(line))
             lines += dice.choice(BETWEEN) if dice.random() < noise else ()
+        if has_access_lines:
+            request = f"{usual['method']} {usual['path']}"
+            line = dice.choice(ACCESS[:3]).format(
+                ip="192.0.2.1", port=1, request=request, status=usual["status"], day=14, digit=1
+            )
+            lines.insert(len(lines) - dice.randrange(2), line)
+            lines += CRASH * (usual["status"] == 500)
     configured = dice.choice([{"labels": ("level",)}, {"client": "pod"}, *[{}] * 10])
     return _wrapped(dice, lines), configured
+
+
+def log_of_parts_and_access_lines(dice):
+    return log_of_parts(dice, has_access_lines=True)
 
 
 ACCESS = [
@@ -145,7 +156,9 @@ def log_of_text(dice, requests=40):
 
 
 @pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize(("make", "count"), [(log_of_parts, 80), (log_of_text, 30)])
+@pytest.mark.parametrize(
+    ("make", "count"), [(log_of_parts, 80), (log_of_text, 30), (log_of_parts_and_access_lines, 40)]
+)
 def test_the_fast_path_agrees_with_the_general_reader(make, count, seed, tmp_path, monkeypatch):
     use_reach(monkeypatch, (256, 6)[seed])
     dice = Random(seed)

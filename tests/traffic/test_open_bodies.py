@@ -1,12 +1,14 @@
 """Bodies that are printed without an id, on simulated servers whose requests overlap."""
 
+import json
+from collections import Counter
 from random import Random
 
 import pytest
 from scale.kit import use_small_sections
-from traffic.logs import read_text
+from traffic.logs import TIME, read_text
 
-from driftlint.core.exchange import NoBody
+from driftlint.core.exchange import NoBody, Text
 
 PROBE = 'INFO:     192.0.2.1:0 - "GET /health HTTP/1.1" 200 OK'
 
@@ -81,3 +83,53 @@ def test_sections_give_no_wrong_body_and_lose_few(traffic, tmp_path, monkeypatch
     use_small_sections(monkeypatch, 6501, 2048)
     kept, wrong = kept_and_wrong(tmp_path, lines)
     assert (kept >= 0.9 * uncut, wrong) == (True, 0)
+
+
+def test_an_answer_that_overtakes_its_body_costs_few_others(tmp_path):
+    lines = served(1000, load=0.01, silent=())
+    at = next(at for at in range(900, 999) if "body" in lines[at] and "200 X" in lines[at + 1])
+    lines[at : at + 2] = lines[at + 1], lines[at]
+    kept, wrong = kept_and_wrong(tmp_path, lines)
+    assert (kept > 950, wrong) == (True, 0)
+
+
+def with_ids(load, *, has_end, lag):
+    """An application logs events with an id, and the server's access lines have none."""
+    dice, time, lines, statuses = Random(0), 0, [], []
+    for number in range(1000):
+        time += dice.expovariate(load)
+        statuses.append(status := dice.choice([*[200] * 8, 422, 500]))
+        end, shared = time + 0.01 + dice.expovariate(1), {"request_id": f"r{number}"}
+        opened = {"method": "POST", "path": "/v1/score", "request_body": {"n": number}}
+        events = [(time, {"level": "info", "event": "started", **opened})]
+        events += [(end - 0.003, {"level": "error", "error": f"KeyError: {number}"})] * (
+            status == 500
+        )
+        events += [(end, {"level": "info", "event": "finished", "status": status})] * has_end
+        lines += [(at, json.dumps({"time": TIME + at, **shared, **each})) for at, each in events]
+        lines.append((end + lag, f'INFO:     192.0.2.1:0 - "POST /v1/score HTTP/1.1" {status} X'))
+    return "\n".join(line for _, line in sorted(lines)), statuses
+
+
+@pytest.mark.parametrize("lag", [0.001, -0.001])
+@pytest.mark.parametrize("load", [0.01, 1, 5])
+def test_events_with_a_status_keep_their_bodies_beside_access_lines(load, lag, tmp_path):
+    log, statuses = with_ids(load, has_end=True, lag=lag)
+    exchanges, stats = read_text(tmp_path, log)
+    assert sorted((each.request["n"], each.status) for each in exchanges) == [*enumerate(statuses)]
+    assert {each.client for each in exchanges} == {"192.0.2.1"} or load > 0.01
+    assert stats.skipped == {"logged twice": 1000}
+    for each in (each for each in exchanges if each.status == 500):
+        assert each.logged_error.text == f"KeyError: {each.request['n']}"
+
+
+@pytest.mark.parametrize(("load", "least"), [(0.01, 950), (1, 150), (5, 40)])
+def test_an_opening_event_is_not_joined_to_another_requests_access_line(load, least, tmp_path):
+    log, statuses = with_ids(load, has_end=False, lag=0)
+    exchanges, _ = read_text(tmp_path, log)
+    assert Counter(each.status for each in exchanges) == Counter(statuses)
+    kept = [each for each in exchanges if each.request is not NoBody.NOT_LOGGED]
+    assert len(kept) >= least
+    assert [statuses[each.request["n"]] for each in kept] == [each.status for each in kept]
+    errors = {each.logged_error for each in exchanges if each.status == 500}
+    assert errors == {Text(f"KeyError: {n}") for n, each in enumerate(statuses) if each == 500}

@@ -8,18 +8,17 @@ from collections.abc import Generator, Iterable, Iterator
 from itertools import islice
 
 from driftlint.core.exchange import Exchange
+from driftlint.traffic.closing import with_closing_records
+from driftlint.traffic.records.filling import fill_from_access_line
 from driftlint.traffic.records.record import (
     LogEntry,
     LogRecord,
     RereadableExchange,
     RereadablePart,
-    client_in,
     line_of,
     size_of,
-    time_of,
 )
 from driftlint.traffic.records.stats import LOGGED_TWICE, ReadStats
-from driftlint.traffic.records.times import epoch_seconds
 
 _WINDOW = 256  # requests; two loggers each buffer their own lines
 _REQUEST_SIZE = 4096  # characters of text that may be held in the place of one request
@@ -64,7 +63,7 @@ def without_duplicates(entries: Iterable[LogEntry], stats: ReadStats) -> Iterato
 
     The record that is kept takes a missing query string, client or time from the access line.
     """
-    held, entries = _HeldEntries(stats), iter(entries)
+    held, entries = _HeldEntries(stats), with_closing_records(iter(entries), stats)
     queue = held.queue
     added = yield from _until_an_application_logs(entries, stats)
     while added:
@@ -172,7 +171,7 @@ class _HeldEntries:
             key, self.latest = _key(entry), entry
             if self._access_lines.in_order and (line := self._access_lines.take(key)):
                 self._note_pair("access", key, line["line"], has_more=key in self._access_lines)
-                _fill_from_access_line(entry, line)
+                fill_from_access_line(entry, line)
                 line["is_dropped"] = True
             else:
                 self.unpaired.append(key)
@@ -197,12 +196,15 @@ class _HeldEntries:
         latest, rest = self.queue[0], list[LogEntry]()
         note = self.unpaired.append
         for entry in entries:
-            if type(entry) is dict or type(entry) is RereadablePart:
+            if type(entry) is Exchange:
+                note((entry.method, entry.target, entry.status))
+            elif type(entry) is RereadableExchange and not entry.added:
+                note(_key(entry))
+            else:
                 rest.append(entry)
-                if type(entry) is dict or len(rest) > _WINDOW:
+                if type(entry) is not RereadablePart or len(rest) > _WINDOW:
                     break
                 continue
-            note(_key(entry))
             yield latest
             latest = entry
             if rest:
@@ -240,7 +242,9 @@ def _size(entry: LogEntry) -> int:
 def _is_from_application(entry: LogEntry) -> bool:
     """Whether an entry that is no access line is a request which one may repeat."""
     if type(entry) is dict:
-        return not ("text" in entry or "is_call" in entry)
+        return not ("text" in entry or "is_call" in entry or "has_access_line" in entry)
+    if type(entry) is RereadableExchange:
+        return not (entry.added and "has_access_line" in entry.added)
     return type(entry) is not RereadablePart
 
 
@@ -255,44 +259,10 @@ def _pair_with_earlier(
     for key in (own := _key(line), _without_query(own)):
         if key in unpaired:
             if latest is not None and key == unpaired[-1] == _key(latest):
-                _fill_from_access_line(latest, line)
+                fill_from_access_line(latest, line)
             unpaired.remove(key)
             return key
     return None
-
-
-def _fill_from_access_line(entry: LogEntry, line: LogRecord) -> None:
-    if isinstance(entry, RereadableExchange):
-        if entry.cached_record is None and type(entry.exchange) is Exchange:
-            entry.added = _fill_exchange(entry.exchange, line)
-            return
-        entry = entry.record()
-    if isinstance(entry, Exchange):
-        _fill_exchange(entry, line)
-        return
-    assert isinstance(entry, dict)
-    client = entry.get("client") or client_in(entry.get("request_headers", {}))
-    time = time_of(entry) or epoch_seconds(entry.get("response_headers", {}).get("date"))
-    entry |= _lacking(line, entry["path"], client, time)
-
-
-def _fill_exchange(exchange: Exchange, line: LogRecord) -> LogRecord:
-    """Add what an exchange lacks, and return that."""
-    if added := _lacking(line, exchange.target or "", exchange.client, exchange.time):
-        exchange.target = added.get("path", exchange.target)
-        exchange.client = added.get("client", exchange.client)
-        exchange.time = exchange.time or time_of(added)
-    return added
-
-
-def _lacking(line: LogRecord, target: str, client: str | None, time: float | None) -> LogRecord:
-    """Return the fields of an access line that a request with some others lacks."""
-    added = {} if "?" in target or target == line["path"] else {"path": line["path"]}
-    if not client and "client" in line:
-        added["client"] = line["client"]
-    if not time:
-        added |= {key: line[key] for key in ("timestamp", "local_time") if key in line}
-    return added
 
 
 def _key(entry: LogEntry) -> AccessLineKey:

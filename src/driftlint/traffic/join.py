@@ -21,7 +21,7 @@ from driftlint.traffic.records.record import (
     merged_labels,
     size_of,
 )
-from driftlint.traffic.records.stats import ORPHAN, ReadStats
+from driftlint.traffic.records.stats import LOGGED_TWICE, ORPHAN, ReadStats
 
 _LOOK_AHEAD, _LOOK_AHEAD_IF_LARGE = 32, 4
 _LARGE = 2**18  # bytes
@@ -161,7 +161,9 @@ def _requests(parts: Iterable[LogRecord], stats: ReadStats) -> Iterator[Exchange
     is_first = True
     for part in chain(parts, [{}]):
         if not part or _is_another_request(request, part, writers):
-            if is_request(request) or (is_first and "method" in request and "path" in request):
+            if "needs_access_line" in request and not writers:
+                stats.skipped[LOGGED_TWICE] += 1
+            elif is_request(request) or (is_first and "method" in request and "path" in request):
                 yield exchange_of(request, request["file"])
             else:
                 stats.skipped[ORPHAN] += 1

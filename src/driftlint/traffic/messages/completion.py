@@ -1,20 +1,24 @@
 """Adds what its messages say to a request."""
 
 from driftlint.core.exchange import Exchange, NoBody
-from driftlint.traffic.messages.held import HeldRequest
+from driftlint.traffic.messages.held import HeldMessage, HeldRequest
 from driftlint.traffic.records.bodies import decode_body
 from driftlint.traffic.records.record import LogEntry, LogRecord, time_of
 
+ID_FIELDS = ("request_id", "hostname", "pid")
 _TIMES = ("timestamp", "local_time")
 
 
 def completed(request: HeldRequest) -> LogEntry:
     """Return a request's entry with what its messages say, and no body that may be another's."""
     facts, given = request.facts, request.given
+    if request.has_borrowed_id and not _keeps_its_id(request):
+        for key in (*ID_FIELDS, "writer"):
+            facts.pop(key, None)
     added: LogRecord = {}
     for role in ("request", "response", "error"):
         placed = given.get(role)
-        if not (placed and placed.note):
+        if not (placed and placed.note) or _is_joined(placed, request):
             continue
         is_about_failure = role != "request" and facts["status"] >= 400
         if placed.is_doubtful and not is_about_failure:
@@ -35,6 +39,20 @@ def completed(request: HeldRequest) -> LogEntry:
         facts.pop("request_body", None)
     facts |= {key: value for key, value in added.items() if key not in facts and value is not None}
     return request.entry
+
+
+def _is_joined(placed: HeldMessage, request: HeldRequest) -> bool:
+    """Whether a message's own record will be joined to a request by its id."""
+    record = placed.message.record
+    return "is_usable" in record and record.get("request_id", "") == request.tag
+
+
+def _keeps_its_id(request: HeldRequest) -> bool:
+    """Whether no other request was open, or the error or answer with that id fits this one."""
+    given = request.given.items()
+    return any(
+        _is_joined(e, request) for role, e in given if role != "request" or not e.is_doubtful
+    )
 
 
 def _add_to_exchange(exchange: Exchange, added: LogRecord, *, is_replaced: bool) -> None:

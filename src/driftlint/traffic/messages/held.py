@@ -1,6 +1,6 @@
 """The requests and messages that are held back until they have been paired."""
 
-from bisect import bisect_left
+from bisect import bisect_left, insort
 from collections.abc import Iterator
 from dataclasses import dataclass
 from operator import itemgetter
@@ -27,6 +27,8 @@ class HeldRequest(msgspec.Struct, eq=False):
     entry: Exchange | RereadableExchange | LogRecord
     given: dict[Role, "HeldMessage"] = {}
     cached_facts: LogRecord | None = None
+    has_borrowed_id: bool = False  # that of a message which was given to it by order
+    has_overlapped: bool = False
     text: LogRecord | None = None  # the loose line that it was read from
 
     @property
@@ -110,15 +112,36 @@ class HeldItems:
         self.unread = 0  # the index of the first item that is not read
         self.is_server = self.has_requests = self.has_unanswered = False
         self._indexed: dict[bool, list[tuple[int, HeldRequest]]] = {}  # by whether only the failed
+        self._by_tag: dict[str | None, list[tuple[int, HeldRequest]]] = {}
 
     def reindex(self) -> None:
         """Take note that the items have changed."""
         self._indexed.clear()
+        self._by_tag.clear()
+
+    def note_tag(self, index: int, request: HeldRequest) -> None:
+        """Take note that a request was given an id."""
+        if self._by_tag:
+            insort(self._by_tag.setdefault(request.tag, []), (index, request), key=itemgetter(0))
+
+    def with_tag(self, at: int, placed: HeldMessage, tag: str) -> HeldRequest | None:
+        """Return the nearest request of a message's source with a tag, if possible after it."""
+        if not self._by_tag:
+            for index, item in self._requests(only_failed=False):
+                self._by_tag.setdefault(item.tag, []).append((index, item))
+        for side in (AFTER, BEFORE) if tag in self._by_tag else ():
+            for _, request in _within_reach(self._by_tag[tag], at, placed.labels, side):
+                if request.tag == tag:
+                    return request
+        return None
 
     def requests(
         self, at: int, placed: HeldMessage, side: int, *, only_failed: bool = False
     ) -> Iterator[tuple[int, HeldRequest]]:
-        """Yield the requests of a message's source on one side of it, the nearest first."""
+        """Return the requests of a message's source on one side of it, the nearest first."""
+        return _within_reach(self._requests(only_failed=only_failed), at, placed.labels, side)
+
+    def _requests(self, *, only_failed: bool) -> list[tuple[int, HeldRequest]]:
         if only_failed not in self._indexed:
             self._indexed[only_failed] = [
                 (index, item)
@@ -127,14 +150,7 @@ class HeldItems:
                 and not (only_failed and 0 < (item.status or 0) < 400)
                 and not self._is_outgoing(item)
             ]
-        requests, labels = self._indexed[only_failed], placed.labels
-        start = bisect_left(requests, at, key=itemgetter(0))
-        for position in range(start - 1, -1, -1) if side == BEFORE else range(start, len(requests)):
-            index, item = requests[position]
-            if abs(index - at) >= REACH:
-                return
-            if is_same_source(item.labels, labels):
-                yield index, item
+        return self._indexed[only_failed]
 
     def failures_around(
         self, at: int, placed: HeldMessage, side: int
@@ -153,6 +169,18 @@ class HeldItems:
         if "local_time" in record and "timestamp" not in record:
             self.stats.without_zone.add(self.file)
         return record
+
+
+def _within_reach(
+    requests: list[tuple[int, HeldRequest]], at: int, labels: LogLabels, side: int
+) -> Iterator[tuple[int, HeldRequest]]:
+    start = bisect_left(requests, at, key=itemgetter(0))
+    for position in range(start - 1, -1, -1) if side == BEFORE else range(start, len(requests)):
+        index, item = requests[position]
+        if abs(index - at) >= REACH:
+            return
+        if not labels or is_same_source(item.labels, labels):
+            yield index, item
 
 
 def is_unanswered(record: LogRecord) -> bool:

@@ -21,6 +21,7 @@ from driftlint.traffic.records.record import LogRecord, is_same_source
 _RECENT = 64  # bodies, by which a source's load is judged
 _OFTEN = 0.25  # of them
 _FEW = 4  # bodies
+_SURELY = 3
 _NEARLY_ALWAYS = 8  # to one
 _without_identifiers = lru_cache(256)(partial(re.compile(r"/(?:\d+\b|[^/]{16,})").sub, "/"))
 
@@ -76,16 +77,17 @@ class _Kinds:
         return self.without_body[kind] > _NEARLY_ALWAYS * self.with_body[kind]
 
     def likelihood(self, kind: _Kind, late: _Kind) -> int:
-        """Return from 0 to 3 how likely one kind of answer is to have taken another's body."""
+        """Return up to `_SURELY` how likely one kind is to have taken a later one's body."""
         is_its_route = kind.path == late.path
-        if kind == late or self.seldom_prints(late):
+        if kind == late:
             return 0
         if self.seldom_prints(kind):
             has_bodies = self.with_body[late] > self.without_body[late]
-            return 3 * (has_bodies or not (late.is_rejection and is_its_route))
+            return _SURELY * (has_bodies or not (late.is_rejection and is_its_route))
         if late.is_rejection or not (is_its_route or self.with_body[late]):
             return 0
-        return kind.is_rejection + (self.with_body[kind] < 2 or not self.always_prints(kind))
+        is_known = self.with_body[kind] >= _FEW and self.always_prints(kind)
+        return 0 if is_known else 1 + kind.is_rejection
 
 
 class _Source:
@@ -96,6 +98,9 @@ class _Source:
         self.open = self._arrivals = self._since_idle = 0
         self._overlapped = 0  # the number of the last arrival at which another body was open
         self._body: LogRecord | None = None
+        self._early: _Kind | None = None  # of the latest answer, if no body was open
+        self._idle_probes, self._was_busy = 0, False  # less those that came while a body was open
+        self._tags: deque[str] = deque(maxlen=_RECENT)
         self._statuses: set[Container[int]] = set()
         self._methods: set[str | None] = set()
         self._when_idle: deque[int] = deque(maxlen=_RECENT)  # the numbers of those arrivals
@@ -103,40 +108,64 @@ class _Source:
         self._unsure = Counter[_Kind]()  # released answers that may have left a body open
         self._overlaps: deque[int] = deque(maxlen=_RECENT)  # of the answers last released
 
-    def arrive(self, note: Note) -> None:
+    def arrive(self, note: Note) -> bool:
+        """Count a body as open, and return whether it is of a request that is not yet counted."""
+        if note.tag:
+            if note.tag in self._tags:
+                return False
+            self._tags.append(note.tag)
         self._arrivals += 1
         self._statuses.add(note.statuses)
         self._methods.add(note.method)
         if not self.open:
             self._when_idle.append(self._arrivals)
-            self._body, self._since_idle = note.fields, 0
+            self._body, self._since_idle = _content(note), 0
         else:
             self._overlapped = self._arrivals
-            self._body = self._body if note.fields == self._body else None
+            self._body = self._body if _content(note) == self._body else None
         self._since_idle += 1
         self.open += 1
+        if self._early and self.open == 2:  # it only overtook its body, in another stream
+            self._early, self.open = None, 1
+        return True
 
     def answer(self, request: HeldRequest) -> None:
         method, status = request.facts.get("method"), request.status or 0
         if method not in self._methods and (method in ("GET", "HEAD") or None not in self._methods):
+            self._idle_probes += -1 if self.open else 1
             return
         if not any(status in each for each in self._statuses):
             return
+        self.settle()
         kinds, held = self._kinds, self._held
         kind = kinds.of(request.path, status)
         if self.open:
             self.open -= 1
+            request.has_overlapped = self._body is None
             kinds.with_body[kind] += self._since_idle == 1
             since = self._since_idle, self._arrivals - self._overlapped
             held.append(_Answer(request, kind, self._body, self._arrivals, *since, self.open))
-        elif not self._expose_one(kind):
-            kinds.without_body[kind] += 1
-            if not kinds.with_body[kind] or kinds.seldom_prints(kind):
-                return
-            if not kind.is_rejection:  # it may have been open since before the log began
-                self._doubt_from(None)
-            elif held and held[-1].kind.is_rejection:  # the last body may be either's
-                held[-1].body = None
+        elif not any(self._expose_one(kind, least) for least in range(_SURELY, 0, -1)):
+            self._early = kind
+            # Clients that each send again at once give the same lines as a swap does.
+            has_pauses = (self._overlapped or self._idle_probes > 0) and not self._was_busy
+            if not (has_pauses and kinds.with_body[kind] >= _FEW and kinds.always_prints(kind)):
+                self.settle()
+
+    def settle(self) -> None:
+        """Account for the latest answer that found no body, unless its own came right after it."""
+        kind, kinds, held = self._early, self._kinds, self._held
+        self._early = None
+        if not kind:
+            return
+        kinds.without_body[kind] += 1
+        if not kinds.with_body[kind] or kinds.seldom_prints(kind):
+            return
+        if not kind.is_rejection:  # it may have been open since before the log began
+            self._was_busy = True
+            self._doubt_from(None)
+        elif held and held[-1].kind.is_rejection:  # the last body may be either's
+            held[-1].body = None
 
     def release(self, request: HeldRequest) -> LogRecord | None:
         """Return what the message of the oldest request surely said, if that is known."""
@@ -170,24 +199,24 @@ class _Source:
         enough, idle = int(_OFTEN * min(self._arrivals, _RECENT)) or 1, self._when_idle
         return len(idle) >= enough and idle[-enough] > self._arrivals - _RECENT
 
-    def _expose_one(self, late: _Kind) -> bool:
-        """Find the answer that took the body of one for which none is left, if any did."""
+    def _expose_one(self, late: _Kind, least: int) -> bool:
+        """Find an answer that is so likely to have taken the body of one for which none is left."""
         kinds = self._kinds
-        for least in () if kinds.seldom_prints(late) else (3, 2, 1):
-            unexposed = (each for each in reversed(self._held) if not each.is_exposed)
-            answer = next((e for e in unexposed if kinds.likelihood(e.kind, late) >= least), None)
-            released = (each for each in self._unsure if kinds.likelihood(each, late) >= least)
-            if not (kind := answer.kind if answer else next(released, None)):
-                continue
-            if answer:
-                answer.is_exposed = True
-                kinds.with_body[kind] -= answer.since_idle == 1
-            else:
-                self._unsure -= Counter([kind])
-            kinds.without_body[kind] += 1
-            self._doubt_from(answer)
-            return True
-        return False
+        if kinds.seldom_prints(late):
+            return False
+        unexposed = (each for each in reversed(self._held) if not each.is_exposed)
+        answer = next((e for e in unexposed if kinds.likelihood(e.kind, late) >= least), None)
+        released = (each for each in self._unsure if kinds.likelihood(each, late) >= least)
+        if not (kind := answer.kind if answer else next(released, None)):
+            return False
+        if answer:
+            answer.is_exposed = True
+            kinds.with_body[kind] -= answer.since_idle == 1
+        else:
+            self._unsure -= Counter([kind])
+        kinds.without_body[kind] += 1
+        self._doubt_from(answer)
+        return True
 
     def _doubt_from(self, first: _Answer | None) -> None:
         """Count one more body as open since an answer, or else during all that are held."""
@@ -223,13 +252,17 @@ class OpenBodies:
                 del self._sources[next(iter(self._sources))]
             self._sources[placed.labels] = _Source(self._kinds)
             self._of_answers.clear()
-        placed.is_counted = True
-        self._sources[placed.labels].arrive(note)
+        placed.is_counted = self._sources[placed.labels].arrive(note)
 
     def answer(self, request: HeldRequest) -> None:
         """Count a request as ended."""
         if source := self._source_of(request.labels):
             source.answer(request)
+
+    def finish(self) -> None:
+        """Take note that no more items will come."""
+        for source in self._sources.values():
+            source.settle()
 
     def release(self, item: HeldRequest | HeldMessage) -> None:
         """Take the oldest item, and mark a request's body as doubtful unless it is sure."""
@@ -240,7 +273,7 @@ class OpenBodies:
             return
         sure = source.release(item) if source else None
         if (arrival := item.given.get("request")) and arrival.is_counted and arrival.note:
-            arrival.is_doubtful |= sure != arrival.note.fields
+            arrival.is_doubtful |= sure != _content(arrival.note)
 
     def _source_of(self, labels: LogLabels) -> _Source | None:
         if source := self._sources.get(labels):
@@ -251,3 +284,8 @@ class OpenBodies:
             alike = (each for own, each in self._sources.items() if is_same_source(own, labels))
             self._of_answers[labels] = next(alike, None)
         return self._of_answers[labels]
+
+
+def _content(note: Note) -> LogRecord:
+    """Return what tells a message from others. By its id, further lines may be joined to it."""
+    return {"request_id": note.tag} if note.tag else note.fields

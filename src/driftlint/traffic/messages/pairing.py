@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from heapq import merge
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from driftlint.core.exchange import NoBody
 from driftlint.traffic.messages.assembly import UnreadMessage
+from driftlint.traffic.messages.completion import ID_FIELDS
 from driftlint.traffic.messages.crashes import UnclaimedErrors
 from driftlint.traffic.messages.habits import MAX_KINDS, Habit
 from driftlint.traffic.messages.held import (
@@ -26,7 +27,6 @@ from driftlint.traffic.records.stats import NOT_A_REQUEST
 
 _MAX_SECONDS = 60  # between a failure and its error, where both have a time with a zone
 _UNUSUAL_SIDE = 4  # times as far away as a request on the usual side
-_ID_FIELDS = ("request_id", "hostname", "pid")
 
 Due = list[tuple[int, HeldMessage, Note]]  # messages that have been read, each with its index
 
@@ -78,13 +78,15 @@ class MessagePairing:
                     habit.beside_server_errors += 1
                     self._lead += side * note.is_traceback
 
-    def pair(self, due: Due, end: int) -> None:
-        """Pair the messages before `end`. Later ones claim only their neighbours, first."""
-        self._are_as_many.clear()
-        due = [(at, each, note) for at, each, note in due if not each.is_settled]
+    def pair_by_id(self, due: Due, end: int) -> None:
+        """Pair the messages before `end` whose id a request has."""
         for at, each, note in due:
-            if note.tag and at < end:
+            if note.tag and at < end and not each.is_settled:
                 self._pair_by_id(at, each, note)
+
+    def pair_by_order(self, due: Due, end: int) -> None:
+        """Pair the other messages before `end`. Later ones claim only their neighbours, first."""
+        self._are_as_many.clear()
         for attempt in _ATTEMPTS:
             due = [each for each in due if not each[1].is_settled]
             for at, each, note in due:
@@ -105,13 +107,8 @@ class MessagePairing:
         record = placed.message.record
         if "is_usable" not in record:
             self._held.stats.skip(NOT_A_REQUEST, record["line"], -placed.message.lines)
-        elif "request_id" in record:  # it is joined by its id, with any other lines that have it
-            if note.role == "error":
-                record.setdefault("error", note.fields["error"])
-            note.fields = {}
-            if type(request.entry) is dict and "request_id" not in request.entry:
-                request.entry |= {key: record[key] for key in _ID_FIELDS if key in record}
-                request.entry["writer"] = "access"
+        elif "request_id" in record and note.role == "error":  # it is joined by its id
+            record.setdefault("error", note.fields["error"])
 
     def habit(self, note: Note) -> Habit:
         """Return what is known of a message's kind."""
@@ -124,21 +121,22 @@ class MessagePairing:
         return is_at_the_edge or bool(note.tag and not self.habit(note).given)
 
     def _pair_by_id(self, at: int, placed: HeldMessage, note: Note) -> None:
-        for side in (AFTER, BEFORE):
-            for _, request in self._held.requests(at, placed, side):
-                if request.tag == note.tag:
-                    self.habit(note).has_ids = placed.is_settled = placed.has_owner = True
-                    rival = request.given.get(note.role)
-                    is_better = not (rival and rival.note) or note.strength < rival.note.strength
-                    if is_better and request.facts.get("status") in note.statuses:
-                        self.give(placed, note, request)
-                    return
+        request = self._held.with_tag(at, placed, note.tag) if note.tag else None
+        if request and _is_identified(request, note):
+            placed.is_settled = placed.has_owner = True
+            self.habit(note).has_ids |= not request.has_borrowed_id
+            rival = request.given.get(note.role)
+            is_better = not (rival and rival.note) or note.strength < rival.note.strength
+            if is_better and request.facts.get("status") in note.statuses:
+                self.give(placed, note, request)
 
     def _pair_by_order(self, at: int, placed: HeldMessage, note: Note, attempt: _Attempt) -> None:
         habit = self.habit(note)
         if not (attempt.is_expected or note.is_traceback):
             return
-        if note.tag and (habit.has_ids or self._follows_its_id(at, placed)):
+        if "request_id" in placed.message.record:  # another message may have lent it since
+            self._pair_by_id(at, placed, note)
+        if placed.is_settled or (note.tag and habit.has_ids):
             return
         for index, request in self._candidates(at, placed, note, is_adjacent=attempt.is_adjacent):
             if not _fits(placed, note, request):
@@ -154,7 +152,22 @@ class MessagePairing:
                 if self._is_plausible(note, request, is_expected=attempt.is_expected):
                     self._mark_doubts(at, index, placed, note)
                     self.give(placed, note, request)
+                    self._lend_id(at, placed, index, request)
                 return
+
+    def _lend_id(self, at: int, placed: HeldMessage, index: int, request: HeldRequest) -> None:
+        """Give a message's id to its request, to join that with all the lines that have the id."""
+        record, entry = placed.message.record, request.entry
+        if "is_usable" not in record or "request_id" not in record or type(entry) is not dict:
+            return
+        if "request_id" in entry or self._held.with_tag(at, placed, record["request_id"]):
+            record["needs_access_line"] = True
+            return
+        entry |= {key: record[key] for key in ID_FIELDS if key in record} | {"writer": "access"}
+        request.has_borrowed_id = True
+        self._held.note_tag(index, request)
+        if request.given.get("request") is placed:
+            record["needs_access_line"] = True
 
     def _candidates(
         self, at: int, placed: HeldMessage, note: Note, *, is_adjacent: bool
@@ -189,15 +202,6 @@ class MessagePairing:
         # An outage that starts with a traceback would have shown it, unless that was before this
         # section. There a wrong guess moves the errors by one, but leaves no failure without.
         return AFTER if self._held.stats.own_lines.start else BEFORE
-
-    def _follows_its_id(self, at: int, placed: HeldMessage) -> bool:
-        """Whether another message with this one's id has found the request, which now has it."""
-        if (request_id := placed.message.record.get("request_id")) is None:
-            return False
-        nearby = chain(
-            self._held.requests(at, placed, AFTER), self._held.requests(at, placed, BEFORE)
-        )
-        return any(request.facts.get("request_id") == request_id for _, request in nearby)
 
     def _is_plausible(self, note: Note, request: HeldRequest, *, is_expected: bool) -> bool:
         """Whether a message that does not say whose it is behaves as a failure's own error does.
@@ -243,6 +247,11 @@ def _kind(placed: HeldMessage) -> tuple[str, ...] | None:
     return placed.note.kind if placed.note else None
 
 
+def _is_identified(request: HeldRequest, note: Note) -> bool:
+    """Whether a message may go by a request's id. An error does not, if that may be another's."""
+    return not (request.has_borrowed_id and request.has_overlapped and note.role == "error")
+
+
 def _fits(placed: HeldMessage, note: Note, request: HeldRequest) -> bool:
     """Whether nothing that a message says rules a request out."""
     facts, record = request.facts, placed.message.record
@@ -254,7 +263,8 @@ def _fits(placed: HeldMessage, note: Note, request: HeldRequest) -> bool:
         return False
     if facts.get("method") in ("GET", "HEAD") and note.role == "request" and not note.method:
         return False
-    if "request_id" in record and facts.get("request_id") not in (None, record["request_id"]):
+    is_identified = "request_id" in facts and _is_identified(request, note)
+    if is_identified and record.get("request_id", facts["request_id"]) != facts["request_id"]:
         return False
     is_separate = "request_id" in record or "response_body" in record or not note.method
     if "is_usable" in record and is_separate and "is_access_line" not in facts:

@@ -50,7 +50,8 @@ class MessageWindow:
         self._open_bodies = OpenBodies()
         self._quiet_habits: dict[Hashable, Habit] = {}  # by `_wording`
         self._with_own_lines: set[LogLabels] = set()  # sources that log requests in a known layout
-        self._has_loose_lines = self._prints_bodies = False
+        self._has_loose_lines = self._has_bodies = False
+        self._prints_bodies = False  # without an id
 
     def read(self, entries: Iterable[LogEntry]) -> Iterator[LogEntry]:
         """Yield the requests among the entries, in order, with what their messages say."""
@@ -177,9 +178,12 @@ class MessageWindow:
         self._held.reindex()
         start = self._held.unread
         self._read_up_to(min(read, len(self._held.items)))
-        self._pairing.pair(self._due, end)
-        if self._prints_bodies:
+        self._pairing.pair_by_id(self._due, end)
+        if self._has_bodies:
             self._count_bodies(start)
+        if end == len(self._held.items):
+            self._open_bodies.finish()
+        self._pairing.pair_by_order(self._due, end)
         for at, each, note in self._due:
             if at < end and note.role == "error" and not each.is_settled:
                 self._placer.place(at, each, note)
@@ -193,8 +197,7 @@ class MessageWindow:
                 self._open_bodies.answer(item)
             elif type(item) is HeldMessage and (note := item.note) and note.role == "request":
                 habit = self._pairing.habit(note)
-                has_id = habit.has_ids or "request_id" in item.message.record
-                if note.tag and has_id:
+                if note.tag and (habit.has_ids or "status" in item.message.record):
                     continue
                 follows_its_answer = habit.side(note.role) == BEFORE
                 self._stats.dependencies.has_bodies_after_answers |= follows_its_answer
@@ -252,8 +255,8 @@ class MessageWindow:
         self._due.append((at, placed, note))
         if may_explain:
             self._stats.dependencies.explaining.add("error" if note.role == "error" else "any")
-        has_id = "request_id" in placed.message.record
-        self._prints_bodies |= note.role != "error" and not has_id
+        self._has_bodies |= note.role == "request"
+        self._prints_bodies |= note.role != "error" and not note.tag
         self._pairing.learn(at, placed, note)
         return note
 

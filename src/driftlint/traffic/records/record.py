@@ -38,6 +38,8 @@ from driftlint.traffic.records.tracebacks import plain_error
 #   has_output      a model's output was logged, in a layout without a status
 #   has_unread_time its time is in no known spelling; has_unread_duration likewise
 #   is_beside_access_line  it repeats a request, if the log has access lines at all
+#   has_access_line that line was dropped as its duplicate
+#   needs_access_line  an access line counts its request, and may not be joined to it
 #   is_call         a client logged it, which in a server's log makes it an outgoing call
 #   grpc_status     see `Exchange`; `status` is then the HTTP status of the same meaning
 #   connection      of a gRPC call that an interceptor logged; `started` is its start, as logged

@@ -1,0 +1,149 @@
+"""Makes a whole record of a request's closing line, if an access line beside it bears that out.
+
+An application often logs the route as a request starts, and only the id and the status as it ends.
+With the route added, its access line is a plain duplicate, and need not be paired by order.
+"""
+
+from collections import deque
+from collections.abc import Hashable, Iterator
+from functools import partial
+from itertools import chain, islice
+
+import msgspec
+
+from driftlint.traffic.fastpath.plain import LineReader
+from driftlint.traffic.messages.notes import are_quiet
+from driftlint.traffic.records.filling import fill_from_access_line
+from driftlint.traffic.records.record import (
+    LogEntry,
+    LogRecord,
+    RereadableExchange,
+    RereadablePart,
+    size_of,
+)
+from driftlint.traffic.records.stats import LOGGED_TWICE, ReadStats
+
+_TRIAL = 4096  # entries; a log that has no such lines among them is spared the search
+_NEARBY, _MOST_HELD = 32, 2**22  # entries, and their bytes
+_MOST_OPEN = 8192
+_OF_A_MESSAGE = ("text", "is_usable", "is_event", "level")
+
+_Route = tuple[str, str]
+_Key = tuple[str, str, int]  # a method, a path without its query, and a status
+_Part = RereadablePart | LogRecord
+_PARTS = RereadablePart, dict
+
+
+class _Held(msgspec.Struct, eq=False):
+    entry: LogEntry | None  # unless it was dropped
+    size: int
+    key: _Key | None = None  # while it waits for its other line
+    route: _Route | None = None  # of a closing line
+
+
+def with_closing_records(entries: Iterator[LogEntry], stats: ReadStats) -> Iterator[LogEntry]:
+    """Return an iterator of the entries in order, with each such pair of lines as one record."""
+    return chain(_Closer(stats).pass_on(entries), entries)
+
+
+class _Closer:
+    def __init__(self, stats: ReadStats) -> None:
+        self._stats, self._has_closed = stats, False
+        self._open: dict[Hashable, _Route] = {}
+        self._waiting: list[_Held] = []
+
+    def pass_on(self, entries: Iterator[LogEntry]) -> Iterator[LogEntry]:
+        """Yield the entries, or only the first ones if they have no such lines."""
+        queue, size = deque[_Held](), 0
+        for number, entry in enumerate(entries):
+            key = route = None
+            if type(entry) is dict and "is_access_line" in entry:
+                key = _key(entry.get("method", ""), entry.get("path", ""), entry.get("status", 0))
+            elif isinstance(entry, _PARTS) and (closed := self._follow(entry)):
+                route, key = closed[0], _key(*closed[0], closed[1])
+            if key or queue:
+                queue.append(held := _Held(entry, size_of(entry), key, route))
+                size += held.size
+                if key:
+                    self._match(held)
+            else:
+                yield entry
+            while queue and (not queue[0].key or len(queue) > _NEARBY or size > _MOST_HELD):
+                size -= (held := queue.popleft()).size
+                if held.key:
+                    del self._waiting[0]
+                if held.entry is not None:
+                    yield held.entry
+            if number == _TRIAL and not self._has_closed:
+                break
+        yield from (each.entry for each in queue if each.entry is not None)
+
+    def _match(self, later: _Held) -> None:
+        """Make one record of a line and the first that waits for it, or else have it wait."""
+        for earlier in self._waiting:
+            if earlier.key == later.key and (route := earlier.route or later.route):
+                if earlier.route and later.route:
+                    continue
+                closing, access = (earlier, later) if earlier.route else (later, earlier)
+                assert isinstance(closing.entry, _PARTS)
+                assert isinstance(access.entry, dict)
+                closing.entry = _whole(closing.entry, route)
+                fill_from_access_line(closing.entry, access.entry)
+                self._stats.skip(LOGGED_TWICE, access.entry["line"])
+                self._stats.dependencies.loggers.update(("access", "application"))
+                self._waiting.remove(earlier)
+                self._has_closed = True
+                access.entry = earlier.key = later.key = None
+                return
+        self._waiting.append(later)
+
+    def _follow(self, entry: _Part) -> tuple[_Route, int] | None:
+        """Note a request's start or, if a line closes one and says no more, return its facts."""
+        if isinstance(entry, RereadablePart):
+            part = entry.part
+            name = part.request_id, part.hostname, part.pid
+            method, path, status = part.method, part.target, part.status
+        elif "is_usable" not in entry:
+            return None
+        else:
+            get = entry.get
+            name = get("request_id"), get("hostname"), get("pid")
+            method, path, status = get("method"), get("path"), get("status")
+        if method and path and not status and name[0] is not None:
+            if len(self._open) >= _MOST_OPEN:
+                self._open = dict(islice(self._open.items(), _MOST_OPEN // 2, None))
+            self._open[name] = method, path
+        elif status and not (method or path) and (route := self._open.pop(name, None)):
+            return None if _says_more(entry, status) else (route, status)
+        return None
+
+
+def _whole(entry: _Part, route: _Route) -> LogEntry:
+    added = {"method": route[0], "path": route[1], "has_access_line": True}
+    if not isinstance(entry, RereadablePart):
+        return _without_text(entry) | added
+    entry.part.method, entry.part.target = route
+    read = partial(_read_whole, entry.read)
+    return RereadableExchange(entry.part, None, entry.line, read, entry.stream, added=added)
+
+
+def _key(method: str, path: str, status: int) -> _Key:
+    return method, path.partition("?")[0], status
+
+
+def _says_more(entry: _Part, status: int) -> bool:
+    """Whether a closing line has to be read as a message, for an error or a body in it."""
+    if isinstance(entry, RereadablePart):
+        if status < 400 or (entry.words is not None and are_quiet(entry.words)):
+            return False
+        entry = entry.record()
+    is_quiet = status < 400 or are_quiet((entry.get("level"), entry["text"]))
+    return not (is_quiet and entry.keys().isdisjoint(("error", "body", "request_body")))
+
+
+def _read_whole(read: LineReader, number: int, line: bytes) -> Iterator[LogRecord]:
+    return map(_without_text, read(number, line))
+
+
+def _without_text(record: LogRecord) -> LogRecord:
+    return {key: value for key, value in record.items() if key not in _OF_A_MESSAGE}
