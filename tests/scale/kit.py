@@ -7,7 +7,7 @@ from random import Random
 
 import driftlint
 from benchmarks.atlas.logs import SPEC, Truth, mixed
-from driftlint.scale import plan, run
+from driftlint.scale import feeding, plan, run
 from driftlint.traffic import sections, spans
 
 ERROR = {"detail": [{"type": "missing", "loc": ["body", "model"], "msg": "Field required"}]}
@@ -151,6 +151,16 @@ def two_lines(record, number):
     yield json.dumps(shared | {key: record[key] for key in ("status", "response_body")})
 
 
+def opening_events(record, number):
+    yield next(two_lines(record, number))
+    yield from access(record, number)
+
+
+def events_and_access_lines(record, number):
+    yield from two_lines(record, number)
+    yield from access(record, number)
+
+
 def compose(record, number):
     yield f"api-1  | {json.dumps(record)}"
     line = f'"POST {record["path"]} HTTP/1.1" {record["status"]} 9 "-" "a"'
@@ -181,7 +191,7 @@ def no_requests(_, number):
 DIVISIBLE = [plain, with_ids, damaged, indented, access, cri, docker]
 WITH_ERRORS = [tracebacks, crashes_without_lines, records_then_tracebacks]
 TIED = [*WITH_ERRORS, uvicorn_pairs, late_uvicorn_pairs, printed_bodies, fastify]
-TIED += [bodies_after_answers, late_parts, second_writer]
+TIED += [bodies_after_answers, late_parts, second_writer, opening_events, events_and_access_lines]
 CUT_BY_LUCK = [interleaved_cri, docker_in_short_pieces]
 
 
@@ -229,6 +239,7 @@ def use_small_shards(monkeypatch, size=40_000):
     monkeypatch.setattr(plan, "SMALLEST_SHARD", size)
     monkeypatch.setattr(plan, "LARGEST_SHARD", size)
     monkeypatch.setattr(spans, "STRIPE", size)
+    monkeypatch.setattr(feeding, "BATCH_BYTES", size)
 
 
 def use_small_sections(monkeypatch, lines=100, margin=30):

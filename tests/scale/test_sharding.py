@@ -19,9 +19,9 @@ from traffic.test_fast_path_wrappers import wrapped_log
 from driftlint import UnusableInput
 from driftlint.config import LogFields
 from driftlint.evidence.collect.settings import TallySettings
-from driftlint.scale import pool, tally_logs
-from driftlint.scale.shards import FileShard, LogShare, read_shard, read_share
-from driftlint.traffic import grouping
+from driftlint.scale import feeding, pool, tally_logs
+from driftlint.scale.shards import FileShard, LogShare, read_shard, read_share, read_without_parts
+from driftlint.traffic import aside, grouping
 from driftlint.traffic import read as reading
 from driftlint.traffic.records.record import line_of
 from driftlint.traffic.spans import LogSpan, LogStripes
@@ -46,8 +46,9 @@ class Shuffled:
         pass
 
     def each(self, work, items):
+        items = list(items)
         for item in self.dice.sample(items, len(items)):
-            self.read += [item] * (work in (read_shard, read_share))
+            self.read += [item] * (work in (read_shard, read_share, read_without_parts))
             yield item, copy.deepcopy(work(self.job, item))
 
 
@@ -162,7 +163,6 @@ def test_a_line_whose_id_is_misjudged_is_still_joined(odd, workers, tmp_path, mo
     use_small_shards(monkeypatch, 4000)
     assert triaged(log, jobs=4) == triaged(log, jobs=1)
     assert workers.read[0].id_patterns
-    assert not workers.read[-1].id_patterns
 
 
 @pytest.mark.parametrize("jobs", [1, 4])
@@ -254,10 +254,67 @@ def test_workers_read_the_logs_of_several_layers(layout, has_proxy, workers, tmp
     assert len(workers.read) > 4
 
 
-def test_the_output_of_compose_is_paired_by_one_process(workers, tmp_path):
-    log = write(tmp_path / "log", kit.compose)
-    assert (report := triaged(log, jobs=4)) == triaged(log, jobs=1)
-    assert json.loads(report[0])["coverage"]["records"] == 300
+def only_the_api(record, number):
+    yield next(kit.compose(record, number))
+    yield from ["db-1  | checkpoint complete"] * (number % 9 == 0)
+
+
+@pytest.mark.parametrize("in_blocks", [False, True])
+@pytest.mark.parametrize("layout", [kit.compose, only_the_api])
+def test_workers_read_the_output_of_compose(layout, in_blocks, workers, tmp_path, monkeypatch):
+    log, calls = write(tmp_path / "log", layout), []
+    lines = log.read_text().split("\n")
+    log.write_text("\n".join(sorted(lines, key=lambda line: line[:5] * in_blocks)))
+    use_small_sections(monkeypatch)
+    use_small_shards(monkeypatch, 4000)
+    expected = triaged(log, jobs=1)
+    assert json.loads(expected[0])["coverage"]["records"] == 300
+    monkeypatch.setattr(reading, "read_file", lambda *_: pytest.fail("the file was read whole"))
+    assert triaged(log, jobs=4) == expected
+    tally_logs(
+        [str(log)], None, LogFields(), TallySettings(), jobs=4, progress=lambda *c: calls.append(c)
+    )
+    assert calls[-1] == (log.stat().st_size,) * 2
+
+
+def test_compose_with_one_layer_sets_no_success_aside(tmp_path, monkeypatch):
+    statuses, pack = [], aside._packed
+    monkeypatch.setattr(aside, "_packed", lambda each: statuses.append(each.status) or pack(each))
+    triaged(write(tmp_path / "log", only_the_api), jobs=1)
+    assert set(statuses) == {500}
+
+
+@pytest.mark.parametrize("largest", [2**24, 500])
+@pytest.mark.parametrize("layout", [kit.events_and_access_lines, kit.opening_events])
+def test_workers_read_joined_lines_among_access_lines(
+    layout, largest, workers, tmp_path, monkeypatch
+):
+    log = write(tmp_path / "log", layout)
+    use_reach(monkeypatch, 6)
+    use_small_sections(monkeypatch, 200, 60)
+    use_small_shards(monkeypatch, 4000)
+    monkeypatch.setattr(feeding, "_MOST_BYTES", largest)
+    expected = triaged(log, jobs=1)
+    assert json.loads(expected[0])["coverage"]["records"] == 300
+    monkeypatch.setattr(reading, "read_file", lambda *_: pytest.fail("the file was read whole"))
+    assert triaged(log, jobs=4) == expected
+
+
+def test_a_log_of_errors_beside_an_access_log_is_cut(workers, tmp_path, monkeypatch):
+    def line(record, number):
+        return kit.access(record | {"path": "/v1/embeddings", "status": 500}, number)
+
+    def error(_, number):
+        yield from kit.crashes_without_lines({}, 0)
+        yield from ["ERROR the broker is unreachable"] * 150 * (number == 200)
+
+    logs = write(tmp_path / "out", line), write(tmp_path / "err", error)
+    uncut = triaged(*logs, jobs=1)
+    use_reach(monkeypatch, 6)
+    use_small_sections(monkeypatch, 103)
+    use_small_shards(monkeypatch, 300)
+    assert triaged(*logs, jobs=4) == triaged(*logs, jobs=1) == uncut
+    assert sum(isinstance(e, LogStripes) and e.log.name == str(logs[1]) for e in workers.read) > 1
 
 
 def test_shares_end_at_the_same_line_of_a_growing_file(workers, tmp_path):

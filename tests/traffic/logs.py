@@ -3,7 +3,7 @@
 import json
 
 from driftlint.config import LogFields
-from driftlint.traffic import ReadStats, dedupe, read_traffic
+from driftlint.traffic import ReadStats, closing, dedupe, read_traffic
 from driftlint.traffic.messages import held, pairing, window
 
 ISO, TIME = "2026-03-14T02:00:00Z", 1773453600.0
@@ -38,3 +38,4 @@ def use_reach(monkeypatch, items):
     for module in (held, pairing, window):
         monkeypatch.setattr(module, "REACH", items)
     monkeypatch.setattr(dedupe, "_WINDOW", items)
+    monkeypatch.setattr(closing, "_NEARBY", items)

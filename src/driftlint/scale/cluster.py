@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from importlib.metadata import version
@@ -13,6 +13,7 @@ from typing import Any
 from driftlint.core.errors import UnusableInput
 from driftlint.scale.job import Job
 from driftlint.scale.workers import Item, WorkItem, WorkResult
+from driftlint.traffic.records.stats import MoreLayers
 
 CONNECT_S = 10
 WITHOUT_WORKERS_S = 120  # an adaptive cluster starts its workers only once there is work
@@ -57,7 +58,7 @@ class Cluster:
         self._job = client.submit(_identity, job, pure=False)
 
     def each(
-        self, work: Callable[[Job, Item], WorkResult], items: Sequence[Item]
+        self, work: Callable[[Job, Item], WorkResult], items: Iterable[Item]
     ) -> Iterator[tuple[Item, WorkResult]]:
         """Yield each item with its result as it finishes, keeping a bounded number submitted."""
         waiting = iter(items)
@@ -92,6 +93,8 @@ class Cluster:
     def _result(self, future: Any, item: WorkItem) -> Any:
         try:
             return future.result()
+        except MoreLayers:
+            raise
         except UnusableInput as error:
             raise UnusableInput(f"{error} (On a worker of {self._address}.)") from None
         except Exception as error:  # its text may quote the log

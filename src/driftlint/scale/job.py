@@ -23,7 +23,7 @@ class Job:
     fields: LogFields
     settings: TallySettings = field(repr=False)
     spec_files: dict[str, bytes] = field(repr=False)  # the root first; empty without a spec
-    layers: Layers = field(default_factory=dict)  # if the parent pairs them, as on one machine
+    layers: Layers = field(default_factory=Layers)
 
 
 def spec_files(contract: Contract | None) -> dict[str, bytes]:

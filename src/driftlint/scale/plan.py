@@ -1,11 +1,10 @@
 """Divides logs into shards: large files of lines into pieces, and others by file."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from driftlint.scale.job import Job
-from driftlint.scale.shards import FileShard, LogShare, Shard
+from driftlint.scale.shards import FileShard, LogShare, Shard, ShardWithParts
 from driftlint.scale.workers import Workers
 from driftlint.traffic.by_id import IdPattern, id_pattern
 from driftlint.traffic.io.paths import Log, in_batches, total_bytes
@@ -23,7 +22,7 @@ from driftlint.traffic.spans import (
 SMALLEST_SHARD = 4 * 2**20
 LARGEST_SHARD = 128 * 2**20
 # Each of these goes through the whole file, so more would gain little.
-_MOST_READERS, _MOST_READERS_OF_EVERY_LINE = 8, 4
+_MOST_READERS = 8
 
 
 @dataclass
@@ -31,7 +30,8 @@ class ShardPlan:
     """How some logs are read."""
 
     shards: list[Shard]  # whole files first
-    shared: set[Log]  # to be read in shares instead
+    # Files with parts, which are read last and together, each with whether it has sections.
+    joined: dict[Log, bool]
     second_tries: dict[Log, list[LogStripes]]  # for a file whose pieces turn out to be tied
 
 
@@ -45,15 +45,16 @@ def plan(logs: Sequence[Log], workers: Workers) -> ShardPlan:
     large = [log for log in logs if (log.size or 0) > size]
     divisions = dict(workers.each(_divisions_of, large))
     pieces: list[LogSpan | LogStripes] = []
-    ranges, shared, second_tries = {}, set(), {}
+    ranges, joined, second_tries = {}, {}, {}
     for log in large:
         readers = round(workers.count * (log.size or 0) / total)
         is_for_many = readers > 2 * _MOST_READERS and "ranges" in divisions[log]
         first = "ranges" if is_for_many else next(iter(divisions[log]), None)
         if first == "ranges":
             ranges[log] = list(_byte_ranges(log, size))
-        elif first == "shares" and is_most(log, logs):
-            shared.add(log)
+        elif first == "joined":
+            joined[log] = "sections" in divisions[log]
+            continue
         elif first in ("stripes", "sections"):
             pieces += _stripes(log, readers, are_sections=first == "sections")
         if first != "sections" and "sections" in divisions[log]:
@@ -62,28 +63,41 @@ def plan(logs: Sequence[Log], workers: Workers) -> ShardPlan:
     scans = dict(workers.each(_scan_span, [span for each in ranges.values() for span in each]))
     for log, each in ranges.items():
         pieces += split_into_spans(log, [scans[byte_range] for byte_range in each])
-    divided = shared | {piece.log for piece in pieces}
+    divided = joined.keys() | {piece.log for piece in pieces}
     batches = map(FileShard, in_batches((log for log in files.logs if log not in divided), size))
     return ShardPlan(
-        [*sorted(batches, key=lambda batch: -batch.size), *pieces], shared, second_tries
+        [*sorted(batches, key=lambda batch: -batch.size), *pieces], joined, second_tries
     )
 
 
-def is_most(log: Log, logs: Sequence[Log]) -> bool:
-    """Whether a file is known to have so many of the logs' bytes that it is worth sharing."""
-    return 2 * (log.size or 0) > (total_bytes(logs) or math.inf)
-
-
-def shares_of(logs: Sequence[Log], workers: Workers) -> Iterator[list[LogShare]]:
-    """Yield the ways to share some files' requests, the quickest first."""
+def shares_of(logs: Sequence[Log], workers: Workers) -> list[LogShare]:
+    """Return the shares of some files' requests, if the ids can be told in most of their bytes."""
     files = FileShard(tuple(replace(log, is_pinned=True) for log in logs))
-    if (most := min(workers.count, files.size // SMALLEST_SHARD)) < 2:
-        return
+    if (most := min(workers.count, files.size // SMALLEST_SHARD, _MOST_READERS)) < 2:
+        return []
     large = [log for log in logs if 4 * (log.size or 0) > SMALLEST_SHARD]
     patterns = {log.name: found for log, found in workers.each(_id_pattern, large) if found}
-    if patterns:
-        yield [LogShare(files, each, patterns) for each in _shares(min(most, _MOST_READERS))]
-    yield [LogShare(files, each) for each in _shares(min(most, _MOST_READERS_OF_EVERY_LINE))]
+    if 2 * sum(log.size or 0 for log in logs if log.name in patterns) < files.size:
+        return []
+    return [LogShare(files, each, patterns) for each in _shares(most)]
+
+
+def shards_with_parts(
+    logs: Sequence[Log], planned: ShardPlan, workers: Workers
+) -> list[ShardWithParts]:
+    """Return the sections and batches of some files with parts, or none if there is only one."""
+    total = max(total_bytes(logs) or 0, 1)
+    pieces: list[Shard] = []
+    whole = []
+    for log in logs:
+        readers = round(workers.count * (log.size or 0) / total) * planned.joined.get(log, False)
+        pieces += (
+            replace(e, needs_joining=True) for e in _stripes(log, readers, are_sections=True)
+        )
+        whole += [log] * (readers < 2)
+    pieces += map(FileShard, in_batches(whole, max(total // workers.count + 1, SMALLEST_SHARD)))
+    names = tuple(log.name for log in logs)
+    return [ShardWithParts(each, names) for each in pieces] if len(pieces) > 1 else []
 
 
 def _shares(total: int) -> list[WorkShare]:
@@ -102,7 +116,7 @@ def _byte_ranges(log: Log, size: int) -> Iterator[LogSpan]:
 
 
 def _divisions_of(job: Job, log: Log) -> tuple[Division, ...]:
-    return divisions_of(log, job.fields)
+    return divisions_of(log, job.fields, is_of_errors=log.name in job.layers.of_errors)
 
 
 def _id_pattern(job: Job, log: Log) -> IdPattern | None:

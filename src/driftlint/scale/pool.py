@@ -6,7 +6,7 @@ again. These are fresh interpreters that import nothing but driftlint.
 
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -49,13 +49,14 @@ class Pool:
                 pass
 
     def each(
-        self, work: Callable[[Job, Item], WorkResult], items: Sequence[Item]
+        self, work: Callable[[Job, Item], WorkResult], items: Iterable[Item]
     ) -> Iterator[tuple[Item, WorkResult]]:
         """Yield each item with its result as it finishes, running a lone item in this process."""
-        if len(items) == 1:
-            yield items[0], work(self._job, items[0])
+        most = len(items) if isinstance(items, Sequence) else self.count
+        if most == 1:
+            yield from ((item, work(self._job, item)) for item in items)
             return
-        while len(self._processes) < min(self.count, len(items)):
+        while len(self._processes) < min(self.count, most):
             self._start()
         waiting = iter(items)
         running: dict[Future[bytes], tuple[Process, Item, int]] = {}  # with the bytes told so far

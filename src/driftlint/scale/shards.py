@@ -1,7 +1,8 @@
 """Shards, the units of work on logs, and the functions that read them."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, groupby
 
@@ -20,7 +21,6 @@ from driftlint.traffic.grouping import LateLine
 from driftlint.traffic.io.blocks import ByteCounter
 from driftlint.traffic.io.paths import Log, total_bytes
 from driftlint.traffic.join import joined
-from driftlint.traffic.layers import Layers
 from driftlint.traffic.read import noting_dropped, read_logs, read_together
 from driftlint.traffic.records.parts import RequestPart
 from driftlint.traffic.records.stats import LineDependencies, ReadStats
@@ -33,7 +33,6 @@ class FileShard:
     """Files that are read whole, one after the other."""
 
     logs: tuple[Log, ...]
-    layers: Layers = field(default_factory=dict, compare=False)
 
     @property
     def name(self) -> str:
@@ -48,12 +47,12 @@ class FileShard:
 
 @dataclass(frozen=True)
 class LogShare:
-    """A share of the requests in some files. Its reader has to go through all their lines."""
+    """A share of the requests in some files. Its reader has to look at all their lines."""
 
     files: FileShard
     share: WorkShare
     # By a file's name. The other shares' lines in such a file are passed over unread.
-    id_patterns: dict[str, IdPattern] = field(default_factory=dict, compare=False)
+    id_patterns: dict[str, IdPattern] = field(compare=False)
 
     @property
     def name(self) -> str:
@@ -62,6 +61,19 @@ class LogShare:
 
 
 Shard = FileShard | LogSpan | LogStripes
+
+
+@dataclass(frozen=True)
+class ShardWithParts:
+    """A shard whose parts go to the parent, to be joined with those of the other `files`."""
+
+    shard: Shard
+    files: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        """The shard's name, for error messages."""
+        return self.shard.name
 
 
 @dataclass
@@ -90,67 +102,52 @@ class _NeedsJoining(Exception):
 def read_shard(job: Job, shard: Shard) -> ShardResult | None:
     """Return the result of reading a shard on its own, or None if it needs joining.
 
-    It does if it holds a part of a request, whose other parts may be in any shard, the output of
-    Compose, where two containers may log one request, or messages that SQS may give twice.
+    It does if it holds a part of a request, whose other parts may be in any shard, or messages
+    that SQS may give twice.
     """
-    stats = ReadStats()
-    if isinstance(shard, LogSpan):
-        entries = read_span(shard, job.fields, stats)
-    elif isinstance(shard, LogStripes):
-        entries = read_stripes(shard, job.fields, stats, counter_for(shard.share))
-    else:
-        entries = read_logs(shard.logs, job.fields, stats)
-    try:
-        exchanges = _complete_only(entries, stats)
-        return tally_exchanges(exchanges, contract_of(job), job.settings, stats, job.layers)
-    except _NeedsJoining:
-        return None
+    stats = job.layers.new_stats()
+    with suppress(_NeedsJoining):
+        return _tally_layer(_complete_only(_entries(shard, job, stats), stats), job, stats)
+    return None
+
+
+def read_without_parts(job: Job, item: ShardWithParts) -> ShardResult | None:
+    """Return the result for the whole requests in a shard, or None if SQS may give them twice."""
+    from driftlint.traffic.part_store import without_parts
+
+    stats = job.layers.new_stats()
+    exchanges = without_parts(_entries(item.shard, job, stats), item.files, keeper.get())
+    result = _tally_layer(exchanges, job, stats)
+    return None if stats.delivered else result
 
 
 def read_share(job: Job, shard: LogShare) -> ShardResult | None:
-    """Return the result for a share of some files' requests, or None if they cannot be shared.
-
-    They cannot in the output of Compose, where any two requests may turn out to be one, nor by a
-    pattern that misses an id.
-    """
+    """Return the result for a share of some files' requests, or None if a pattern missed an id."""
 
     def read(is_eager: bool, advance: ByteCounter) -> ShardResult:
-        stats = ReadStats()
+        stats = job.layers.new_stats()
         exchanges = joined(_entries_of(shard, job.fields, stats, advance), stats, is_eager=is_eager)
-        return tally_exchanges(exchanges, contract_of(job), job.settings, stats, job.layers)
+        return _tally_layer(exchanges, job, stats)
 
-    try:
+    with suppress(_NeedsJoining):
         return _eagerly(read, counter_for(shard.share))
-    except _NeedsJoining:
-        return None
-
-
-def read_joined(job: Job, files: FileShard) -> ShardResult:
-    """Return the result of reading files together, with each request counted once."""
-    return tally_together(files, job.fields, contract_of(job), job.settings, lambda _: None)
+    return None
 
 
 def tally_together(
-    files: FileShard,
-    fields: LogFields,
-    contract: Contract | None,
-    settings: TallySettings,
-    advance: ByteCounter,
-    *,
-    is_paired_later: bool = False,
+    logs: Sequence[Log], job: Job, contract: Contract | None, advance: ByteCounter
 ) -> ShardResult:
     """Return the result of reading logs together in this process."""
-    logs, layers = files.logs, files.layers
+    is_rereadable = total_bytes(logs) is not None
 
     def read(is_eager: bool, advance: ByteCounter) -> ShardResult:
-        stats = ReadStats()
+        stats = job.layers.new_stats()
+        stats.most_layers = stats.most_layers if is_rereadable else math.inf
         exchanges = read_together(
-            logs, layers, fields, stats, advance, is_eager=is_eager, is_paired_later=is_paired_later
+            logs, job.layers, job.fields, stats, keeper.get(), advance, is_eager=is_eager
         )
-        aside = layers if is_paired_later else None
-        return tally_exchanges(exchanges, contract, settings, stats, aside)
+        return tally_exchanges(exchanges, contract, job.settings, stats)
 
-    is_rereadable = total_bytes(files.logs) is not None
     return _eagerly(read, advance) if is_rereadable else read(False, advance)
 
 
@@ -159,35 +156,25 @@ def tally_exchanges(
     contract: Contract | None,
     settings: TallySettings,
     stats: ReadStats,
-    layers: Layers | None = None,
 ) -> ShardResult:
-    """Collect the exchanges into a result, which notes whether there were any.
-
-    Those that have to be paired across `layers` go to the `keeper` instead.
-    """
+    """Collect the exchanges into a result, which notes whether there were any."""
     if (first := next(exchanges, None)) is None:
-        return ShardResult(stats=stats)
-    exchanges = chain([first], exchanges)
-    if layers:
-        exchanges = set_aside(exchanges, layers, stats, keeper.get())
-    if not settings.window.is_open:
-        exchanges = noting_dropped(exchanges, settings.window, stats)
-    tally = collect(exchanges, contract, settings)
+        return ShardResult(stats=stats, has_requests=bool(stats.readings))
+    tally = collect(
+        noting_dropped(chain([first], exchanges), settings.window, stats), contract, settings
+    )
     tally.attempts.trim()
     return ShardResult(tally, stats, has_requests=True)
 
 
-def _complete_only(
-    entries: Iterable[Exchange | RequestPart], stats: ReadStats
-) -> Iterator[Exchange]:
-    for entry in entries:
-        if isinstance(entry, RequestPart) or stats.containers or stats.delivered:
-            raise _NeedsJoining
-        yield entry
+def of_one_layer(exchanges: Iterator[Exchange], job: Job, stats: ReadStats) -> Iterator[Exchange]:
+    """Return the exchanges that no other layer can have logged, and give the rest to the parent."""
+    return set_aside(exchanges, job.layers, stats, keeper.get()) if job.layers else exchanges
 
 
-def _eagerly(read: Callable[[bool, ByteCounter], ShardResult], advance: ByteCounter) -> ShardResult:
-    """Return the result of joining eagerly or, if a late line spoils that, of reading again."""
+@contextmanager
+def taken_back_on(error: type[Exception], advance: ByteCounter) -> Iterator[ByteCounter]:
+    """Give a counter of the bytes read, which takes them back and goes on after some error."""
     done = 0
 
     def counting(size: int) -> None:
@@ -195,9 +182,38 @@ def _eagerly(read: Callable[[bool, ByteCounter], ShardResult], advance: ByteCoun
         done += size
         advance(size)
 
-    with suppress(LateLine):
+    try:
+        yield counting
+    except error:
+        advance(-done)
+
+
+def _tally_layer(exchanges: Iterator[Exchange], job: Job, stats: ReadStats) -> ShardResult:
+    own = of_one_layer(exchanges, job, stats)
+    return tally_exchanges(own, contract_of(job), job.settings, stats)
+
+
+def _entries(shard: Shard, job: Job, stats: ReadStats) -> Iterator[Exchange | RequestPart]:
+    if isinstance(shard, LogSpan):
+        return read_span(shard, job.fields, stats)
+    if isinstance(shard, LogStripes):
+        return read_stripes(shard, job.fields, stats, counter_for(shard.share))
+    return read_logs(shard.logs, job.fields, stats)
+
+
+def _complete_only(
+    entries: Iterable[Exchange | RequestPart], stats: ReadStats
+) -> Iterator[Exchange]:
+    for entry in entries:
+        if type(entry) is not Exchange or stats.delivered:
+            raise _NeedsJoining
+        yield entry
+
+
+def _eagerly(read: Callable[[bool, ByteCounter], ShardResult], advance: ByteCounter) -> ShardResult:
+    """Return the result of joining eagerly or, if a late line spoils that, of reading again."""
+    with taken_back_on(LateLine, advance) as counting:
         return read(True, counting)
-    advance(-done)
     return read(False, advance)
 
 
@@ -207,19 +223,19 @@ def _entries_of(
     """Yield the entries of a share, or raise `_NeedsJoining`."""
     share, patterns = shard.share, shard.id_patterns
     # Every share reads all of the other files, so the first one's stats stand for all.
-    of_lines = ReadStats() if share.number else replace(stats, dependencies=LineDependencies())
+    of_lines = replace(stats, dependencies=LineDependencies())
+    if share.number:
+        of_lines = ReadStats(most_layers=stats.most_layers, of_errors=stats.of_errors)
     for has_pattern, logs in groupby(shard.files.logs, lambda log: log.name in patterns):
         if not has_pattern:
             for entry in read_logs(list(logs), fields, of_lines, advance):
-                if of_lines.containers:
-                    raise _NeedsJoining
                 if share.holds(entry.line) if isinstance(entry, Exchange) else is_in(entry, share):
                     yield entry
             continue
         for log in logs:
             for entry in read_by_id(log, patterns[log.name], share, fields, stats, advance):
-                if stats.containers or not (isinstance(entry, Exchange) or is_in(entry, share)):
+                if not (isinstance(entry, Exchange) or is_in(entry, share)):
                     raise _NeedsJoining
                 yield entry
-    if patterns and are_tied(stats):
+    if are_tied(stats):
         raise _NeedsJoining

@@ -1,55 +1,93 @@
 """Reads shards on workers, and keeps a result only if one process would have got the same."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 
-from driftlint.scale.plan import ShardPlan, is_most, shares_of
-from driftlint.scale.shards import FileShard, LogShare, Shard, ShardResult, read_shard, read_share
+from driftlint.scale.feeding import tally_rows
+from driftlint.scale.job import Job
+from driftlint.scale.plan import ShardPlan, shards_with_parts, shares_of
+from driftlint.scale.progress import keeper
+from driftlint.scale.shards import (
+    FileShard,
+    Shard,
+    ShardResult,
+    read_shard,
+    read_share,
+    read_without_parts,
+)
 from driftlint.scale.workers import Workers
 from driftlint.traffic.io.blocks import ByteCounter
-from driftlint.traffic.io.paths import Log
+from driftlint.traffic.io.paths import Log, total_bytes
 from driftlint.traffic.io.stopping import is_stop_requested
+from driftlint.traffic.part_store import PartBatch, PartStore, joined_rows
+from driftlint.traffic.records.stats import ReadStats
 from driftlint.traffic.spans import LogSpan, LogStripes
 
 
 def spread(
     logs: Sequence[Log], plan: ShardPlan, workers: Workers, advance: ByteCounter
 ) -> tuple[ShardResult, list[Log]]:
-    """Return the merged result of a plan for some logs, and those that one process has to read.
+    """Return the merged result of a plan for some logs, and those that still need joining.
 
     A file whose pieces turn out to depend on each other is read again, in sections or whole. The
-    files that need joining are read in shares, unless a pipe may hold their parts.
+    files that need joining are read in shares if they can be, unless a pipe may hold their parts.
     """
     merger = _ResultMerger(advance)
     merger.read(plan.shards, workers)
     retried = [log for log in merger.wrongly_cut if plan.second_tries.get(log)]
     merger.wrongly_cut = [log for log in merger.wrongly_cut if log not in retried]
     merger.read([each for log in retried for each in plan.second_tries[log]], workers)
-    shared = plan.shared | {log for log in merger.wrongly_cut if is_most(log, logs)}
-    merger.read([FileShard((log,)) for log in merger.wrongly_cut if log not in shared], workers)
-    shared |= merger.need_joining
-    remaining = [log for log in logs if log in shared or log.size is None]
-    if all(log.size is not None for log in remaining) and not is_stop_requested():
-        for shares in shares_of(remaining, workers):
-            if result := _in_shares(shares, workers, advance):
-                merger.merged.merge(result)
-                return merger.merged, []
+    merger.read([FileShard((log,)) for log in merger.wrongly_cut], workers)
+    joined = merger.need_joining | plan.joined.keys()
+    remaining = [log for log in logs if log in joined or log.size is None]
+    if _can_be_divided(remaining) and (shares := shares_of(remaining, workers)):
+        sizes = {each.share: each.share.of(each.files.size) for each in shares}
+        read = ((sizes[each.share], result) for each, result in workers.each(read_share, shares))
+        if result := _all_or_none(read, advance, lambda stats: stats.dependencies.has_conflict):
+            merger.merged.merge(result)
+            return merger.merged, []
     return merger.merged, remaining
 
 
-def _in_shares(
-    shares: list[LogShare], workers: Workers, advance: ByteCounter
+def join_through_parent(
+    logs: Sequence[Log], plan: ShardPlan, job: Job, workers: Workers, advance: ByteCounter
 ) -> ShardResult | None:
-    merged, done = ShardResult(), []
-    for shard, result in workers.each(read_share, shares):
+    """Return the result for files whose parts are gathered here, or None if that cannot be done."""
+    if not (_can_be_divided(logs) and (shards := shards_with_parts(logs, plan, workers))):
+        return None
+    keep = keeper.get()
+    with closing(PartStore()) as store:
+        keeper.set(lambda batch: (store.keep if isinstance(batch, PartBatch) else keep)(batch))
+        read = workers.each(read_without_parts, shards)
+        sized = ((item.shard.size, result) for item, result in read)
+        merged = _all_or_none(sized, advance, lambda stats: stats.are_sections_tied)
+        keeper.set(keep)
+        if merged:
+            merged.merge(tally_rows(store.rows(), joined_rows, job, workers, are_paired=False))
+    return merged
+
+
+def _can_be_divided(logs: Sequence[Log]) -> bool:
+    return total_bytes(logs) is not None and not is_stop_requested()
+
+
+def _all_or_none(
+    results: Iterable[tuple[int, ShardResult | None]],
+    advance: ByteCounter,
+    are_tied: Callable[[ReadStats], bool],
+) -> ShardResult | None:
+    """Merge the results for some numbers of bytes, unless one failed or depended on another."""
+    merged, done, is_whole = ShardResult(), 0, True
+    for size, result in results:
+        is_whole &= result is not None
         if result:
             merged.merge(result)
-            done.append(shard.share.of(shard.files.size))
-            advance(done[-1])
-    is_tied = merged.stats.dependencies.has_conflict and not is_stop_requested()
-    if len(done) == len(shares) and not is_tied:
+            done += size
+            advance(size)
+    if is_whole and (is_stop_requested() or not are_tied(merged.stats)):
         return merged
-    advance(-sum(done))
+    advance(-done)
     return None
 
 

@@ -13,6 +13,7 @@ from typing import IO, Any, NamedTuple
 from driftlint.core.errors import UnusableInput
 from driftlint.scale import progress
 from driftlint.traffic.io.stopping import request_stop
+from driftlint.traffic.records.stats import MoreLayers
 
 STOP = "stop"  # the message that has a worker return what it has read so far
 
@@ -40,8 +41,10 @@ def serve() -> None:
     progress.listener.set(lambda size: answer(BytesRead(size)))
     progress.keeper.set(answer)
     while True:
-        answer(_run(*requests.get()))
-        gc.collect()  # a collector has cycles, which would keep each shard's tally
+        answer(result := _run(*requests.get()))
+        if result is not None:
+            del result
+            gc.collect()  # a collector has cycles, which would keep each shard's tally
 
 
 def send(pipe: IO[bytes], message: object) -> None:
@@ -51,7 +54,7 @@ def send(pipe: IO[bytes], message: object) -> None:
 
 
 def receive(pipe: IO[bytes]) -> Any:
-    """Return the next message, or raise it if it is an `UnusableInput`.
+    """Return the next message, or raise it if it is an error.
 
     Raises `EOFError` if the pipe is closed, also in the midst of a message.
     """
@@ -59,7 +62,7 @@ def receive(pipe: IO[bytes]) -> Any:
         message = pickle.load(pipe)
     except pickle.UnpicklingError:
         raise EOFError from None
-    if isinstance(message, UnusableInput):
+    if isinstance(message, UnusableInput | MoreLayers):
         raise message
     return message
 
@@ -67,7 +70,7 @@ def receive(pipe: IO[bytes]) -> Any:
 def _run(work: Callable[..., object], *arguments: object) -> object:
     try:
         return work(*arguments)
-    except UnusableInput as error:
+    except (UnusableInput, MoreLayers) as error:
         return error
 
 

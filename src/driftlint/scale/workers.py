@@ -1,6 +1,6 @@
 """The interface that a pool of processes and a cluster share."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol, TypeVar
 
 from driftlint.scale.job import Job
@@ -24,7 +24,7 @@ class Workers(Protocol):
     count: int
 
     def each(
-        self, work: Callable[[Job, Item], WorkResult], items: Sequence[Item]
+        self, work: Callable[[Job, Item], WorkResult], items: Iterable[Item]
     ) -> Iterator[tuple[Item, WorkResult]]:
         """Yield each item with the result of `work` on it, in the order that they finish.
 

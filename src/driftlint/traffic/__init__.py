@@ -17,6 +17,7 @@ __all__ = [
     "keys",
     "layers",
     "overlap",
+    "part_store",
     "read",
     "read_traffic",
     "records",

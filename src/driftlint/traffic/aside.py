@@ -9,14 +9,14 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from driftlint.core.exchange import Cut, Event, Exchange, NoBody, Stream, Text
+from driftlint.core.exchange import Cut, Event, Exchange, LogLabels, NoBody, Stream, Text
 from driftlint.core.grpc import is_grpc_call
 from driftlint.core.values import JSON_TYPES
 from driftlint.traffic.layers import SHORTEST_UNIQUE_ID, Layers
 from driftlint.traffic.records.stats import ReadStats
 
 COLUMNS = "file, line, layer, source, key, path, id, time, seconds, error, status, rpc, exchange"
-_BATCH_BYTES = 2**18
+BATCH_BYTES = 2**18
 
 _NOT_LOGGED = NoBody.NOT_LOGGED  # looking up an enum's member is slow
 _FIELDS = [each.name for each in fields(Exchange)]
@@ -40,21 +40,20 @@ def set_aside(
 ) -> Iterator[Exchange]:
     """Yield the exchanges that need no pairing, and give the others to `keep`.
 
-    Without `layers`, those are the containers in Compose's output. Without a proxy among them, only
-    failures need pairing, with their errors.
+    Without a proxy, only failures need pairing, with their errors.
     """
-    has_proxy, batch, size = not layers or any(layers.values()), Batch(os.urandom(8), []), 0
-    stats.readings.add(batch.reading)
+    files, has_proxy, batch, size = layers.of_files, layers.has_proxy, Batch(os.urandom(8), []), 0
     for exchange in exchanges:
-        source = exchange.file if layers else dict(exchange.labels).get("container", "")
+        source = exchange.file if files else _container_in(exchange.labels)
         if not exchange.is_only_an_error:
             stats.with_access_lines.add(source)
             has_failed = exchange.status == 424 or (exchange.status or 0) >= 500
-            if not ((has_proxy or has_failed) and source in (layers or stats.containers)):
+            if not ((has_proxy or has_failed) and (source in files if files else source)):
                 yield exchange
                 continue
+        stats.readings.add(batch.reading)
         batch.rows.append(row := _row(exchange, source))
-        if (size := size + len(row[-1])) > _BATCH_BYTES:
+        if (size := size + len(row[-1])) > BATCH_BYTES:
             keep(batch)
             batch, size = Batch(batch.reading, []), 0
     if batch.rows:
@@ -70,6 +69,11 @@ def unpacked(content: bytes) -> Exchange:
     if has_only_error:
         exchange.response = exchange.logged_error
     return exchange
+
+
+@lru_cache(maxsize=256)
+def _container_in(labels: LogLabels) -> str:
+    return dict(labels).get("container", "")
 
 
 def _row(exchange: Exchange, source: str) -> tuple[Any, ...]:

@@ -17,7 +17,7 @@ from driftlint.traffic.io.lines import Lines, numbered_lines
 from driftlint.traffic.io.paths import Log
 from driftlint.traffic.reader import EntryReader
 from driftlint.traffic.records.fields import LogFieldReader
-from driftlint.traffic.records.parts import RequestPart
+from driftlint.traffic.records.parts import RequestPart, id_checksum
 from driftlint.traffic.records.stats import ReadStats
 from driftlint.traffic.shares import WorkShare
 
@@ -30,10 +30,7 @@ _LONGEST_KEY, _MOST_KEYS = 64, 8
 
 def id_pattern(log: Log, fields: LogFields) -> IdPattern | None:
     """Return a pattern that finds the id in each part at a log's start, if those stand alone."""
-    if not (head := read_head(log, fields)) or are_tied(head.stats):
-        return None
-    # Whether such a request is joined depends on the lines before it.
-    if any(type(each) is Exchange and each.request_id is not None for each in head.entries):
+    if not (head := read_head(log, fields)) or are_tied(head.stats) or not head.joins_every_id:
         return None
     if not (parts := [each for each in head.entries if isinstance(each, RequestPart)]):
         return None
@@ -69,7 +66,7 @@ def are_tied(stats: ReadStats) -> bool:
 
 def is_in(part: RequestPart, share: WorkShare) -> bool:
     """Whether a part's request is one of a share's."""
-    return crc32(_id_of(part)) % share.total == share.number
+    return id_checksum(part) % share.total == share.number
 
 
 def _id_of(part: RequestPart) -> bytes:

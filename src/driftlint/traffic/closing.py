@@ -5,13 +5,12 @@ With the route added, its access line is a plain duplicate, and need not be pair
 """
 
 from collections import deque
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from itertools import chain, islice
 
 import msgspec
 
-from driftlint.traffic.fastpath.plain import LineReader
 from driftlint.traffic.messages.notes import are_quiet
 from driftlint.traffic.records.filling import fill_from_access_line
 from driftlint.traffic.records.record import (
@@ -141,7 +140,9 @@ def _says_more(entry: _Part, status: int) -> bool:
     return not (is_quiet and entry.keys().isdisjoint(("error", "body", "request_body")))
 
 
-def _read_whole(read: LineReader, number: int, line: bytes) -> Iterator[LogRecord]:
+def _read_whole(
+    read: Callable[[int, bytes], Iterator[LogRecord]], number: int, line: bytes
+) -> Iterator[LogRecord]:
     return map(_without_text, read(number, line))
 
 

@@ -182,6 +182,7 @@ class _HeldEntries:
         self._stats.skip(LOGGED_TWICE, line)
         dependencies, since = self._stats.dependencies, self._overlapping_since
         dependencies.first_loggers.add(first)
+        dependencies.last_pair = line
         if has_more or since:
             if len(since) > _MOST_KEYS:
                 since.clear()

@@ -113,8 +113,8 @@ class Follower:
         log = replace(stream.log, size=0)  # it may be truncated at any time
         self._first_file = first = self._first_file or log
         with suppress(UnusableInput):  # the first one is gone
-            layers = layers_of([first, log], self._fields) if log != first else {}
-            stream.is_ignored = any(layers.values())
+            layers = layers_of([first, log] if log != first else [], self._fields)
+            stream.is_ignored = any(layers.of_files.values())
         if stream.is_ignored and not self._has_begun:
             raise UnusableInput(
                 f"{first.name} and {log.name} may be two logs of the same requests, such as a "

@@ -6,7 +6,8 @@ appended to an unnamed temporary file. Only the ids that did come again are sort
 
 import marshal
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
+from functools import partial
 from itertools import chain, groupby, islice
 from operator import itemgetter
 from typing import IO, Any
@@ -14,8 +15,8 @@ from zlib import crc32
 
 from msgspec.structs import astuple
 
-from driftlint.core.errors import UnusableInput
 from driftlint.core.exchange import Exchange
+from driftlint.traffic.io.room import needing_room
 from driftlint.traffic.io.stopping import is_stop_requested
 from driftlint.traffic.records.parts import DecodedPart, RecordPart, RequestPart
 from driftlint.traffic.records.record import time_of
@@ -43,6 +44,9 @@ _ANY_LATE = "SELECT 1 FROM parts WHERE id IN (SELECT id FROM given) LIMIT 1"
 _Plain = tuple[Any, ...] | bytes
 _Packed = DecodedPart | _Plain
 _Groups = list[tuple[bytes, list[_Plain]]]
+
+
+_needing_room = partial(needing_room, "join the log's lines by id")
 
 
 class LateLine(Exception):
@@ -205,16 +209,6 @@ class _WrittenGroups:
 def _refuse_late_line() -> None:
     if not is_stop_requested():  # after which there is no time to read again
         raise LateLine
-
-
-@contextmanager
-def _needing_room(*errors: type[Exception]) -> Iterator[None]:
-    try:
-        yield
-    except errors as error:
-        cause = getattr(error, "strerror", None) or error
-        remedy = "Set TMPDIR to a folder with room for a copy of the log"
-        raise UnusableInput(f"Cannot join the log's lines by id: {cause}. {remedy}.") from None
 
 
 def _plain(packed: _Packed) -> _Plain:

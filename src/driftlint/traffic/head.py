@@ -25,6 +25,11 @@ class LogHead(NamedTuple):
     has_text: bool
     is_compressed: bool
 
+    @property
+    def joins_every_id(self) -> bool:
+        """Whether no request with an id stands alone, which would depend on the lines before it."""
+        return not any(type(e) is Exchange and e.request_id is not None for e in self.entries)
+
 
 def read_head(log: Log, fields: LogFields) -> LogHead | None:
     """Return the head of a log, or None if it does not hold lines of UTF-8."""

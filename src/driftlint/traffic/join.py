@@ -161,7 +161,7 @@ def _requests(parts: Iterable[LogRecord], stats: ReadStats) -> Iterator[Exchange
     is_first = True
     for part in chain(parts, [{}]):
         if not part or _is_another_request(request, part, writers):
-            if "needs_access_line" in request and not writers:
+            if "needs_access_line" in request and is_first and not (part or writers):
                 stats.skipped[LOGGED_TWICE] += 1
             elif is_request(request) or (is_first and "method" in request and "path" in request):
                 yield exchange_of(request, request["file"])

@@ -1,9 +1,10 @@
 """Finds the logs that may hold the same requests: a proxy's, and that of the server behind it."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from zlib import crc32
 
@@ -26,7 +27,29 @@ _MOST_SAMPLED = 32  # beyond this, files whose names differ only in numbers are 
 
 _NUMBERS = re.compile(r"[0-9a-f]*\d[0-9a-f]*")
 
-Layers = dict[str, int]  # by a log's name: 0 for the application's, and more for each proxy
+
+@dataclass(frozen=True)
+class Layers:
+    """Which of some logs, or of the containers in them, may hold the same requests."""
+
+    # By a log's name: 0 for the application's, and more for each proxy.
+    of_files: dict[str, int] = field(default_factory=dict)
+    of_errors: frozenset[str] = frozenset()  # those files that have no access lines
+    of_containers: float = 0  # how many are allowed for, where the files are all of one
+
+    def __bool__(self) -> bool:
+        """Whether any requests are expected to need pairing."""
+        return bool(self.of_files or self.of_containers)
+
+    @property
+    def has_proxy(self) -> bool:
+        """Whether a success may be logged twice, and not only a failure and its error."""
+        return any(self.of_files.values()) if self.of_files else self.of_containers != 1
+
+    def new_stats(self) -> ReadStats:
+        """Return the stats for a reading that is to raise `MoreLayers` if these do not hold."""
+        most = math.inf if self.of_files else self.of_containers
+        return ReadStats(most_layers=most, of_errors=self.of_errors)
 
 
 @dataclass
@@ -51,7 +74,7 @@ def layers_of(logs: Sequence[Log], fields: LogFields, sampler: LogSampler | None
     """
     files = [log for log in logs if log.size is not None]
     if len(files) < 2:
-        return {}
+        return Layers()
     groups: dict[str, list[Log]] = {}
     for log in files:
         name = _NUMBERS.sub("", log.name) if len(files) > _MOST_SAMPLED else log.name
@@ -64,10 +87,11 @@ def layers_of(logs: Sequence[Log], fields: LogFields, sampler: LogSampler | None
     kinds = [_kind(sample, [each for _, each in samples]) for _, sample in samples]
     order = sorted(set(kinds))
     if len(order) < 2 and len(samples) in (0, len(sampled)):
-        return {}
+        return Layers()
     layers = {log.name: 0 for alike, _ in sampled for log in alike}
     pairs = zip(samples, kinds, strict=True)
-    return layers | {log.name: order.index(kind) for (alike, _), kind in pairs for log in alike}
+    served = {log.name: order.index(kind) for (alike, _), kind in pairs for log in alike}
+    return Layers(layers | served, frozenset(layers.keys() - served.keys()))
 
 
 def _kind(sample: LogSample, samples: list[LogSample]) -> tuple[bool, bool, tuple[str, ...], int]:

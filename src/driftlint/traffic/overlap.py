@@ -2,16 +2,15 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-from driftlint.core.errors import UnusableInput
 from driftlint.core.exchange import Exchange, NoBody
-from driftlint.traffic.aside import COLUMNS, Batch, set_aside, unpacked
+from driftlint.traffic.aside import COLUMNS, Batch, unpacked
+from driftlint.traffic.io.room import needing_room
 from driftlint.traffic.layers import Layers
-from driftlint.traffic.records.signs import outwards
 from driftlint.traffic.records.stats import LOGGED_TWICE, ORPHAN, ReadStats
 
 _SKEW_S = 2  # one log has whole seconds, and the clocks differ a little
@@ -49,7 +48,7 @@ _BY_ID = f"""
 _PLACES = """
     UPDATE requests SET place = found.place FROM (
         SELECT rowid AS row, cume_dist() OVER (PARTITION BY source ORDER BY rowid) AS place
-        FROM requests
+        FROM requests WHERE ({}) OR ({})
     ) AS found WHERE requests.rowid = found.row
 """
 # If a log lacks the statuses of gRPC calls, the method alone is the key. A call that its proxy
@@ -91,6 +90,11 @@ _KEPT = """
 """
 
 
+PairedRow = tuple[int, bytes, bytes | None, bool]  # of `_KEPT`
+
+_needing_room = partial(needing_room, "compare the logs' requests", sqlite3.OperationalError)
+
+
 class _Row(NamedTuple):
     key: str
     time: float
@@ -113,6 +117,7 @@ class Overlap:
     def __init__(self) -> None:
         self._database = sqlite3.connect("")
         self._database.executescript(_TABLES)
+        self.size = 0  # of the exchanges, in bytes
 
     def close(self) -> None:
         """Remove the database."""
@@ -120,6 +125,7 @@ class Overlap:
 
     def keep(self, batch: Batch) -> None:
         """Add a batch, from any process."""
+        self.size += sum(len(row[-1]) for row in batch.rows)
         rows = ((batch.reading, *row[:-1]) for row in batch.rows)
         with _needing_room():
             marks = ", ".join("?" * len(batch.rows[0]))
@@ -127,45 +133,32 @@ class Overlap:
             contents = (row[-1:] for row in batch.rows)
             self._database.executemany("INSERT INTO contents VALUES (?)", contents)
 
-    def requests(self, layers: Layers, stats: ReadStats) -> Iterator[Exchange]:
-        """Yield the exchanges of the readings in `stats`, those that several layers logged as one.
+    def rows(self, layers: Layers, stats: ReadStats) -> Iterator[PairedRow]:
+        """Pair the exchanges of the readings in `stats`, and yield the rows for `counted_once`.
 
         They are paired by id, or else by method, path, status and time or order.
         """
         database, may_shift = self._database, bool(stats.without_zone)
+        of_sources = layers.of_files or stats.layers_of_containers()
         with _needing_room():
             database.executemany("INSERT INTO readings VALUES (?)", zip(stats.readings))
-            named = zip(map(ascii, layers), layers.values(), strict=True)
+            named = zip(map(ascii, of_sources), of_sources.values(), strict=True)
             database.executemany("INSERT INTO layers VALUES (?, ?)", named)
             database.execute(_REQUESTS)
             database.execute(_WITHOUT_GRPC_STATUS)
-            for layer in range(1, max(layers.values()) + 1):
+            for layer in range(1, max(of_sources.values(), default=0) + 1):
                 _pair(database, {"layer": layer}, may_shift=may_shift)
             _pair_crashes(database, may_shift=may_shift)
             _drop_orphans(database, stats)
-            for _, rows in groupby(database.execute(_KEPT), itemgetter(0)):
-                yield _as_one(rows, stats)
+            yield from database.execute(_KEPT)
 
 
-def counted_once(
-    exchanges: Iterable[Exchange], layers: Layers, stats: ReadStats
-) -> Iterator[Exchange]:
-    """Yield the exchanges, with those that several layers or containers logged made one."""
-    with closing(Overlap()) as overlap:
-        yield from set_aside(exchanges, layers, stats, overlap.keep)
-        yield from overlap.requests(layers or _layers_of_containers(stats), stats)
+def counted_once(rows: Iterable[PairedRow], stats: ReadStats) -> Iterator[Exchange]:
+    """Return the exchanges in some rows, with those that several layers logged made one."""
+    return (_as_one(alike, stats) for _, alike in groupby(rows, itemgetter(0)))
 
 
-@contextmanager
-def _needing_room() -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.OperationalError as error:
-        remedy = "Set TMPDIR to a folder with room for a copy of the logs"
-        raise UnusableInput(f"Cannot compare the logs' requests: {error}. {remedy}.") from None
-
-
-def _as_one(rows: Iterable[tuple[int, bytes, bytes | None, bool]], stats: ReadStats) -> Exchange:
+def _as_one(rows: Iterable[PairedRow], stats: ReadStats) -> Exchange:
     exchange = None
     for _, own, duplicate, is_sure in rows:
         exchange = exchange or unpacked(own)
@@ -178,12 +171,6 @@ def _as_one(rows: Iterable[tuple[int, bytes, bytes | None, bool]], stats: ReadSt
             _fill(exchange, other, is_sure=is_sure)
     assert exchange
     return exchange
-
-
-def _layers_of_containers(stats: ReadStats) -> Layers:
-    ranks = {name: outwards(signs) for name, (_, signs) in stats.containers.items()}
-    order = sorted(set(ranks.values()))
-    return {name: order.index(rank) for name, rank in ranks.items()}
 
 
 def _pair(database: sqlite3.Connection, layer: dict[str, int], *, may_shift: bool) -> None:
@@ -222,7 +209,7 @@ def _propose(
     """Replace the proposed pairs with those of an inner and an outer side, and count them."""
     database.execute("DELETE FROM proposed")
     if shift is None:
-        database.execute(_PLACES)
+        database.execute(_PLACES.format(*sides), layer)
     order = "place" if shift is None else "coalesce(time, 0)"
     inner_rows, outer_rows = (
         map(_Row._make, database.execute(query.format(each, order), layer)) for each in sides

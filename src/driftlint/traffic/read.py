@@ -1,7 +1,8 @@
 """Reads the logs at given paths into exchanges, in this process."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from itertools import chain
 
 from driftlint.config import LogFields
@@ -9,17 +10,17 @@ from driftlint.core.errors import UnusableInput
 from driftlint.core.exchange import Exchange
 from driftlint.core.window import TimeWindow
 from driftlint.core.wording import counted, listed
+from driftlint.traffic.aside import BatchKeeper, set_aside
 from driftlint.traffic.detect import read_file
 from driftlint.traffic.io import stores
 from driftlint.traffic.io.blocks import ByteCounter, blocks_of, fetched_ahead
 from driftlint.traffic.io.paths import Log, find_logs
 from driftlint.traffic.join import joined
 from driftlint.traffic.layers import Layers, layers_of
+from driftlint.traffic.overlap import Overlap, counted_once
 from driftlint.traffic.records.fields import LogFieldReader
 from driftlint.traffic.records.parts import RequestPart
-from driftlint.traffic.records.stats import ReadStats, UnreadableLog
-
-_SEVERAL = 3
+from driftlint.traffic.records.stats import SEVERAL_ERRORS, ReadStats, UnreadableLog
 
 
 def read_traffic(
@@ -30,11 +31,15 @@ def read_traffic(
     Requests that are joined from several lines come last. Those before `since` may be left out.
     """
     logs = find_logs(paths, stats, since)
-    exchanges = read_together(logs, layers_of(logs, fields), fields, stats)
-    if (first := next(exchanges, None)) is None:
+    layers, has_requests = layers_of(logs, fields), False
+    stats.of_errors = layers.of_errors
+    with closing(Overlap()) as overlap:
+        alone = read_together(logs, layers, fields, stats, overlap.keep)
+        for exchange in chain(alone, counted_once(overlap.rows(layers, stats), stats)):
+            has_requests = True
+            yield exchange
+    if not has_requests:
         raise no_requests_error(logs, stats)
-    yield first
-    yield from exchanges
     finalize_stats(stats)
 
 
@@ -43,28 +48,24 @@ def read_together(
     layers: Layers,
     fields: LogFields,
     stats: ReadStats,
+    keep: BatchKeeper,
     advance: ByteCounter | None = None,
     *,
     is_eager: bool = False,
-    is_paired_later: bool = False,
 ) -> Iterator[Exchange]:
     """Yield the requests in some logs, each once, however many lines it has.
 
-    See `joined` for `is_eager`. With `is_paired_later`, each layer's own requests are given.
+    Those that another layer may have logged too go to `keep`. See `joined` for `is_eager`.
     """
-    files = _entries_by_file(logs, LogFieldReader(fields), stats, advance)
-    entries = chain.from_iterable(files)
+    entries, has_layers = read_logs(logs, fields, stats, advance), bool(layers)
     for entry in entries:
-        if type(entry) is Exchange and not (layers or stats.containers):
+        if type(entry) is Exchange and not (has_layers or stats.containers):
             yield entry
             continue
         exchanges = joined(chain([entry], entries), stats, is_eager=is_eager)
         for exchange in exchanges:
-            # Compose prints several layers as one log.
-            if (layers or stats.containers) and not is_paired_later:
-                from driftlint.traffic.overlap import counted_once
-
-                yield from counted_once(chain([exchange], exchanges), layers, stats)
+            if has_layers or stats.containers:  # Compose prints several layers as one log
+                yield from set_aside(chain([exchange], exchanges), layers, stats, keep)
             else:
                 yield exchange
 
@@ -80,13 +81,19 @@ def read_logs(
 
 
 def noting_dropped(
-    exchanges: Iterable[Exchange], window: TimeWindow, stats: ReadStats
+    exchanges: Iterator[Exchange], window: TimeWindow, stats: ReadStats
 ) -> Iterator[Exchange]:
-    """Yield all the exchanges, and count those whose time is outside the window or unknown."""
+    """Return all the exchanges, and count those whose time is outside the window or unknown."""
+    return exchanges if window.is_open else _noting_dropped(exchanges, window, stats)
+
+
+def _noting_dropped(
+    exchanges: Iterator[Exchange], window: TimeWindow, stats: ReadStats
+) -> Iterator[Exchange]:
     for exchange in exchanges:
         if exchange.time is None:
             is_probe = exchange.method in ("GET", "HEAD") and "?" not in (exchange.target or "")
-            if not (window.is_open or (is_probe and (exchange.status or 0) < 400)):
+            if not (is_probe and (exchange.status or 0) < 400):
                 stats.untimed[exchange.file] += 1
         elif not window.holds(exchange.time):
             stats.outside_window[exchange.file] += 1
@@ -117,7 +124,7 @@ def finalize_stats(stats: ReadStats) -> None:
     """
     stats.skipped = +Counter(dict(sorted(stats.skipped.items())))
     for file, unpaired in stats.unpaired.items():
-        if min(unpaired.failures, unpaired.tracebacks) >= _SEVERAL:
+        if min(unpaired.failures, unpaired.tracebacks) >= SEVERAL_ERRORS:
             tracebacks = f"{unpaired.tracebacks:,} tracebacks in {file}"
             remedy = "give standard output and standard error as two files"
             stats.caution(f"{tracebacks}, which are too far from their failures ({remedy})")

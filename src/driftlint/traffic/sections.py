@@ -41,7 +41,8 @@ class Sections:
     """The sections of one file.
 
     It is cut only if it has text in its first two margins, and a request in the first. Without one
-    to go by, a section of nothing but errors would take them for failed requests.
+    to go by, a section of nothing but errors would take them for failed requests. That is right
+    only in a log that is known to be of errors.
     """
 
     def __init__(self, name: str, lines: Lines, fields: LogFieldReader, stats: ReadStats) -> None:
@@ -116,7 +117,8 @@ class Sections:
             of_lines.count_in(own)
         else:
             yield self._up_to(2 * MARGIN)
-            if not has_text(reader, own) or (self._ahead and not self._start.requests):
+            is_served = has_text(reader, own) and (not self._ahead or self._start.requests)
+            if not (is_served or self._name in own.of_errors):
                 self._is_cut, self._head = False, []
                 self._stats.dependencies.is_wrongly_cut |= share.total > 1
                 ahead, self._ahead = self._ahead, deque()
@@ -128,18 +130,21 @@ class Sections:
             yield self._margin()
             if not self._ahead:
                 return
-            if reader.unwrapper.is_idle and self._can_be_taken_up(own.dependencies):
+            if reader.unwrapper.is_idle and self._can_be_taken_up(own.dependencies, start):
                 break
             self._stats.dependencies.is_wrongly_cut |= share.total > 1
         own.own_lines = range(start, self._end)
         of_lines.count_in(ReadStats())
         yield self._look_ahead(self._end + MARGIN)
 
-    def _can_be_taken_up(self, dependencies: LineDependencies) -> bool:
+    def _can_be_taken_up(self, dependencies: LineDependencies, start: int) -> bool:
         """Whether a reader that starts at the margin would soon pair the lines as this one does."""
+        if not self._start.requests:
+            return (dependencies.has_crashes or start > 0) and not dependencies.loggers
         is_in_order = dependencies.first_loggers <= {self._start.first_logger}
         is_brief = dependencies.longest_overlap <= len(self._before) // 4
-        return is_in_order and is_brief and not dependencies.are_paired_in_turn
+        has_no_pairs = dependencies.last_pair < self._end - MARGIN
+        return (has_no_pairs or (is_in_order and is_brief)) and not dependencies.has_tied_bodies
 
     def _skip_to(self, start: int) -> None:
         self._end = start
@@ -181,6 +186,10 @@ class Sections:
 
 
 def has_text(reader: EntryReader, stats: ReadStats) -> bool:
-    """Whether a reader has met an access line, or both a whole record and a line that is none."""
-    loggers, has_others = stats.dependencies.loggers, reader.unwrapper.unknown_sample is not None
+    """Whether a reader has met an access line, or both a whole record and a line that is none.
+
+    In the output of Compose, another container's are likely to come.
+    """
+    loggers = stats.dependencies.loggers
+    has_others = reader.unwrapper.unknown_sample is not None or bool(stats.containers)
     return "access" in loggers or ("application" in loggers and has_others)

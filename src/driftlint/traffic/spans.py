@@ -27,7 +27,8 @@ from driftlint.traffic.sections import Sections
 from driftlint.traffic.shares import WorkShare
 
 # How several processes can read one log. Only with "ranges" does none go through all its lines.
-Division = Literal["ranges", "stripes", "sections", "shares"]
+# A log that is "joined" is divided together with all others that have parts.
+Division = Literal["ranges", "stripes", "sections", "joined"]
 
 STRIPE = 4 * 2**20  # bytes, decompressed
 _SHORT_LINE = 256  # bytes; a section of such lines is no larger than a range
@@ -65,6 +66,7 @@ class LogStripes:
     log: Log
     share: WorkShare
     are_sections: bool = False
+    needs_joining: bool = False  # from its first line on
 
     @property
     def name(self) -> str:
@@ -86,21 +88,23 @@ class SpanScan:
     line_ends_before_cut: int
 
 
-def divisions_of(log: Log, fields: LogFields) -> tuple[Division, ...]:
+def divisions_of(log: Log, fields: LogFields, *, is_of_errors: bool) -> tuple[Division, ...]:
     """Return how a log may be divided, judged by its start, with the likeliest way first."""
     if not (head := read_head(log, fields)):
         return ()
+    dependencies = head.stats.dependencies
+    is_in_order = len(dependencies.first_loggers) < 2 and not dependencies.has_tied_bodies
+    has_sections = head.has_text and is_in_order
     if any(type(each) is not Exchange for each in head.entries):
-        return ("shares",)
-    if head.stats.dependencies.has_conflict:
-        is_local = head.has_text and not head.stats.dependencies.are_paired_in_turn
-        return ("sections",) if is_local else ("shares",)
+        return ("joined", "sections") if has_sections and head.joins_every_id else ("joined",)
+    if dependencies.has_conflict:
+        return ("sections",) if has_sections or (is_of_errors and dependencies.has_crashes) else ()
     by_bytes: Division = "stripes" if head.is_compressed else "ranges"
     if not head.has_text:
         return (by_bytes,)
     # A server's own lines have tracebacks between them once it fails.
     is_short = sum(map(len, head.lines.values())) < _SHORT_LINE * len(head.lines)
-    return ("sections", by_bytes) if is_short else (by_bytes, "sections")
+    return ("sections", by_bytes) if is_short or head.stats.containers else (by_bytes, "sections")
 
 
 def scan_span(span: LogSpan) -> SpanScan:
@@ -158,7 +162,9 @@ def read_stripes(
     if stripes.are_sections:
         lines = numbered_lines(blocks, ReadStats() if share.number else stats)
         requests = Sections(log.name, lines, reader, stats).requests(share)
-        yield from exchanges_and_parts(requests, log.name, stats)
+        yield from exchanges_and_parts(
+            requests, log.name, stats, needs_joining=stripes.needs_joining
+        )
         return
     file, line = BufferedReader(BlockFile(blocks), BLOCK), 1
 

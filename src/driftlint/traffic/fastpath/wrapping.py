@@ -198,7 +198,7 @@ class WrappedLines:
             origin.container
             and entry.method
             and entry.status
-            and not self._unwrapper.knows_layer(origin.container, is_work=entry.method != "GET")
+            and not self._unwrapper.knows_layer(origin.container, entry.method, entry.line)
         ):
             return None
         if not has_zone:

@@ -18,7 +18,7 @@ from driftlint.traffic.records.fields import LogFieldReader
 from driftlint.traffic.records.json_text import TooDeep, parse_several, parse_truncated
 from driftlint.traffic.records.record import LogRecord, is_request, merged, tag_in
 from driftlint.traffic.records.reprs import with_json_values
-from driftlint.traffic.records.signs import signs_in
+from driftlint.traffic.records.signs import outwards, signs_in
 from driftlint.traffic.records.stats import (
     LOGGED_TWICE,
     NO_PATH,
@@ -26,6 +26,8 @@ from driftlint.traffic.records.stats import (
     OUTGOING,
     TOO_DEEP,
     TORN,
+    LayerSign,
+    MoreLayers,
     ReadStats,
 )
 from driftlint.traffic.records.times import epoch_seconds
@@ -107,7 +109,7 @@ class Unwrapper:
             return
         for record in self._whole_line(line, outer, depth):
             if container and "text" not in (request := record.get("loose", record)):
-                self._note_layer(container, line, is_work=request.get("method") != "GET")
+                self._note_layer(container, line, request.get("method"), outer.get("line", 0))
             yield record
 
     @property
@@ -124,16 +126,18 @@ class Unwrapper:
         """Whether the next wrapped line may be a piece of a longer one."""
         return self._assembler.has_split_lines or (self._docker_ends_lines and not marks_end)
 
-    def knows_layer(self, container: str, *, is_work: bool) -> bool:
+    def knows_layer(self, container: str, method: str | None, line: int) -> bool:
         """Whether a container's request would add nothing to what is noted of its layer."""
-        known = self._stats.containers
-        if container in known:
-            return is_work <= known[container][0]
-        return len(known) >= _MAX_CONTAINERS
+        if known := self._stats.containers.get(container):
+            return (method == "GET", line) > known[:2]
+        return len(self._stats.containers) >= _MAX_CONTAINERS
 
-    def _note_layer(self, container: str, line: str, *, is_work: bool) -> None:
-        if not self.knows_layer(container, is_work=is_work):
-            self._stats.containers[container] = is_work, signs_in(line)
+    def _note_layer(self, container: str, text: str, method: str | None, line: int) -> None:
+        if not self.knows_layer(container, method, line):
+            rank = outwards(signs_in(text))
+            self._stats.note_container(container, LayerSign(method == "GET", line, rank))
+            if self._stats.has_more_layers(self._stats.most_layers):
+                raise MoreLayers
 
     def value(self, value: Json, outer: LogRecord, depth: int = 0) -> Records:
         """Yield the records in a JSON value: a wrapped line, a single record or a batch."""

@@ -8,6 +8,7 @@ __all__ = [
     "lines",
     "paths",
     "rereading",
+    "room",
     "stopping",
     "stores",
 ]

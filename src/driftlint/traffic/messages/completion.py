@@ -49,10 +49,8 @@ def _is_joined(placed: HeldMessage, request: HeldRequest) -> bool:
 
 def _keeps_its_id(request: HeldRequest) -> bool:
     """Whether no other request was open, or the error or answer with that id fits this one."""
-    given = request.given.items()
-    return any(
-        _is_joined(e, request) for role, e in given if role != "request" or not e.is_doubtful
-    )
+    joined = (each for each in request.given.values() if _is_joined(each, request))
+    return any(not (each.is_counted and each.is_doubtful) for each in joined)
 
 
 def _add_to_exchange(exchange: Exchange, added: LogRecord, *, is_replaced: bool) -> None:

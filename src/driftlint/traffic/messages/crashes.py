@@ -13,10 +13,10 @@ from driftlint.traffic.formats.text_lines import time_in
 from driftlint.traffic.messages.assembly import LogMessage
 from driftlint.traffic.messages.notes import Note, Strength
 from driftlint.traffic.records.record import LogEntry, LogRecord, line_of
-from driftlint.traffic.records.stats import NOT_A_REQUEST, ReadStats
+from driftlint.traffic.records.stats import NOT_A_REQUEST, SEVERAL_ERRORS, ReadStats
 from driftlint.traffic.records.tracebacks import HEADING
 
-MOST_HELD, _SEVERAL = 10_000, 3
+MOST_HELD = 10_000
 
 _FRAME = re.compile(r'\n  File "(.*)", line \d+, in (\S+)')
 # The client has gone, or the server is stopping.
@@ -38,10 +38,13 @@ class UnclaimedErrors:
         # Each with the number of its lines.
         self._uncaught: list[tuple[int, LogRecord]] = []
         self._others: list[tuple[int, LogRecord]] = []
-        self._has_crashes = self._has_others = False
+        # A log of errors is cut into sections only after a crash.
+        self._has_crashes = file in stats.of_errors and stats.own_lines.start > 0
+        self._has_others = False
 
     def add(self, lines: int, record: LogRecord, *, is_uncaught: bool) -> None:
         """Hold the request of a message that has some lines."""
+        self._stats.dependencies.has_crashes |= is_uncaught
         if record["line"] in self._stats.own_lines:
             (self._uncaught if is_uncaught else self._others).append((lines, record))
 
@@ -68,7 +71,7 @@ class UnclaimedErrors:
                 yield from self._given(held)
         if is_last or len(self._others) >= MOST_HELD:
             held, self._others = self._others, []
-            self._has_others |= len(held) >= _SEVERAL
+            self._has_others |= len(held) >= SEVERAL_ERRORS
             if self._has_others and not (has_requests or self._has_crashes or self._uncaught):
                 yield from self._given(held)
 

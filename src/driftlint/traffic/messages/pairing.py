@@ -127,6 +127,7 @@ class MessagePairing:
             self.habit(note).has_ids |= not request.has_borrowed_id
             rival = request.given.get(note.role)
             is_better = not (rival and rival.note) or note.strength < rival.note.strength
+            is_better &= not request.has_borrowed_id or _fits(placed, note, request)
             if is_better and request.facts.get("status") in note.statuses:
                 self.give(placed, note, request)
 
@@ -166,7 +167,7 @@ class MessagePairing:
         entry |= {key: record[key] for key in ID_FIELDS if key in record} | {"writer": "access"}
         request.has_borrowed_id = True
         self._held.note_tag(index, request)
-        if request.given.get("request") is placed:
+        if placed.is_counted:  # see `completed`
             record["needs_access_line"] = True
 
     def _candidates(

@@ -4,6 +4,7 @@ __all__ = [
     "bodies",
     "direction",
     "fields",
+    "filling",
     "grpc",
     "grpc_details",
     "json_text",

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from typing import Any
+from zlib import crc32
 
 import msgspec
 
@@ -106,6 +107,11 @@ class DecodedPart(msgspec.Struct, gc=False):
 
 
 RequestPart = RecordPart | DecodedPart
+
+
+def id_checksum(part: RequestPart) -> int:
+    """Return a number for a part's id that is the same in every process."""
+    return crc32(str(part.request_id).encode(errors="surrogatepass"))
 
 
 def logged_body(text: bytes | None) -> Json:

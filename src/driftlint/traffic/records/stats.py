@@ -5,10 +5,10 @@ import sys
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 from driftlint.core.errors import UnusableInput
 from driftlint.core.wording import counted, listed
-from driftlint.traffic.records.signs import Signs
 from driftlint.traffic.records.unread import UnreadObjects
 
 NOT_A_REQUEST = "not a request"
@@ -22,6 +22,7 @@ OUTGOING = "outgoing call"
 NO_PATH = "route without its path"
 
 MOST_FAILED_STARTS = 1000
+SEVERAL_ERRORS = 3
 _FILES_SHOWN = 3
 
 
@@ -39,12 +40,14 @@ class LineDependencies:
     # What messages give and what requests lack: an "error", an "id", or "any" other part.
     explaining: set[str] = field(default_factory=set)
     unexplained: set[str] = field(default_factory=set)
+    has_crashes: bool = False  # uncaught exceptions that no failure has claimed
     # Of bodies that are printed without an id: what a reader that starts later may not see.
     has_bodies_after_answers: bool = False
     hides_overlap: bool = False  # just now; see `OpenBodies`
     # Of the requests that have both an access line and a record: the loggers that wrote first.
     first_loggers: set[str] = field(default_factory=set)
     longest_overlap: int = 0  # lines, all through which one of some like requests was half logged
+    last_pair: float = -math.inf  # its line
     has_pieces: bool = False  # of a split line or an indented object
     ends_open: bool = False  # inside one of those
     is_wrongly_cut: bool = False  # a span other than the last did so
@@ -56,9 +59,9 @@ class LineDependencies:
         return kinds > 1 or self.is_wrongly_cut or not self.explaining.isdisjoint(self.unexplained)
 
     @property
-    def are_paired_in_turn(self) -> bool:
-        """Whether a reader that starts midway cannot tell which requests are half logged."""
-        return self.has_bodies_after_answers or self.hides_overlap or len(self.first_loggers) > 1
+    def has_tied_bodies(self) -> bool:
+        """Whether a reader that started here could give printed bodies to the wrong requests."""
+        return self.has_bodies_after_answers or self.hides_overlap
 
     def end_span(self, *, is_last: bool) -> None:
         """Note that a span has been read, after which the file goes on unless it is the last."""
@@ -95,6 +98,18 @@ class Unpaired:
         self.fewest_crashes = min(self.fewest_crashes, other.fewest_crashes)
 
 
+class LayerSign(NamedTuple):
+    """The line that shows a container's layer: its first request, if possible other than a GET."""
+
+    is_probe: bool
+    line: int
+    rank: tuple[bool, bool, tuple[str, ...]]  # see `outwards`
+
+
+class MoreLayers(Exception):
+    """Compose's containers are of more layers than a reading allowed for, so it is done again."""
+
+
 @dataclass
 class ReadStats:
     """The lines and files that gave no record, and cautions about the rest."""
@@ -107,8 +122,9 @@ class ReadStats:
     # Requests that a time window could not place, by file. Successful probes are left out.
     untimed: Counter[str] = field(default_factory=Counter)
     without_zone: set[str] = field(default_factory=set, compare=False)  # files with such times
-    # For each container that Compose names, whether it served more than GETs, and of what layer.
-    containers: dict[str, tuple[bool, Signs]] = field(default_factory=dict, compare=False)
+    containers: dict[str, LayerSign] = field(default_factory=dict, compare=False)  # of Compose
+    most_layers: float = field(default=math.inf, compare=False)  # of those
+    of_errors: frozenset[str] = field(default=frozenset(), compare=False)  # files; see `Layers`
     delivered: set[str] = field(default_factory=set, compare=False)  # ids of a queue's messages
     # Each reading that set exchanges aside has a random name, so those of one that was discarded
     # can be left out. Files or containers with access lines are noted for their pairing too.
@@ -158,14 +174,32 @@ class ReadStats:
     @property
     def are_pieces_tied(self) -> bool:
         """Whether these pieces of a file may have given other requests than the whole would."""
+        return self.dependencies.has_conflict or self.are_sections_tied
+
+    @property
+    def are_sections_tied(self) -> bool:
+        """Whether these sections of some files may have given other requests than one reader's."""
         is_doubtful = (each.explains(each.fewest_crashes) for each in self.unpaired.values())
-        return self.dependencies.has_conflict or any(is_doubtful)
+        return self.dependencies.is_wrongly_cut or any(is_doubtful)
 
     @property
     def _files_by_reason(self) -> list[tuple[str, list[str]]]:
         files = sorted(self.passed_over.items())
         reasons = sorted(set(self.passed_over.values()))
         return [(why, [name for name, reason in files if reason == why]) for why in reasons]
+
+    def layers_of_containers(self) -> dict[str, int]:
+        """Return each container's layer."""
+        order = sorted({each.rank for each in self.containers.values()})
+        return {name: order.index(each.rank) for name, each in self.containers.items()}
+
+    def has_more_layers(self, most: float) -> bool:
+        """Whether the containers are of more than some number of layers."""
+        return len({each.rank for each in self.containers.values()}) > most
+
+    def note_container(self, name: str, container: LayerSign) -> None:
+        """Note a container's request, unless an earlier one shows its layer as well."""
+        self.containers[name] = min(container, self.containers.get(name, container))
 
     def skip(self, reason: str, line: int, count: int = 1) -> None:
         """Count lines from one on as skipped or, with a negative count, as used after all."""
@@ -200,6 +234,8 @@ class ReadStats:
         self.untimed.update(other.untimed)
         self.without_zone |= other.without_zone
         self.readings |= other.readings
+        for name, container in other.containers.items():
+            self.note_container(name, container)
         self.with_access_lines |= other.with_access_lines
         self.failed_starts |= other.failed_starts
         for key, shapes in other.unread_objects.items():

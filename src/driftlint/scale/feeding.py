@@ -1,0 +1,92 @@
+"""Has a pool tally the requests that only its parent could put together, a batch at a time."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain, groupby
+from operator import itemgetter
+from typing import Any
+
+from driftlint.core.exchange import Exchange
+from driftlint.evidence.collect.gather import Collector
+from driftlint.scale.job import Job, contract_of
+from driftlint.scale.shards import ShardResult, of_one_layer
+from driftlint.scale.workers import Workers
+from driftlint.traffic.read import noting_dropped
+from driftlint.traffic.records.stats import ReadStats
+
+BATCH_BYTES, _MOST_BYTES = 2**20, 2**24
+
+Row = tuple[Any, ...]  # its first column tells which others it belongs with
+RowReader = Callable[[Iterable[Row], ReadStats], Iterator[Exchange]]
+
+
+@dataclass(frozen=True)
+class _Rows:
+    read: RowReader
+    are_paired: bool  # across layers
+    rows: Iterable[Row] = ()
+    name: str = "the logs' requests"
+
+
+@dataclass
+class _Tallying:
+    collector: Collector
+    result: ShardResult = field(default_factory=ShardResult)
+
+
+_tallying: list[_Tallying] = []  # a worker's, from its first batch until it is asked for its result
+
+
+def tally_rows(
+    rows: Iterable[Row], read: RowReader, job: Job, workers: Workers, *, are_paired: bool
+) -> ShardResult:
+    """Return the result for the requests that `read` makes of some rows.
+
+    A worker keeps one tally for all its batches, as a tally's samples are costly.
+    """
+    empty = _Rows(read, are_paired)
+    try:
+        for _ in workers.each(_add, _batches(rows, empty, job)):
+            pass
+    finally:
+        merged = _result(job, empty)
+    for _, result in workers.each(_result, [empty] * workers.count):
+        merged.merge(result)
+    return merged
+
+
+def _batches(rows: Iterable[Row], empty: _Rows, job: Job) -> Iterator[_Rows]:
+    batch, size = list[Row](), 0
+    for together in map(itemgetter(1), groupby(rows, itemgetter(0))):
+        for row in together:
+            batch.append(row)
+            if (size := size + len(row[1])) > _MOST_BYTES:  # too many to hold, so they stay here
+                _add(job, replace(empty, rows=chain(batch, together)))
+                batch, size = [], 0
+        if size > BATCH_BYTES:
+            yield replace(empty, rows=batch)
+            batch, size = [], 0
+    if batch:
+        yield replace(empty, rows=batch)
+
+
+def _add(job: Job, batch: _Rows) -> None:
+    if not _tallying:
+        _tallying.append(_Tallying(Collector(contract_of(job), job.settings)))
+    result, add = _tallying[0].result, _tallying[0].collector.add
+    exchanges = batch.read(batch.rows, result.stats)
+    if not batch.are_paired:
+        exchanges = of_one_layer(exchanges, job, result.stats)
+    for exchange in noting_dropped(exchanges, job.settings.window, result.stats):
+        result.has_requests = True
+        add(exchange)
+    result.has_requests |= bool(result.stats.readings)
+
+
+def _result(_: Job, __: _Rows) -> ShardResult:
+    if not _tallying:
+        return ShardResult()
+    tallying = _tallying.pop()
+    tallying.result.tally = tallying.collector.finish()
+    tallying.result.tally.attempts.trim()
+    return tallying.result
