@@ -21,6 +21,7 @@ from driftlint.traffic.grouping import LateLine
 from driftlint.traffic.io.blocks import ByteCounter
 from driftlint.traffic.io.paths import Log, total_bytes
 from driftlint.traffic.join import joined
+from driftlint.traffic.part_store import without_parts
 from driftlint.traffic.read import noting_dropped, read_logs, read_together
 from driftlint.traffic.records.parts import RequestPart
 from driftlint.traffic.records.stats import LineDependencies, ReadStats
@@ -113,10 +114,9 @@ def read_shard(job: Job, shard: Shard) -> ShardResult | None:
 
 def read_without_parts(job: Job, item: ShardWithParts) -> ShardResult | None:
     """Return the result for the whole requests in a shard, or None if SQS may give them twice."""
-    from driftlint.traffic.part_store import without_parts
-
     stats = job.layers.new_stats()
-    exchanges = without_parts(_entries(item.shard, job, stats), item.files, keeper.get())
+    entries, is_cut = _entries(item.shard, job, stats), isinstance(item.shard, LogStripes)
+    exchanges = without_parts(entries, item.files, keeper.get(), is_cut=is_cut)
     result = _tally_layer(exchanges, job, stats)
     return None if stats.delivered else result
 

@@ -8,6 +8,7 @@ from functools import partial
 from msgspec.structs import astuple
 
 from driftlint.core.exchange import Exchange
+from driftlint.traffic import sections
 from driftlint.traffic.aside import BATCH_BYTES, Batch, BatchKeeper
 from driftlint.traffic.io.room import needing_room
 from driftlint.traffic.join import joined
@@ -18,11 +19,15 @@ _needing_room = partial(needing_room, "join the log's lines by id", sqlite3.Oper
 
 
 class PartBatch(Batch):
-    """Some parts, each as its id's checksum, its file's position, its line and its content."""
+    """Some parts, each as its id's checksum, its file's position, its section and its content."""
 
 
 def without_parts(
-    entries: Iterable[Exchange | RequestPart], files: Sequence[str], keep: BatchKeeper
+    entries: Iterable[Exchange | RequestPart],
+    files: Sequence[str],
+    keep: BatchKeeper,
+    *,
+    is_cut: bool,
 ) -> Iterator[Exchange]:
     """Yield the exchanges among some entries of the `files`, and give the parts to `keep`."""
     positions = {name: at for at, name in enumerate(files)}
@@ -33,7 +38,8 @@ def without_parts(
             continue
         plain = astuple(entry) if isinstance(entry, DecodedPart) else [entry.file, entry.record]
         content = marshal.dumps(plain)
-        batch.rows.append((id_checksum(entry), positions[entry.file], entry.line, content))
+        section = entry.line // sections.SECTION if is_cut else 0
+        batch.rows.append((id_checksum(entry), positions[entry.file], section, content))
         if (size := size + len(content)) > BATCH_BYTES:
             keep(batch)
             batch, size = PartBatch(b"", []), 0
@@ -53,7 +59,7 @@ class PartStore:
     def __init__(self) -> None:
         self._database = sqlite3.connect("")
         self._database.execute("PRAGMA journal_mode = OFF")
-        self._database.execute("CREATE TABLE parts (id, file, line, content)")
+        self._database.execute("CREATE TABLE parts (id, file, section, content)")
 
     def close(self) -> None:
         """Remove the database."""
@@ -66,6 +72,6 @@ class PartStore:
 
     def rows(self) -> Iterator[tuple[int, bytes]]:
         """Yield each part with its id's checksum, those of one together and in the logs' order."""
-        query = "SELECT id, content FROM parts ORDER BY id, file, line, rowid"
+        query = "SELECT id, content FROM parts ORDER BY id, file, section, rowid"
         with _needing_room():
             yield from self._database.execute(query)

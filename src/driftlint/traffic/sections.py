@@ -191,5 +191,5 @@ def has_text(reader: EntryReader, stats: ReadStats) -> bool:
     In the output of Compose, another container's are likely to come.
     """
     loggers = stats.dependencies.loggers
-    has_others = reader.unwrapper.unknown_sample is not None or bool(stats.containers)
+    has_others = reader.unwrapper.unknown_sample is not None or reader.unwrapper.is_compose
     return "access" in loggers or ("application" in loggers and has_others)

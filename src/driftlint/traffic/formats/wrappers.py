@@ -81,7 +81,7 @@ class Unwrapper:
         self._stats = stats
         self._assembler = LineAssembler(stats)
         self._calls = CallAssembler(stats)
-        self._docker_ends_lines = False
+        self._docker_ends_lines = self.is_compose = False
         self.unknown_sample: Json = None  # to show what was found, should nothing be read
 
     def text(self, line: str, outer: LogRecord, depth: int = 0) -> Records:
@@ -133,6 +133,7 @@ class Unwrapper:
         return len(self._stats.containers) >= _MAX_CONTAINERS
 
     def _note_layer(self, container: str, text: str, method: str | None, line: int) -> None:
+        self.is_compose = True
         if not self.knows_layer(container, method, line):
             rank = outwards(signs_in(text))
             self._stats.note_container(container, LayerSign(method == "GET", line, rank))
