@@ -111,13 +111,15 @@ def wrapped(bench: Bench) -> Iterator[Figure]:
 
 
 def paired(bench: Bench) -> Iterator[Figure]:
-    """Each request has two lines that share no id. The target is that of lines with one."""
+    """A request may have lines that share no id. The target is that of lines with one."""
     truth = Truth()
     plain = bench.log(logs.mixed(bench.records, truth))
     for name, layout, beside in (
         ("a record and an access line a request", layouts.with_access_lines, ()),
+        ("two events with an id, and an access line", layouts.events_and_access_lines, ()),
         ("bodies printed as reprs, and access lines", layouts.printed_bodies, ()),
         ("a proxy's log beside the records", layouts.proxy, (plain,)),
+        ("Compose, with one container", layouts.container, ()),
         ("Compose, with a proxy", layouts.compose, ()),
     ):
         log = bench.log(logs.mixed(bench.records, Truth()), "server.log", layout)

@@ -63,13 +63,22 @@ def with_access_lines(record: Json, number: int) -> Iterator[str]:
     yield _access_line(record, record["status"], number)
 
 
+def events_and_access_lines(record: Json, number: int) -> Iterator[str]:
+    yield from two_lines(record, number)
+    yield _access_line(record, record["status"], number)
+
+
 def printed_bodies(record: Json, number: int) -> Iterator[str]:
     yield f"INFO received payload {record['request_body']!r}"
     yield _access_line(record, record["status"], number)
 
 
-def compose(record: Json, number: int) -> Iterator[str]:
+def container(record: Json, _: int) -> Iterator[str]:
     yield f"api-1  | {dump(record)}"
+
+
+def compose(record: Json, number: int) -> Iterator[str]:
+    yield from container(record, number)
     yield from (f"proxy-1  | {line}" for line in proxy(record, number))
 
 

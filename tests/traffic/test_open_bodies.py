@@ -133,3 +133,14 @@ def test_an_opening_event_is_not_joined_to_another_requests_access_line(load, le
     assert [statuses[each.request["n"]] for each in kept] == [each.status for each in kept]
     errors = {each.logged_error for each in exchanges if each.status == 500}
     assert errors == {Text(f"KeyError: {n}") for n, each in enumerate(statuses) if each == 500}
+
+
+@pytest.mark.parametrize("lag", [0.001, -0.001])
+@pytest.mark.parametrize("load", [0.01, 5])
+def test_a_section_may_start_between_an_event_and_its_access_line(load, lag, tmp_path, monkeypatch):
+    log, statuses = with_ids(load, has_end=True, lag=lag)
+    for lines in range(700, 704):
+        use_small_sections(monkeypatch, lines, 300)
+        exchanges, stats = read_text(tmp_path, log)
+        found = sorted((each.request["n"], each.status) for each in exchanges)
+        assert (found, stats.skipped) == ([*enumerate(statuses)], {"logged twice": 1000})

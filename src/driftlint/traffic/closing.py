@@ -53,7 +53,7 @@ class _Closer:
 
     def pass_on(self, entries: Iterator[LogEntry]) -> Iterator[LogEntry]:
         """Yield the entries, or only the first ones if they have no such lines."""
-        queue, size = deque[_Held](), 0
+        queue, size, latest = deque[_Held](), 0, None
         for number, entry in enumerate(entries):
             key = route = None
             if type(entry) is dict and "is_access_line" in entry:
@@ -63,38 +63,47 @@ class _Closer:
             if key or queue:
                 queue.append(held := _Held(entry, size_of(entry), key, route))
                 size += held.size
-                if key:
-                    self._match(held)
+                # Neighbours come first, or a stray line would shift all the later pairs.
+                if latest and latest.key and not self._pair(latest, held):
+                    self._pair_with_earlier(latest)
+                latest = held
             else:
                 yield entry
             while queue and (not queue[0].key or len(queue) > _NEARBY or size > _MOST_HELD):
                 size -= (held := queue.popleft()).size
-                if held.key:
+                if held.key and self._waiting:
                     del self._waiting[0]
+                held.key = None
                 if held.entry is not None:
                     yield held.entry
             if number == _TRIAL and not self._has_closed:
                 break
+        if latest and latest.key:
+            self._pair_with_earlier(latest)
         yield from (each.entry for each in queue if each.entry is not None)
 
-    def _match(self, later: _Held) -> None:
-        """Make one record of a line and the first that waits for it, or else have it wait."""
-        for earlier in self._waiting:
-            if earlier.key == later.key and (route := earlier.route or later.route):
-                if earlier.route and later.route:
-                    continue
-                closing, access = (earlier, later) if earlier.route else (later, earlier)
-                assert isinstance(closing.entry, _PARTS)
-                assert isinstance(access.entry, dict)
-                closing.entry = _whole(closing.entry, route)
-                fill_from_access_line(closing.entry, access.entry)
-                self._stats.skip(LOGGED_TWICE, access.entry["line"])
-                self._stats.dependencies.loggers.update(("access", "application"))
-                self._waiting.remove(earlier)
-                self._has_closed = True
-                access.entry = earlier.key = later.key = None
+    def _pair_with_earlier(self, line: _Held) -> None:
+        """Pair a line with the first that waits for it, or else have it wait."""
+        for at, earlier in enumerate(self._waiting):
+            if earlier.key == line.key and self._pair(earlier, line):
+                del self._waiting[at]
                 return
-        self._waiting.append(later)
+        self._waiting.append(line)
+
+    def _pair(self, one: _Held, other: _Held) -> bool:
+        """Make one record of two lines, if they are a closing line and its access line."""
+        closing, access = (one, other) if one.route else (other, one)
+        if one.key != other.key or access.route or not closing.route:
+            return False
+        assert isinstance(closing.entry, _PARTS)
+        assert isinstance(access.entry, dict)
+        closing.entry = _whole(closing.entry, closing.route)
+        fill_from_access_line(closing.entry, access.entry)
+        self._stats.skip(LOGGED_TWICE, access.entry["line"])
+        self._stats.dependencies.loggers.update(("access", "application"))
+        self._has_closed = True
+        access.entry = one.key = other.key = None
+        return True
 
     def _follow(self, entry: _Part) -> tuple[_Route, int] | None:
         """Note a request's start or, if a line closes one and says no more, return its facts."""

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -57,6 +58,7 @@ def printed_values(text: str) -> Iterator[Printed]:
             yield Printed(start, end, _value(text[start:end]))
 
 
+@lru_cache(maxsize=1)  # a line with a JSON value in it is asked about twice
 def with_json_values(text: str) -> str:
     """Return a line of `key=value` pairs with reprs written as JSON, and other objects left out.
 
