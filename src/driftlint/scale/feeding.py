@@ -8,6 +8,8 @@ from typing import Any
 
 from driftlint.core.exchange import Exchange
 from driftlint.evidence.collect.gather import Collector
+from driftlint.evidence.collect.storms import new_retries
+from driftlint.evidence.collect.tally import Tally
 from driftlint.scale.job import Job, contract_of
 from driftlint.scale.shards import ShardResult, of_one_layer
 from driftlint.scale.workers import Workers
@@ -49,9 +51,12 @@ def tally_rows(
         for _ in workers.each(_add, _batches(rows, empty, job)):
             pass
     finally:
-        merged = _result(job, empty)
-    for _, result in workers.each(_result, [empty] * workers.count):
-        merged.merge(result)
+        merged = _all_but_retries(job, empty)
+        merged.merge(_retries(job, empty))
+    for half in (_all_but_retries, _retries):  # two whole tallies would take too much memory here
+        for _, result in workers.each(half, [empty] * workers.count):
+            merged.merge(result)
+            del result
     return merged
 
 
@@ -83,10 +88,16 @@ def _add(job: Job, batch: _Rows) -> None:
     result.has_requests |= bool(result.stats.readings)
 
 
-def _result(_: Job, __: _Rows) -> ShardResult:
+def _all_but_retries(_: Job, __: _Rows) -> ShardResult:
     if not _tallying:
         return ShardResult()
-    tallying = _tallying.pop()
-    tallying.result.tally = tallying.collector.finish()
-    tallying.result.tally.attempts.trim()
-    return tallying.result
+    result, tally = _tallying[0].result, _tallying[0].collector.finish()
+    tally.attempts.trim()
+    _tallying[0].result = ShardResult(
+        Tally(attempts=tally.attempts), ReadStats(), result.has_requests
+    )
+    return replace(result, tally=replace(tally, attempts=new_retries()))
+
+
+def _retries(_: Job, __: _Rows) -> ShardResult:
+    return _tallying.pop().result if _tallying else ShardResult()
