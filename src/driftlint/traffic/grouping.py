@@ -5,6 +5,7 @@ appended to an unnamed temporary file. Only the ids that did come again are sort
 """
 
 import marshal
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
@@ -58,10 +59,11 @@ class PartGroups:
 
     With `is_eager`, a request that has succeeded is given as soon as its id is no longer recent,
     and `LateLine` is raised if that proves wrong. Otherwise none is given before the end.
+    With `are_few`, all are held in memory.
     """
 
-    def __init__(self, *, is_eager: bool) -> None:
-        self._is_eager = is_eager
+    def __init__(self, *, is_eager: bool, are_few: bool = False) -> None:
+        self._is_eager, self._are_few = is_eager, are_few
         self._recent: dict[bytes, list[_Packed]] = {}
         self._older = 0  # how many of them were there when groups were last written
         self._doublings = 0
@@ -77,7 +79,7 @@ class PartGroups:
         self, entries: Iterable[Exchange | RequestPart]
     ) -> Iterator[Exchange | list[RequestPart]]:
         """Add the parts among some entries, and yield the others and the groups that are done."""
-        recent, room = self._recent, RECENT_BYTES
+        recent, room = self._recent, math.inf if self._are_few else RECENT_BYTES
         packed: _Packed
         for entry in entries:
             # Fastify's `req-1` is unique only within a process.

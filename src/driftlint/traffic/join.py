@@ -93,7 +93,7 @@ def joined(
     Those come last, as the last line may still add to any. With `is_eager` the successes do not
     wait for that, and `LateLine` is raised if a line does add to one.
     """
-    with closing(PartGroups(is_eager=is_eager)) as groups:
+    with closing(PartGroups(is_eager=is_eager, are_few=type(entries) is list)) as groups:
         for parts in chain(groups.take(entries), groups):
             if isinstance(parts, Exchange):
                 yield parts

@@ -50,7 +50,8 @@ def without_parts(
 def joined_rows(rows: Iterable[tuple[int, bytes]], stats: ReadStats) -> Iterator[Exchange]:
     """Return the requests in some of a store's rows, which must have all the parts of each id."""
     plain = (marshal.loads(content) for _, content in rows)
-    return joined((DecodedPart(*e) if type(e) is tuple else RecordPart(*e) for e in plain), stats)
+    parts = (DecodedPart(*each) if type(each) is tuple else RecordPart(*each) for each in plain)
+    return joined(list(parts) if type(rows) is list else parts, stats)
 
 
 class PartStore:
