@@ -144,3 +144,11 @@ def test_a_section_may_start_between_an_event_and_its_access_line(load, lag, tmp
         exchanges, stats = read_text(tmp_path, log)
         found = sorted((each.request["n"], each.status) for each in exchanges)
         assert (found, stats.skipped) == ([*enumerate(statuses)], {"logged twice": 1000})
+
+
+def test_an_id_that_every_body_is_printed_with_tells_none_apart(tmp_path):
+    lines = [
+        line.replace("INFO request", f"INFO [{'a1' * 8}] request") for line in served(1000, load=1)
+    ]
+    kept, wrong = kept_and_wrong(tmp_path, lines)
+    assert (kept > 130, wrong) == (True, 0)

@@ -21,7 +21,7 @@ from driftlint.traffic.records.record import LogRecord, is_same_source
 _RECENT = 64  # bodies, by which a source's load is judged
 _OFTEN = 0.25  # of them
 _FEW = 4  # bodies
-_SURELY = 3
+_SURELY = 3  # the greatest likelihood
 _NEARLY_ALWAYS = 8  # to one
 _without_identifiers = lru_cache(256)(partial(re.compile(r"/(?:\d+\b|[^/]{16,})").sub, "/"))
 
@@ -99,8 +99,9 @@ class _Source:
         self._overlapped = 0  # the number of the last arrival at which another body was open
         self._body: LogRecord | None = None
         self._early: _Kind | None = None  # of the latest answer, if no body was open
-        self._idle_probes, self._was_busy = 0, False  # less those that came while a body was open
-        self._tags: deque[str] = deque(maxlen=_RECENT)
+        self._idle_probes = 0  # less those that came while a body was open
+        self._was_busy = False  # before the log began, it seems
+        self._kinds_by_tag: dict[str, tuple[str, ...]] = {}  # of each one's first message
         self._statuses: set[Container[int]] = set()
         self._methods: set[str | None] = set()
         self._when_idle: deque[int] = deque(maxlen=_RECENT)  # the numbers of those arrivals
@@ -111,9 +112,10 @@ class _Source:
     def arrive(self, note: Note) -> bool:
         """Count a body as open, and return whether it is of a request that is not yet counted."""
         if note.tag:
-            if note.tag in self._tags:
+            if self._kinds_by_tag.setdefault(note.tag, note.kind) != note.kind:
                 return False
-            self._tags.append(note.tag)
+            if len(self._kinds_by_tag) > _RECENT:
+                del self._kinds_by_tag[next(iter(self._kinds_by_tag))]
         self._arrivals += 1
         self._statuses.add(note.statuses)
         self._methods.add(note.method)
@@ -288,4 +290,4 @@ class OpenBodies:
 
 def _content(note: Note) -> LogRecord:
     """Return what tells a message from others. By its id, further lines may be joined to it."""
-    return {"request_id": note.tag} if note.tag else note.fields
+    return note.fields | {"request_id": note.tag} if note.tag else note.fields
