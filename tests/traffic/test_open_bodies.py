@@ -152,3 +152,9 @@ def test_an_id_that_every_body_is_printed_with_tells_none_apart(tmp_path):
     ]
     kept, wrong = kept_and_wrong(tmp_path, lines)
     assert (kept > 130, wrong) == (True, 0)
+
+
+@pytest.mark.parametrize(("load", "cautions"), [(0.00001, 0), (1, 1)])
+def test_the_report_says_when_bodies_are_left_out(load, cautions, tmp_path):
+    _, stats = read_text(tmp_path, "\n".join(served(200, load=load)))
+    assert sum("may have overlapped" in each for each in stats.not_checked) == cautions

@@ -27,6 +27,7 @@ from driftlint.traffic.records.record import (
     RereadableExchange,
     RereadablePart,
     is_same_source,
+    line_of,
     size_of,
     time_of,
 )
@@ -151,7 +152,7 @@ class MessageWindow:
                 entries.append(item.entry)
                 continue
             if has_open_bodies:
-                self._open_bodies.release(item)
+                self._judge_body(item)
             if isinstance(item, HeldMessage):
                 entries += self._left_over(item)
             elif type(item.entry) is dict and "is_call" in item.entry and self._held.is_server:
@@ -166,6 +167,15 @@ class MessageWindow:
         self._last_lacking -= released
         self._due = [(at - released, each, note) for at, each, note in self._due if at >= settled]
         return entries
+
+    def _judge_body(self, item: HeldRequest | HeldMessage) -> None:
+        self._open_bodies.release(item)
+        if type(item) is not HeldRequest or not (arrival := item.given.get("request")):
+            return
+        has_body = arrival.note and "request_body" in arrival.note.fields
+        if arrival.is_doubtful and has_body and line_of(item.entry) in self._stats.own_lines:
+            cause = f"bodies in {self._held.file} whose requests may have overlapped"
+            self._stats.caution(f"{cause} (log each body with its status, or ids in access lines)")
 
     def _left_over(self, placed: HeldMessage) -> Iterator[LogRecord]:
         """Yield a message's own record, if it is a request or may be joined to one by its id."""
