@@ -39,6 +39,13 @@ def test_the_report_is_that_of_one_process(start, address, tmp_path):
     assert sharded(*arguments, "--cluster", address, cwd=tmp_path, before=before) == alone
 
 
+def test_the_output_of_compose_is_paired_as_by_one_process(address, tmp_path):
+    arguments = "triage", kit.write(tmp_path / "log", kit.compose), "--format", "json"
+    alone = sharded(*arguments, "--jobs", 1)
+    assert alone.report["coverage"]["records"] == 300
+    assert sharded(*arguments, "--cluster", address) == alone
+
+
 def test_workers_are_sent_every_file_of_the_spec_and_the_names_of_fields(address, tmp_path):
     union = {
         "oneOf": [{"$ref": "../schemas/cat.json"}],

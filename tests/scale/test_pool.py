@@ -38,7 +38,13 @@ def test_the_report_is_that_of_one_process(start, tmp_path):
 
 @pytest.mark.parametrize(
     ("layout", "pack"),
-    [(kit.plain, gzip.compress), (kit.two_lines, bytes), (kit.tracebacks, bytes)],
+    [
+        (kit.plain, gzip.compress),
+        (kit.two_lines, bytes),
+        (kit.tracebacks, bytes),
+        (kit.compose, bytes),
+        (kit.events_and_access_lines, bytes),
+    ],
 )
 def test_a_file_that_cannot_be_cut_into_ranges_is_read_by_workers(layout, pack, tmp_path):
     log = kit.write(tmp_path / "log", layout, count=2500)
