@@ -172,8 +172,10 @@ class MessageWindow:
         self._open_bodies.release(item)
         if type(item) is not HeldRequest or not (arrival := item.given.get("request")):
             return
-        has_body = arrival.note and "request_body" in arrival.note.fields
-        if arrival.is_doubtful and has_body and line_of(item.entry) in self._stats.own_lines:
+        if not (arrival.is_doubtful and (note := arrival.note) and "request_body" in note.fields):
+            return
+        is_joined = note.tag and note.tag == item.tag and not item.has_borrowed_id
+        if not is_joined and line_of(item.entry) in self._stats.own_lines:
             cause = f"bodies in {self._held.file} whose requests may have overlapped"
             self._stats.caution(f"{cause} (log each body with its status, or ids in access lines)")
 
