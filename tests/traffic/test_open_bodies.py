@@ -13,16 +13,26 @@ from driftlint.core.exchange import NoBody, Text
 PROBE = 'INFO:     192.0.2.1:0 - "GET /health HTTP/1.1" 200 OK'
 
 
-def served(count, *, load=None, clients=None, silent=(422, 400), other=0.0, after=False):
-    """Requests come at random at some load, or from clients that each send again at once."""
-    dice, time, lines = Random(0), 0, []
+def served(
+    count,
+    *,
+    load=None,
+    clients=None,
+    pause=0.001,
+    silent=(422, 400),
+    other=0.0,
+    after=False,
+    seed=0,
+):
+    """Requests come at random at some load, or from clients that each send again after a pause."""
+    dice, time, lines = Random(seed), 0, []
     free = [dice.random() for _ in range(clients or 0)]
     for number in range(count):
         status = dice.choice([*[200] * 17, 500, 422, 400]) if number > 20 else 200
         path, seconds = "/v1/other" if dice.random() < other else "/v1/score", dice.expovariate(1)
         time = min(free) if clients else time + dice.expovariate(load)
         if clients:
-            free[free.index(time)] = time + seconds + 0.001
+            free[free.index(time)] = time + seconds + pause
         if dice.random() < 0.05:
             lines.append((time + dice.uniform(0, 50), PROBE))
         if path == "/v1/score" and status not in silent:
@@ -40,7 +50,7 @@ def kept_and_wrong(tmp_path, lines):
 
 
 @pytest.mark.parametrize("silent", [(), (422,), (422, 400)])
-@pytest.mark.parametrize(("load", "least"), [(0.001, 850), (0.3, 450), (1, 130), (2, 0), (5, 0)])
+@pytest.mark.parametrize(("load", "least"), [(0.001, 850), (0.3, 450), (1, 40), (2, 0), (5, 0)])
 def test_a_body_is_kept_only_where_no_other_was_open(load, least, silent, tmp_path):
     kept, wrong = kept_and_wrong(tmp_path, served(1000, load=load, silent=silent))
     assert (kept >= least, wrong) == (True, 0)
@@ -151,10 +161,17 @@ def test_an_id_that_every_body_is_printed_with_tells_none_apart(tmp_path):
         line.replace("INFO request", f"INFO [{'a1' * 8}] request") for line in served(1000, load=1)
     ]
     kept, wrong = kept_and_wrong(tmp_path, lines)
-    assert (kept > 130, wrong) == (True, 0)
+    assert (kept > 40, wrong) == (True, 0)
 
 
 @pytest.mark.parametrize(("load", "cautions"), [(0.00001, 0), (1, 1)])
 def test_the_report_says_when_bodies_are_left_out(load, cautions, tmp_path):
     _, stats = read_text(tmp_path, "\n".join(served(200, load=load)))
     assert sum("may have overlapped" in each for each in stats.not_checked) == cautions
+
+
+@pytest.mark.parametrize("start", [301, 502])
+@pytest.mark.parametrize("clients", [2, 3])
+@pytest.mark.parametrize("traffic", [{"silent": (422,)}, {"silent": (), "pause": 0.02}])
+def test_a_log_may_start_amid_clients_that_send_again_at_once(traffic, clients, start, tmp_path):
+    assert kept_and_wrong(tmp_path, served(1000, clients=clients, **traffic)[start:])[1] == 0

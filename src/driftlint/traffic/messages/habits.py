@@ -8,7 +8,7 @@ from driftlint.traffic.messages.held import AFTER, BEFORE
 from driftlint.traffic.messages.notes import Note, Role
 
 MAX_KINDS = 1000
-_USUALLY = 0.8
+_USUALLY, _RARELY = 0.8, 0.005
 _CLEARLY = 4  # times as many
 _OF_ARRIVAL = re.compile("receiv|incoming", re.IGNORECASE)
 
@@ -20,6 +20,7 @@ class Habit:
     count: int = 0
     adjacent: Counter[int] = field(default_factory=Counter)  # to a request that fits, by side
     in_runs: int = 0  # right after another of its kind
+    after_two_successes: int = 0  # of one route, so the first has no body after it
     beside_server_errors: int = 0
     given: int = 0
     given_server_errors: int = 0
@@ -44,6 +45,7 @@ class Habit:
             self.are_arrivals
             or self.side(note.role) == AFTER
             or self.before_any > 1
+            or self.after_two_successes > _RARELY * self.count
             or any(map(_OF_ARRIVAL.match, note.kind))
         )
         return self.are_arrivals

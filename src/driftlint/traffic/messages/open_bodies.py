@@ -1,8 +1,9 @@
 """Tells whether a body that was printed without an id is surely that of the answer after it.
 
 It is if no other body was open, however orderly the lines look. So each body is counted as open
-until an answer comes. Some answers printed none, as those that a framework rejects. Such an answer
-is exposed later, when another finds no body left, and all that lie between the two are in doubt.
+until an answer comes. That count is too low after an answer that printed none, as a framework's
+rejection, and if the log began while requests were open. Bodies are then in doubt for as long as
+an open one tends to last in this log, and up to any answer that finds none left.
 """
 
 import re
@@ -18,11 +19,10 @@ from driftlint.traffic.messages.held import HeldMessage, HeldRequest
 from driftlint.traffic.messages.notes import Note
 from driftlint.traffic.records.record import LogRecord, is_same_source
 
-_RECENT = 64  # bodies, by which a source's load is judged
-_OFTEN = 0.25  # of them
+_RECENT = 512  # bodies, by which the traffic is judged
 _FEW = 4  # bodies
-_SURELY = 3  # the greatest likelihood
 _NEARLY_ALWAYS = 8  # to one
+_TOLERATED = 0.015  # the chance that a body is open and not counted
 _without_identifiers = lru_cache(256)(partial(re.compile(r"/(?:\d+\b|[^/]{16,})").sub, "/"))
 
 
@@ -32,10 +32,6 @@ class _Kind(NamedTuple):
     path: str
     failure: int  # the status, or 0
 
-    @property
-    def is_rejection(self) -> bool:
-        return 400 <= self.failure < 500
-
 
 @dataclass(eq=False, slots=True)
 class _Answer:
@@ -44,70 +40,66 @@ class _Answer:
     request: HeldRequest
     kind: _Kind
     body: LogRecord | None  # unless the open bodies differed
-    arrivals: int  # of its source, so far
-    since_idle: int  # of those
-    since_overlap: int
-    others: int  # the bodies that it left open
-    is_exposed: bool = False
+    seems_last: bool  # to have left no body open
+    is_exposed: bool = False  # as having taken a later one's body
 
 
-class _Kinds:
-    """Counts the answers of each kind that followed a lone body, and those that had none."""
+@dataclass(slots=True)
+class _Odds:
+    """How often something was so and how often not, with more weight for the recent times."""
+
+    yes: float = 0
+    no: float = 0
+
+    def add(self, *, is_so: bool) -> None:
+        kept = 1 - 1 / _RECENT
+        self.yes, self.no = self.yes * kept + is_so, self.no * kept + (not is_so)
+
+    @property
+    def share(self) -> float:
+        return self.yes and self.yes / (self.yes + self.no)
+
+
+class _Traffic:
+    """What a file has shown of its requests. Replicas are taken to be alike."""
 
     def __init__(self) -> None:
         self.with_body, self.without_body = Counter[_Kind](), Counter[_Kind]()
+        self.overlap = _Odds()  # that a body comes while another is open
+        # That the next body comes before the one that an answer left open is closed. It nearly
+        # always does if clients send again at once, whose lines can then look like one client's.
+        self.outlasting = _Odds()
+        self.distrusted = 0  # bodies to come, after a long orderly run proved to overlap
 
-    def of(self, path: str, status: int) -> _Kind:
-        path = _without_identifiers(path)
-        is_new = (success := _Kind(path, 0)) not in self.with_body
-        if is_new and len(self.with_body) >= MAX_KINDS:
+    def kind_of(self, path: str, status: int) -> _Kind:
+        success = _Kind(_without_identifiers(path), 0)
+        if success not in self.with_body and len(self.with_body) >= MAX_KINDS:
             success = _Kind("", 0)
         self.with_body.setdefault(success, 0)
-        is_alike = status < 400 or self.seldom_prints(success)
-        return success if is_alike else _Kind(success.path, status)
+        return success if status < 400 else _Kind(success.path, status)
 
-    def always_prints(self, kind: _Kind) -> bool:
-        """Whether a kind has nearly always had a body, which is not assumed of a rejection."""
-        with_body, without_body = self.with_body[kind], self.without_body[kind]
-        if kind.failure >= 500:  # these are too few to outweigh one that was blamed wrongly
-            return with_body >= without_body
-        return with_body >= _NEARLY_ALWAYS * without_body + kind.is_rejection
-
-    def seldom_prints(self, kind: _Kind) -> bool:
-        return self.without_body[kind] > _NEARLY_ALWAYS * self.with_body[kind]
-
-    def likelihood(self, kind: _Kind, late: _Kind) -> int:
-        """Return up to `_SURELY` how likely one kind is to have taken a later one's body."""
-        is_its_route = kind.path == late.path
-        if kind == late:
-            return 0
-        if self.seldom_prints(kind):
-            has_bodies = self.with_body[late] > self.without_body[late]
-            return _SURELY * (has_bodies or not (late.is_rejection and is_its_route))
-        if late.is_rejection or not (is_its_route or self.with_body[late]):
-            return 0
-        is_known = self.with_body[kind] >= _FEW and self.always_prints(kind)
-        return 0 if is_known else 1 + kind.is_rejection
+    def prints(self, kind: _Kind) -> bool:
+        """Whether such answers are known to have a body, which takes more for a rejection."""
+        lacking = self.without_body[kind]
+        is_rejection = 400 <= kind.failure < 500
+        return self.with_body[kind] > (_NEARLY_ALWAYS * (lacking + 1) if is_rejection else lacking)
 
 
 class _Source:
     """The count of one source's open bodies."""
 
-    def __init__(self, kinds: _Kinds) -> None:
-        self._kinds = kinds
-        self.open = self._arrivals = self._since_idle = 0
-        self._overlapped = 0  # the number of the last arrival at which another body was open
+    def __init__(self, traffic: _Traffic) -> None:
+        self._traffic = traffic
+        self.open = self._since_idle = 0
         self._body: LogRecord | None = None
-        self._early: _Kind | None = None  # of the latest answer, if no body was open
+        self._has_left_one = False  # the latest line was an answer that left one body open
+        self._early: _Kind | None = None  # of the latest answer, if its body may yet come
         self._idle_probes = 0  # less those that came while a body was open
-        self._was_busy = False  # before the log began, it seems
         self._kinds_by_tag: dict[str, tuple[str, ...]] = {}  # of each one's first message
         self._statuses: set[Container[int]] = set()
         self._methods: set[str | None] = set()
-        self._when_idle: deque[int] = deque(maxlen=_RECENT)  # the numbers of those arrivals
         self._held: deque[_Answer] = deque()
-        self._unsure = Counter[_Kind]()  # released answers that may have left a body open
-        self._overlaps: deque[int] = deque(maxlen=_RECENT)  # of the answers last released
+        self._risk: float | None = None  # that more were open than counted, at the last release
 
     def arrive(self, note: Note) -> bool:
         """Count a body as open, and return whether it is of a request that is not yet counted."""
@@ -116,125 +108,91 @@ class _Source:
                 return False
             if len(self._kinds_by_tag) > _RECENT:
                 del self._kinds_by_tag[next(iter(self._kinds_by_tag))]
-        self._arrivals += 1
         self._statuses.add(note.statuses)
         self._methods.add(note.method)
+        if self._early and self.open:  # the answer only overtook its body, in another stream
+            self._early = self._body = None
+            return True
+        self._traffic.overlap.add(is_so=self.open > 0)
+        if self._has_left_one:
+            self._traffic.outlasting.add(is_so=True)
+        self._has_left_one = False
         if not self.open:
-            self._when_idle.append(self._arrivals)
             self._body, self._since_idle = _content(note), 0
-        else:
-            self._overlapped = self._arrivals
-            self._body = self._body if _content(note) == self._body else None
+        elif _content(note) != self._body:
+            self._body = None
         self._since_idle += 1
         self.open += 1
-        if self._early and self.open == 2:  # it only overtook its body, in another stream
-            self._early, self.open = None, 1
         return True
 
     def answer(self, request: HeldRequest) -> None:
         method, status = request.facts.get("method"), request.status or 0
         if method not in self._methods and (method in ("GET", "HEAD") or None not in self._methods):
             self._idle_probes += -1 if self.open else 1
-            return
-        if not any(status in each for each in self._statuses):
-            return
-        self.settle()
-        kinds, held = self._kinds, self._held
-        kind = kinds.of(request.path, status)
-        if self.open:
-            self.open -= 1
-            request.has_overlapped = self._body is None
-            kinds.with_body[kind] += self._since_idle == 1
-            since = self._since_idle, self._arrivals - self._overlapped
-            held.append(_Answer(request, kind, self._body, self._arrivals, *since, self.open))
-        elif not any(self._expose_one(kind, least) for least in range(_SURELY, 0, -1)):
-            self._early = kind
-            # Clients that each send again at once give the same lines as a swap does.
-            has_pauses = (self._overlapped or self._idle_probes > 0) and not self._was_busy
-            if not (has_pauses and kinds.with_body[kind] >= _FEW and kinds.always_prints(kind)):
-                self.settle()
+        elif any(status in each for each in self._statuses):
+            self.settle()
+            kind = self._traffic.kind_of(request.path, status)
+            if self.open:
+                self._close(request, kind)
+            else:
+                self._find_none(kind)
+
+    def _close(self, request: HeldRequest, kind: _Kind) -> None:
+        traffic = self._traffic
+        if self._has_left_one and traffic.prints(kind):
+            traffic.outlasting.add(is_so=False)
+        self.open -= 1
+        self._has_left_one = self.open == 1
+        request.has_overlapped = self._body is None
+        traffic.with_body[kind] += self._since_idle == 1
+        self._held.append(_Answer(request, kind, self._body, seems_last=not self.open))
+
+    def _find_none(self, kind: _Kind) -> None:
+        traffic = self._traffic
+        self._early = kind if traffic.prints(kind) else None
+        traffic.without_body[kind] += 1
+        # Clients that each send again at once give the same lines as a swap does.
+        if self._idle_probes <= 0 and traffic.outlasting.yes >= traffic.outlasting.no:
+            self.settle()
 
     def settle(self) -> None:
-        """Account for the latest answer that found no body, unless its own came right after it."""
-        kind, kinds, held = self._early, self._kinds, self._held
-        self._early = None
-        if not kind:
+        """Doubt the bodies back to the answer that took that of a success which found none."""
+        kind, self._early = self._early, None
+        if not kind or kind.failure:
             return
-        kinds.without_body[kind] += 1
-        if not kinds.with_body[kind] or kinds.seldom_prints(kind):
-            return
-        if not kind.is_rejection:  # it may have been open since before the log began
-            self._was_busy = True
-            self._doubt_from(None)
-        elif held and held[-1].kind.is_rejection:  # the last body may be either's
-            held[-1].body = None
+        traffic, orderly = self._traffic, 0
+        for answer in reversed(self._held):
+            orderly += answer.seems_last
+            answer.body, answer.seems_last = None, False
+            if not (answer.is_exposed or traffic.prints(answer.kind)):
+                answer.is_exposed = True
+                break
+        for left in reversed(range(orderly)):
+            traffic.outlasting.add(is_so=left > 0)
+        if orderly > 2 * _FEW:
+            traffic.distrusted = 2 * _RECENT
 
     def release(self, request: HeldRequest) -> LogRecord | None:
         """Return what the message of the oldest request surely said, if that is known."""
         if not (self._held and self._held[0].request is request):
             return None
-        answer, unsure, always = self._held.popleft(), self._unsure, self._kinds.always_prints
-        if not (answer.is_exposed or always(answer.kind) or self._had_body(answer)):
-            unsure[answer.kind] += 1
-        if unsure:
-            unsure = self._unsure = Counter({e: n for e, n in unsure.items() if not always(e)})
-        self._overlaps.append(answer.others + sum(unsure.values()))
-        # On a server that is hardly ever idle, a count of none is more likely to be wrong.
-        is_believable = self._overlaps.count(0) >= int(_OFTEN / 2 * len(self._overlaps))
-        return answer.body if is_believable and not unsure else None
-
-    @property
-    def hides_overlap(self) -> bool:
-        """Whether some bodies have been open all along, while the lines look as if none were."""
-        least = min(self._overlaps, default=0)
-        return least > 0 and self._overlaps.count(least) >= _OFTEN / 2 * len(self._overlaps)
-
-    def _had_body(self, answer: _Answer) -> bool:
-        """Whether the source was idle before an answer, and often enough since to expose it."""
-        kinds, kind = self._kinds, answer.kind
-        if answer.since_idle > _FEW or not kinds.with_body[kind]:
-            return False
-        # Two clients that each send again at once look like one, from such an answer on.
-        may_hide_one = answer.since_overlap < 2 * _FEW and self._overlapped <= answer.arrivals
-        if may_hide_one and kinds.with_body[kind] < kinds.without_body[kind] // _FEW:
-            return False
-        enough, idle = int(_OFTEN * min(self._arrivals, _RECENT)) or 1, self._when_idle
-        return len(idle) >= enough and idle[-enough] > self._arrivals - _RECENT
-
-    def _expose_one(self, late: _Kind, least: int) -> bool:
-        """Find an answer that is so likely to have taken the body of one for which none is left."""
-        kinds = self._kinds
-        if kinds.seldom_prints(late):
-            return False
-        unexposed = (each for each in reversed(self._held) if not each.is_exposed)
-        answer = next((e for e in unexposed if kinds.likelihood(e.kind, late) >= least), None)
-        released = (each for each in self._unsure if kinds.likelihood(each, late) >= least)
-        if not (kind := answer.kind if answer else next(released, None)):
-            return False
-        if answer:
-            answer.is_exposed = True
-            kinds.with_body[kind] -= answer.since_idle == 1
-        else:
-            self._unsure -= Counter([kind])
-        kinds.without_body[kind] += 1
-        self._doubt_from(answer)
-        return True
-
-    def _doubt_from(self, first: _Answer | None) -> None:
-        """Count one more body as open since an answer, or else during all that are held."""
-        for answer in reversed(self._held):
-            answer.body, answer.others = None, answer.others + 1
-            if answer is first:
-                break
-        while self._when_idle and self._when_idle[-1] > (first.arrivals if first else 0):
-            self._when_idle.pop()
+        answer, traffic = self._held.popleft(), self._traffic
+        lasting = max(traffic.overlap.share, traffic.outlasting.share)
+        if self._risk is None or not traffic.prints(answer.kind):
+            self._risk = min(1, (self._risk or 0) + lasting)
+        if traffic.distrusted:
+            traffic.distrusted, self._risk = traffic.distrusted - 1, 1
+        is_sure = self._risk < _TOLERATED
+        if answer.seems_last:
+            self._risk *= lasting
+        return answer.body if is_sure else None
 
 
 class OpenBodies:
     """Follows a file's items as they are read, and judges their bodies as they are released."""
 
     def __init__(self) -> None:
-        self._kinds = _Kinds()  # replicas have the same habits
+        self._traffic = _Traffic()
         self._sources: dict[LogLabels, _Source] = {}
         self._of_answers: dict[LogLabels, _Source | None] = {}
 
@@ -245,14 +203,15 @@ class OpenBodies:
     @property
     def hide_overlap(self) -> bool:
         """Whether a reader that started here would take overlapping requests for orderly ones."""
-        return any(each.hides_overlap for each in self._sources.values())
+        odds = self._traffic.outlasting
+        return odds.yes > _NEARLY_ALWAYS * (odds.no + 1)
 
     def arrive(self, placed: HeldMessage, note: Note) -> None:
         """Count a body as open."""
         if placed.labels not in self._sources:
             if len(self._sources) >= MAX_KINDS:
                 del self._sources[next(iter(self._sources))]
-            self._sources[placed.labels] = _Source(self._kinds)
+            self._sources[placed.labels] = _Source(self._traffic)
             self._of_answers.clear()
         placed.is_counted = self._sources[placed.labels].arrive(note)
 
