@@ -100,6 +100,8 @@ class Exchange:
     grpc_status: GrpcStatus | None = None
     is_only_an_error: bool = False  # no line gives its status, which is taken to be 500
     size: int = field(default=0, compare=False)  # roughly, in bytes; it limits how many are held
+    # It may have changed errors with a request that failed at the same time for another cause.
+    has_doubtful_error: bool = False
 
     @property
     def source(self) -> Source:

@@ -9,10 +9,11 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from driftlint.core.exchange import Cut, Event, Exchange, LogLabels, NoBody, Stream, Text
+from driftlint.core.exchange import Body, Cut, Event, Exchange, LogLabels, NoBody, Stream, Text
 from driftlint.core.grpc import is_grpc_call
 from driftlint.core.values import JSON_TYPES
 from driftlint.traffic.layers import SHORTEST_UNIQUE_ID, Layers
+from driftlint.traffic.records.quotes import wording_of
 from driftlint.traffic.records.stats import ReadStats
 
 COLUMNS = "file, line, layer, source, key, path, id, time, seconds, error, status, rpc, exchange"
@@ -87,9 +88,14 @@ def _row(exchange: Exchange, source: str) -> tuple[Any, ...]:
         _escaped(source), key, path,
         ascii(request_id) if len(request_id) >= SHORTEST_UNIQUE_ID else None,
         exchange.time, (exchange.duration_ms or 0) / 1000,
-        0 if error is _NOT_LOGGED else crc32(ascii(error).encode()),
+        0 if error is _NOT_LOGGED else _checksums(error),
         status, path if is_grpc else None, _packed(exchange),
     )  # fmt: skip
+
+
+def _checksums(error: Body) -> int:
+    """Return the checksum of an error's wording, and in the lowest 32 bits that of all of it."""
+    return crc32(ascii(wording_of(error)).encode()) >> 1 << 32 | crc32(ascii(error).encode())
 
 
 _escaped = lru_cache(maxsize=256)(ascii)  # SQLite takes no half of a surrogate pair

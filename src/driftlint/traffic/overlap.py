@@ -11,6 +11,7 @@ from driftlint.core.exchange import Exchange, NoBody
 from driftlint.traffic.aside import COLUMNS, Batch, unpacked
 from driftlint.traffic.io.room import needing_room
 from driftlint.traffic.layers import Layers
+from driftlint.traffic.records.quotes import is_about
 from driftlint.traffic.records.stats import LOGGED_TWICE, ORPHAN, ReadStats
 
 _SKEW_S = 2  # one log has whole seconds, and the clocks differ a little
@@ -24,9 +25,9 @@ _TABLES = f"""
     CREATE TABLE contents (exchange);
     CREATE TABLE readings (reading PRIMARY KEY);
     CREATE TABLE layers (source PRIMARY KEY, layer);
-    CREATE TABLE pairs (outer_row INTEGER PRIMARY KEY, inner_row INTEGER, is_sure);
+    CREATE TABLE pairs (outer_row INTEGER PRIMARY KEY, inner_row INTEGER, doubt);
     CREATE INDEX by_inner_row ON pairs (inner_row);
-    CREATE TABLE proposed (outer_row, inner_row, is_sure);
+    CREATE TABLE proposed (outer_row, inner_row, doubt);
 """
 # In the order of the logs, whichever process sent its batches first.
 _REQUESTS = """
@@ -40,7 +41,7 @@ _INNER = "layer < :layer AND rowid NOT IN (SELECT outer_row FROM pairs)"
 _OUTER = "layer = :layer"
 _NUMBERED = "SELECT rowid AS row, id, row_number() OVER (PARTITION BY id ORDER BY time) AS attempt"
 _BY_ID = f"""
-    INSERT INTO proposed SELECT a.row, b.row, 1
+    INSERT INTO proposed SELECT a.row, b.row, 0
     FROM ({_NUMBERED} FROM requests WHERE {_OUTER} AND id NOT NULL) AS a
     JOIN ({_NUMBERED} FROM requests WHERE {_INNER} AND id NOT NULL) AS b USING (id, attempt)
 """
@@ -58,10 +59,15 @@ _WITHOUT_GRPC_STATUS = """
     UPDATE requests SET key = rpc WHERE rpc NOT NULL AND EXISTS (SELECT * FROM lacking)
         AND NOT (source IN lacking AND coalesce(status, 0) > 500)
 """
-_SORTED = """
-    SELECT key, time, seconds, path, rowid,
-        min(error) OVER (PARTITION BY key) IS max(error) OVER (PARTITION BY key)
-    FROM requests WHERE {} ORDER BY key DESC, {} DESC, rowid DESC
+# How the errors of requests that may have changed places differ: in values, or in wording too.
+_IN_WORDING = 2
+_DOUBT = """
+    (min(error) OVER near != max(error) OVER near)
+    + (min(error >> 32) OVER near != max(error >> 32) OVER near)
+"""
+_SORTED = f"""
+    SELECT key, time, seconds, path, rowid, {_DOUBT} FROM requests WHERE {{}}
+    WINDOW near AS (PARTITION BY key) ORDER BY key DESC, {{}} DESC, rowid DESC
 """
 # A request of which only an error was logged is of no layer.
 _CRASHES = "layer IS NULL"
@@ -69,10 +75,8 @@ _UNEXPLAINED = """
     layer NOT NULL AND (status = 424 OR status >= 500) AND NOT error
     AND rowid NOT IN (SELECT outer_row FROM pairs)
 """
-# The last column says that no other error came so near that the two may have changed places.
 _IN_TIME = f"""
-    SELECT '', time, seconds, path, rowid, min(error) OVER near IS max(error) OVER near
-    FROM requests WHERE {{0}}
+    SELECT '', time, seconds, path, rowid, {_DOUBT} FROM requests WHERE {{0}}
     WINDOW near AS (ORDER BY {{1}} RANGE BETWEEN {_SKEW_S} PRECEDING AND {_SKEW_S} FOLLOWING)
     ORDER BY {{1}} DESC, rowid DESC
 """
@@ -81,7 +85,7 @@ _ORPHANS = f"""
     AND rowid NOT IN (SELECT outer_row FROM pairs)
 """
 _KEPT = """
-    SELECT kept.rowid, own.exchange, other.exchange, is_sure FROM requests AS kept
+    SELECT kept.rowid, own.exchange, other.exchange, doubt FROM requests AS kept
     CROSS JOIN contents AS own ON own.rowid = kept.content
     LEFT JOIN pairs ON inner_row = kept.rowid
     LEFT JOIN requests AS twin ON twin.rowid = outer_row
@@ -90,7 +94,7 @@ _KEPT = """
 """
 
 
-PairedRow = tuple[int, bytes, bytes | None, bool]  # of `_KEPT`
+PairedRow = tuple[int, bytes, bytes | None, int]  # of `_KEPT`
 
 _needing_room = partial(needing_room, "compare the logs' requests", sqlite3.OperationalError)
 
@@ -101,7 +105,7 @@ class _Row(NamedTuple):
     seconds: float
     path: str
     number: int
-    has_one_error: bool  # all requests with its key have the same error, or none
+    doubt: int  # see `_DOUBT`
 
 
 class _Extent(NamedTuple):
@@ -160,15 +164,15 @@ def counted_once(rows: Iterable[PairedRow], stats: ReadStats) -> Iterator[Exchan
 
 def _as_one(rows: Iterable[PairedRow], stats: ReadStats) -> Exchange:
     exchange = None
-    for _, own, duplicate, is_sure in rows:
+    for _, own, duplicate, doubt in rows:
         exchange = exchange or unpacked(own)
         if duplicate is None:
             break
         if (other := unpacked(duplicate)).is_only_an_error:
-            _add_traceback(exchange, other, is_sure=is_sure)
+            _add_traceback(exchange, other, doubt)
         else:
             stats.skipped[LOGGED_TWICE] += 1
-            _fill(exchange, other, is_sure=is_sure)
+            _fill(exchange, other, doubt)
     assert exchange
     return exchange
 
@@ -268,7 +272,7 @@ def _at_most_shared(
 
 def _in_step(
     inner_rows: Iterator[_Row], outer_rows: Iterator[_Row], shift: float | None
-) -> Iterator[tuple[int, int, bool]]:
+) -> Iterator[tuple[int, int, int]]:
     """Yield the pairs of two lists of rows that each descend by key and time."""
     inner, outer = next(inner_rows, None), next(outer_rows, None)
     while inner and outer:
@@ -276,7 +280,7 @@ def _in_step(
         is_near = abs(lead) <= _SKEW_S + max(inner.seconds, outer.seconds)
         is_route = outer.path.endswith(inner.path) or inner.path.endswith(outer.path)
         if inner.key == outer.key and is_near and is_route:
-            yield outer.number, inner.number, inner.has_one_error and outer.has_one_error
+            yield outer.number, inner.number, max(inner.doubt, outer.doubt)
             inner, outer = next(inner_rows, None), next(outer_rows, None)
         elif (outer.key, lead) > (inner.key, 0):
             outer = next(outer_rows, None)
@@ -284,21 +288,23 @@ def _in_step(
             inner = next(inner_rows, None)
 
 
-def _add_traceback(kept: Exchange, crash: Exchange, *, is_sure: bool) -> None:
+def _add_traceback(kept: Exchange, crash: Exchange, doubt: int) -> None:
     """Add an error, and drop the body if the error may be another request's."""
     kept.logged_error = crash.logged_error
     if kept.response is NoBody.NOT_LOGGED:
         kept.response = kept.logged_error
-    if not is_sure:
-        kept.request = NoBody.NOT_LOGGED
+    if doubt and not is_about(kept.logged_error, kept.request):
+        kept.request, kept.has_doubtful_error = NoBody.NOT_LOGGED, doubt == _IN_WORDING
 
 
-def _fill(kept: Exchange, proxied: Exchange, *, is_sure: bool) -> None:
+def _fill(kept: Exchange, proxied: Exchange, doubt: int) -> None:
     """Add what only the proxy knows. A body is added only where it cannot be another request's."""
     is_identified = kept.request_id is not None and kept.request_id == proxied.request_id
     has_answer = kept.response is not NoBody.NOT_LOGGED and kept.response is not kept.logged_error
     has_body = kept.request is not NoBody.NOT_LOGGED
-    if is_identified or (is_sure and not (has_answer or has_body)):
+    is_quoted = bool(doubt) and is_about(kept.logged_error, proxied.request)
+    if is_identified or ((is_quoted or not doubt) and not (has_answer or has_body)):
+        kept.has_doubtful_error &= not (is_quoted and proxied.client)
         if not has_body:
             kept.request = proxied.request
             kept.request_headers = kept.request_headers or proxied.request_headers

@@ -116,7 +116,8 @@ class FailureCounter:
         tallied = group.tallied
         if identity:
             tallied.requests.add(identity)
-        if client:
+        tallied.without_identity += not identity
+        if client and not exchange.has_doubtful_error:
             tallied.clients.add(client)
         if self.outliner.by:
             tallied.by_label[self.outliner.label(exchange)].count += 1
@@ -187,7 +188,10 @@ class FailureCounter:
             reason.is_named for reason, _ in of_tensors
         )
         is_conditional = any(error.is_conditional for error, _ in located)
-        is_vague = any(error.keyword == "format" for error, _ in located)
+        is_vague = any(
+            error.keyword == "format" or (error.is_from_model and not error.steps)
+            for error, _ in located
+        )
         is_plain = is_stated and self.outcome == "rejected" and not (is_conditional or is_vague)
         text = _NO_TEXT if is_plain else self._text(exchange, [at.name for _, at in located])
         if text[0].exception == "KeyError" and not located:

@@ -52,11 +52,13 @@ class Rejections:
     durations: Occurrences = field(default_factory=Occurrences)  # in ms, unless rejected
     figures: Figures | None = None  # of their error
     by_label: Bounded[str, Total] = field(default_factory=_by_label)  # see `Tally.by_label`
+    without_identity: int = 0  # those that `requests` lacks
 
     def merge(self, other: "Rejections") -> None:
         """Add another set of rejected requests to this one."""
         self.seen.merge(other.seen)
         self.requests.merge(other.requests)
+        self.without_identity += other.without_identity
         self.clients |= other.clients
         self.trim_clients()
         self.durations.merge(other.durations)

@@ -32,6 +32,7 @@ from driftlint.validate.outcome import Outcome
 
 _USUAL_VALUES = ["usual"]
 _CHOOSES_A_MODEL = re.compile("model(?:id|name|version)?|version")
+_SAME_OUTAGE_S = 10
 _MOST_DESCRIBED = 32  # causes, by size
 
 
@@ -180,7 +181,18 @@ def find_causes(disclosure: Disclosure) -> list[Cause]:
         elif position < _MOST_DESCRIBED and (cause.trial.when or not cause.trial.alike):
             accepted = observed.accepted(site.operation)
             cause.works = what_works(cause.reason, (site.part, site.path), cause.when, accepted)
+    _end_together([cause for cause in ranked if cause.key.blame == "outage"], observed)
     return ranked
+
+
+def _end_together(outages: list[Cause], observed: Observations) -> None:
+    """End an outage of a seldom used route, such as a probe's, with a larger one at that time."""
+    ended = [each.refused.seen for each in outages if each.trial.has_ended]
+    for cause in outages:
+        seen, accepted = cause.refused.seen, observed.accepted(cause.key.site.operation)
+        is_within = any(e.first <= seen.last <= e.last + _SAME_OUTAGE_S for e in ended)
+        if is_within and not cause.when and any(e.last > seen.last for e in accepted.requests):
+            cause.trial = cause.trial._replace(has_ended=True)
 
 
 def _add_course(cause: Cause, failed: SampleIndex, accepted: SampleIndex) -> None:

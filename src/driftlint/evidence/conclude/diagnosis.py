@@ -23,7 +23,7 @@ from driftlint.evidence.conclude.blame import accepted_alike
 from driftlint.evidence.conclude.conditions import concentration
 from driftlint.evidence.conclude.contrast import MAX_CHANCE, Contrast, Distinction, FieldKnowledge
 from driftlint.evidence.conclude.disclosure import Disclosure
-from driftlint.evidence.conclude.groups import FailureGroup, ReasonValue, groups_of
+from driftlint.evidence.conclude.groups import FailureGroup, ReasonValue, adopt_reasons, groups_of
 from driftlint.evidence.conclude.observations import is_change_over_time
 from driftlint.evidence.conclude.outages import MIN_FAILURES, Spell, find_spells
 from driftlint.evidence.conclude.sampled import KINDS, SampleIndex, chance_of_all, is_shown
@@ -49,6 +49,7 @@ class Diagnosis:
         pools = list(self._pools(unsure))
         explained = [group for pool in pools for group in self._explain(pool, len(pools))]
         self.groups = [*sure, *explained]
+        adopt_reasons(self.groups)
         self._count_reasons()
 
     def trial(self, pair: ReasonValue) -> Trial:

@@ -32,7 +32,7 @@ from driftlint.validate.outcome import Outcome
 
 Share = TypeVar("Share", bound=Hashable)
 
-_MOST_COMPARED = 64
+_MOST_COMPARED, _ENOUGH_BODIES = 64, 5
 _OPENING_WORDS, _SEVERAL_ENDINGS = 4, 4
 
 
@@ -107,19 +107,41 @@ def groups_of(observed: Observations) -> list[FailureGroup]:
 def _word_alike_without_bodies(groups: list[FailureGroup]) -> None:
     """Give an error one wording, though less of it may be shown where a body was not logged.
 
-    It is one error if an exception from one line has one wording with bodies, and one without.
+    It is one error if one wording with bodies holds it, or if one line of code has one of each.
     """
     by_line: dict[tuple[str, str], list[FailureGroup]] = defaultdict(list)
     for group in groups:
-        if (error := group.signature.error).frame:
-            by_line[error.exception, error.frame].append(group)
-    for alike in by_line.values():
+        by_line[group.signature.error.exception, group.signature.error.frame].append(group)
+    for (_, frame), alike in by_line.items():
         without = [each for each in alike if not each.refused.requests.count]
         fuller = {each.signature.error for each in alike if each.refused.requests.count}
-        if len(fuller) == len({each.signature.error for each in without}) == 1:
-            for group in without:
-                group.signature = group.signature._replace(error=min(fuller))
+        is_one = frame and len(fuller) == len({each.signature.error for each in without}) == 1
+        for group in without if len(fuller) <= _MOST_COMPARED else ():
+            words = group.signature.error.words
+            found = [each for each in fuller if is_one or (" " in words and words in each.words)]
+            if len(found) == 1:
+                group.signature = group.signature._replace(error=found[0])
                 group.refused = replace(group.refused, figures=None)
+
+
+def adopt_reasons(groups: list[FailureGroup]) -> None:
+    """Give failures without a body the fault that all those with a body and their error have."""
+    pools: dict[object, list[FailureGroup]] = defaultdict(list)
+    for group in groups:
+        if group.signature.error.words and not group.is_outage:
+            pools[group.pool].append(group)
+    for pool in pools.values():
+        known = [each for each in pool if each.refused.requests.count]
+        faults = {frozenset(each.reason_values) for each in known}
+        is_enough = sum(each.refused.requests.count for each in known) >= _ENOUGH_BODIES
+        if is_enough and len(faults) == 1 and _names_a_field(known[0]):
+            for group in (e for e in pool if not (e.refused.requests.count or _names_a_field(e))):
+                group.reason_values = {pair: Occurrences() for pair in known[0].reason_values}
+                group.is_estimated = True
+
+
+def _names_a_field(group: FailureGroup) -> bool:
+    return any(pair.reason.site.path for pair in group.reason_values)
 
 
 def _mask_rare_names(groups: list[FailureGroup]) -> None:
@@ -220,6 +242,7 @@ def _summary(requests: list[SampledRequest], count: int, scale: float) -> Reject
     summary.requests.update(each.identity for each in requests if each.identity)
     times: Counter[int] = Counter()
     for each in requests:
+        summary.without_identity += 0 if each.identity else round(each.count * scale)
         summary.by_label[each.label].count += round(each.count * scale)
         steps = min(round(each.count * scale), 100) if each.first <= each.last else 0
         for step in range(steps):

@@ -39,7 +39,8 @@ def what_works(reason: Reason, place: Place, when: When, accepted: SampleIndex) 
         ends = [int(end) if end == int(end) else end for end in ends[:1] + ends[-1:]]
         is_harmless = ends and all(map(may_keep_number, ends))
         return WhatWorks(Sample((), tuple(ends), bound.measure.unit) if is_harmless else None)
-    if reason.kind not in ("value", "absence", "null", "type"):
+    is_of_some_field = reason.is_from_model and not place[1]
+    if is_of_some_field or reason.kind not in ("value", "absence", "null", "type"):
         return WhatWorks()
     types = tuple(name for name in _TYPES if accepted.holding(place, name) & among)
     values = _usual_values(place, among, accepted)

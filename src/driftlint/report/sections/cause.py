@@ -160,9 +160,9 @@ def labelled_facts(incident: Incident, row: CauseRow) -> tuple[tuple[str, str], 
         facts += [] if is_known else [("works", phrase)]
     if misleading := row.misleading:
         facts.append(("error", f"misleads: {misleading.message}"))
-    distinct = refused.requests
-    if 0 < distinct.count * 1.5 < refused.seen.count and distinct.is_exact:
-        facts.append(("repeats", f"{refused.seen.count:,} attempts, {distinct.count:,} distinct"))
+    distinct, attempts = refused.requests, refused.seen.count - refused.without_identity
+    if 0 < distinct.count * 1.5 < attempts and distinct.is_exact:
+        facts.append(("repeats", f"{attempts:,} attempts, {distinct.count:,} distinct"))
     if cause.blamed.basis != "suspect" and (still_failing := refused.seen.count - cause.sole):
         most = max(cause.alongside.values())
         others = (r for r in incident.rows if cause.alongside[r.cause.key] == most)
@@ -315,7 +315,7 @@ def _allowed_by_spec(cause: Cause) -> str:
 
 def _missing_evidence(cause: Cause, has_spec: bool) -> str:
     if not cause.is_placed:
-        lacking = "their bodies were not logged"
+        lacking = "their bodies are not known"
         if cause.refused.requests.count:
             lacking = "no one field sets them apart from the successes"
         if cause.refused.requests.count and not cause.trial.is_tested:

@@ -13,6 +13,7 @@ from driftlint.traffic.records import grpc, values
 from driftlint.traffic.records.direction import is_outgoing
 from driftlint.traffic.records.json_text import parse, parse_at
 from driftlint.traffic.records.record import LogRecord
+from driftlint.traffic.records.reprs import printed_values
 from driftlint.traffic.records.times import epoch_seconds, milliseconds, time_field
 
 _LONGEST_PREFIX = 512
@@ -35,6 +36,9 @@ _MESSAGE = re.compile(
     r"|(?<![\w.:-])(?:\w+_)?(?i:prompt|body|payload|input|text|content|question)s?(?:=|: )"
     rf"|{_LEVEL}.*\s\w++[:=] ?{_LEVEL}"  # a second line starts
 )
+# `print` writes a label, a value and the line's end one by one, so that other threads come between.
+_PRINT_PIECES = re.compile(r"(?:[A-Za-z ]{0,30}?(?i:body|payload|request|received): ?+| ?+\0)++")
+_OWN_PREFIX = re.compile(r"(?:INFO: +\S+ - |[\da-f.:]+ - \S+ \[[^\]]+\] )$")
 _TIME = re.compile(
     r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[-+]\d\d:?\d\d)?"
     r"|\d\d/[A-Za-z]{3}/\d{4}[: ]\d\d:\d\d:\d\d(?:\.\d+)?(?: [-+]\d{4})?"
@@ -139,6 +143,21 @@ def is_inside_a_message(line: str, position: int) -> bool:
     What follows is then only quoted, as in a prompt that asks about a log.
     """
     return position > _LONGEST_PREFIX or _is_a_message(line[:position].translate(_DIGITS))
+
+
+def unfinished_print(line: str) -> str:
+    """Return the printed labels and bodies whose unfinished line an access line ran into."""
+    if not (request := _REQUEST.search(line)) or not _PRINT_PIECES.match(
+        line.replace("{", "\0", 1)
+    ):
+        return ""
+    outline = line = line[: request.start()]
+    for start, end, value in printed_values(line):
+        if type(value) in (dict, list):
+            outline = outline[:start] + "\0" * (end - start) + outline[end:]
+    pieces = _PRINT_PIECES.match(outline)
+    is_whole = pieces and _OWN_PREFIX.match(line, pieces.end())
+    return line[: pieces.end()] if pieces and is_whole else ""
 
 
 def is_torn_access_line(line: str) -> bool:

@@ -205,6 +205,10 @@ class Unwrapper:
         if not line.startswith(("{", "[{", '[["', '"{')) or line.startswith(("{'", "[{'")):
             first = line.partition("\n")[0]  # what a message has on further lines, it quotes
             record = text_lines.execution_step(line) or text_lines.access_line(first)
+            if record is None and '" ' in first and (printed := text_lines.unfinished_print(first)):
+                yield from self.emit({}, outer, printed)
+                yield from self._whole_line(line[len(printed) :], outer, depth)
+                return
             record = client_call(first) if record is None else record
             if not record and (fields := gateway_fields(first)):
                 record = self._fields.read(fields)[0] | {"is_access_line": True}

@@ -41,6 +41,11 @@ _ESCAPE = re.compile(r"\\(.)")
 _NEW_SUBJECT = re.compile(
     r"[^\[]{1,200}\[\{'(?:type|loc)': |[A-Z][A-Za-z ]+: /\S*$|[<\[]\w*Error\b"
 )
+_PRINTED_BODY = re.compile(
+    r"(?:(?!response)[a-z]++[ _]){0,3}(?:body|payload|request|received)(?:[ _]data|[ _]json)?"
+    r"[:= ]{1,3}(?:b['\"])?[{\[]",
+    re.IGNORECASE,
+)
 _CONTINUING = " \t)]}│╭╰>"
 _OPENING_WORDS = 16  # characters
 _SCRIPT_FRAME = re.compile(r"\s+at (?:.*:\d+:\d+\)?|.*\((?:<anonymous>|native|index \d+)\))( \{)?$")
@@ -123,7 +128,7 @@ class LogMessage:
             return False
         if self.traceback:
             is_link = line.startswith(("During handling of", "The above exception"))
-            return is_link or not self.is_interrupted
+            return is_link or not (self.is_interrupted or _PRINTED_BODY.match(line))
         return self.is_queued and not (self.is_interrupted or self.has_script_frames)
 
 

@@ -3,6 +3,7 @@
 from driftlint.core.exchange import Exchange, NoBody
 from driftlint.traffic.messages.held import HeldMessage, HeldRequest
 from driftlint.traffic.records.bodies import decode_body
+from driftlint.traffic.records.quotes import is_about
 from driftlint.traffic.records.record import LogEntry, LogRecord, time_of
 
 ID_FIELDS = ("request_id", "hostname", "pid")
@@ -18,13 +19,14 @@ def completed(request: HeldRequest) -> LogEntry:
     added: LogRecord = {}
     for role in ("request", "response", "error"):
         placed = given.get(role)
-        if not (placed and placed.note) or _is_joined(placed, request):
+        if not (placed and placed.note) or is_joined(placed, request):
             continue
         is_about_failure = role != "request" and facts["status"] >= 400
         if placed.is_doubtful and not is_about_failure:
             continue
-        if placed.is_doubtful:
+        if placed.is_doubtful and not _quotes_its_body(placed.note.fields, added | facts):
             added["request_body"] = None
+            added |= {"has_doubtful_error": True} if placed.has_unlike_rival else {}
         added |= placed.note.fields
     # Not an error's time: were only the failures timed, they would seem to be all the traffic.
     if (arrival := given.get("request")) and not time_of(facts):
@@ -41,7 +43,14 @@ def completed(request: HeldRequest) -> LogEntry:
     return request.entry
 
 
-def _is_joined(placed: HeldMessage, request: HeldRequest) -> bool:
+def _quotes_its_body(message: LogRecord, request: LogRecord) -> bool:
+    body = request.get("request_body", request.get("body"))
+    return body is not None and is_about(
+        decode_body(message.get("error"), None), decode_body(body, None)
+    )
+
+
+def is_joined(placed: HeldMessage, request: HeldRequest) -> bool:
     """Whether a message's own record will be joined to a request by its id."""
     record = placed.message.record
     return "is_usable" in record and record.get("request_id", "") == request.tag
@@ -49,7 +58,7 @@ def _is_joined(placed: HeldMessage, request: HeldRequest) -> bool:
 
 def _keeps_its_id(request: HeldRequest) -> bool:
     """Whether no other request was open, or the error or answer with that id fits this one."""
-    joined = (each for each in request.given.values() if _is_joined(each, request))
+    joined = (each for each in request.given.values() if is_joined(each, request))
     return any(not (each.is_counted and each.is_doubtful) for each in joined)
 
 
@@ -61,4 +70,5 @@ def _add_to_exchange(exchange: Exchange, added: LogRecord, *, is_replaced: bool)
         has_response = "response_body" in added
         response = decode_body(added.get("response_body"), None)
         exchange.response = response if has_response else exchange.logged_error
+    exchange.has_doubtful_error = "has_doubtful_error" in added
     exchange.time = exchange.time or time_of(added)

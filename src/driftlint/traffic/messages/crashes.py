@@ -25,6 +25,15 @@ _NO_FAILURE = re.compile(
 )
 _LOGGED = re.compile(r"\b(?:ERROR|WARN(?:ING)?)\b")
 _ERROR_LEVEL = re.compile(r"\b(?:ERROR|FATAL|CRITICAL)\b|Error\b|\[error\]")
+_PREDICTION = r"(?:predict(?:ion|ing)?|inference|scoring)"
+_FAILED_PREDICTION = re.compile(
+    rf"\b{_PREDICTION}[ _](?:failed|failure|error)\b"
+    rf"|\b(?:error|exception|failed|failure) (?:\w+ ){{1,3}}{_PREDICTION}\b",
+    re.IGNORECASE,
+)
+_RECOVERY = re.compile(
+    r"fall(?:ing)?[ _-]?back|retr[yi]|attempt|shadow|default|cache", re.IGNORECASE
+)
 
 
 class UnclaimedErrors:
@@ -101,6 +110,15 @@ def is_other_error(message: LogMessage, note: Note) -> bool:
     # A structured line may be a request's own, under keys that are not known.
     is_text = note.role == "error" and "is_event" not in message.record
     return is_text and bool(message.has_script_frames or _ERROR_LEVEL.search(message.text, 0, 120))
+
+
+def is_failed_prediction(message: LogMessage) -> bool:
+    """Whether a handler says as an error that it could not predict, and names no way around it."""
+    words = message.text[:200].partition("\n")[0]
+    if not _ERROR_LEVEL.search(f"{message.record.get('level', '').upper()} {words[:120]}"):
+        return False
+    own = _LOGGED.sub("", words, 1)
+    return bool(_FAILED_PREDICTION.search(own) and not _RECOVERY.search(words))
 
 
 def failed_start(message: LogMessage, note: Note) -> str | None:

@@ -95,6 +95,7 @@ class HeldMessage:
     has_owner: bool = False  # it is about a request that is counted without it
     is_counted: bool = False  # as an open body
     is_doubtful: bool = False  # it may have changed places with one that says something else
+    has_unlike_rival: bool = False  # and that one is an error of another cause
 
     @property
     def labels(self) -> LogLabels:

@@ -1,6 +1,7 @@
 """Gives each message to its request: by id if both have one, and else by source and order."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from heapq import merge
 from itertools import islice
 from typing import NamedTuple
@@ -22,6 +23,8 @@ from driftlint.traffic.messages.held import (
 )
 from driftlint.traffic.messages.notes import Note, Strength
 from driftlint.traffic.messages.unexplained import SERVER_ERRORS, lacks_error
+from driftlint.traffic.records.bodies import decode_body
+from driftlint.traffic.records.quotes import wording_of
 from driftlint.traffic.records.record import is_same_source
 from driftlint.traffic.records.stats import NOT_A_REQUEST
 
@@ -69,6 +72,8 @@ class MessagePairing:
         habit.count += 1
         if at and type(latest := self._held.items[at - 1]) is HeldMessage:
             habit.in_runs += _kind(latest) == note.kind and latest.labels == placed.labels
+        elif at > 1 and note.role == "request":
+            habit.after_two_successes += _are_like_successes(*self._held.items[at - 2 : at])
         for side in (BEFORE, AFTER):
             neighbour = next(self._held.requests(at, placed, side), None)
             habit.before_any += side == BEFORE and not neighbour
@@ -110,6 +115,20 @@ class MessagePairing:
         elif "request_id" in record and note.role == "error":  # it is joined by its id
             record.setdefault("error", note.fields["error"])
 
+    def give_as_answer(
+        self, placed: HeldMessage, note: Note, requests: Iterable[HeldRequest]
+    ) -> bool:
+        """Make an error the answer of the first of some requests that seems to have succeeded."""
+        for request in requests:
+            is_work = request.facts.get("method") not in ("GET", "HEAD")
+            is_open = "response" not in request.given and "response_body" not in request.facts
+            if is_work and is_open and request.facts.get("status") == 200:
+                note.role, note.fields = "response", {"response_body": note.fields}
+                self._held.stats.dependencies.unexplained.add("error")
+                self.give(placed, note, request)
+                return True
+        return False
+
     def habit(self, note: Note) -> Habit:
         """Return what is known of a message's kind."""
         return self._habits.get(note.kind) or Habit()
@@ -130,6 +149,8 @@ class MessagePairing:
             is_better &= not request.has_borrowed_id or _fits(placed, note, request)
             if is_better and request.facts.get("status") in note.statuses:
                 self.give(placed, note, request)
+            elif "failed_prediction" in placed.message.record:
+                self.give_as_answer(placed, note, [request])
 
     def _pair_by_order(self, at: int, placed: HeldMessage, note: Note, attempt: _Attempt) -> None:
         habit = self.habit(note)
@@ -242,10 +263,24 @@ class MessagePairing:
                 continue
             if rival.note.fields != note.fields and not repeats(note, rival):
                 placed.is_doubtful = rival.is_doubtful = True
+                if note.role == "error" and _cause(rival.note) != _cause(note):
+                    placed.has_unlike_rival = rival.has_unlike_rival = True
 
 
 def _kind(placed: HeldMessage) -> tuple[str, ...] | None:
     return placed.note.kind if placed.note else None
+
+
+def _are_like_successes(one: object, other: object) -> bool:
+    if not (type(one) is HeldRequest and type(other) is HeldRequest):
+        return False
+    is_alike = one.labels == other.labels and one.path == other.path
+    return is_alike and one.status == other.status == 200 and one.facts.get("method") != "GET"
+
+
+@lru_cache(maxsize=REACH)
+def _cause(note: Note) -> str:
+    return wording_of(decode_body(note.fields["error"], None))
 
 
 def _is_identified(request: HeldRequest, note: Note) -> bool:

@@ -15,7 +15,6 @@ from driftlint.traffic.messages.held import (
     NEARBY,
     HeldItems,
     HeldMessage,
-    HeldRequest,
     is_unanswered,
 )
 from driftlint.traffic.messages.notes import Note
@@ -48,6 +47,12 @@ class ErrorPlacer:
                 self._stats.note_failed_start(self._held.file, message.record["line"], failure)
             return
         is_crash = is_uncaught(note)
+        is_beside_successes = 2 * max(habit.adjacent.values(), default=0) < habit.count
+        if not is_crash and is_beside_successes and "failed_prediction" in message.record:
+            following = islice(self._held.requests(at, placed, AFTER), NEARBY)
+            if self._pairing.give_as_answer(placed, note, (each for _, each in following)):
+                note.fields["has_doubtful_error"] = True  # another may have been answered first
+                return
         if not is_crash and (self._held.has_requests or not is_other_error(message, note)):
             return
         if any(each.status == 500 for _, each in self._held.failures_around(at, placed, BEFORE)):
@@ -57,7 +62,7 @@ class ErrorPlacer:
             for side in (BEFORE, AFTER)
         )
         if note.follows_its_line and self._held.has_requests:
-            self._give_to_a_stream(placed, note, before)
+            self._pairing.give_as_answer(placed, note, before)  # whose status was sent already
         elif note.is_traceback and self._last_crash and repeats(note, self._last_crash):
             self._last_crash = None
         else:
@@ -78,16 +83,3 @@ class ErrorPlacer:
                 self._pairing.give(placed, note, request)
                 return True
         return False
-
-    def _give_to_a_stream(
-        self, placed: HeldMessage, note: Note, earlier: list[HeldRequest]
-    ) -> None:
-        """Give a traceback to the latest success, whose status was sent before it was raised."""
-        for request in earlier:
-            is_work = request.facts.get("method") not in ("GET", "HEAD")
-            is_open = "response" not in request.given and "response_body" not in request.facts
-            if is_work and is_open and request.facts.get("status") == 200:
-                note.role, note.fields = "response", {"response_body": note.fields}
-                self._stats.dependencies.unexplained.add("error")
-                self._pairing.give(placed, note, request)
-                return

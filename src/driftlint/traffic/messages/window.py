@@ -5,8 +5,8 @@ from operator import itemgetter
 
 from driftlint.core.exchange import Exchange, LogLabels
 from driftlint.traffic.messages.assembly import LogMessage, MessageAssembler, UnreadMessage
-from driftlint.traffic.messages.completion import completed
-from driftlint.traffic.messages.crashes import UnclaimedErrors, is_uncaught
+from driftlint.traffic.messages.completion import ID_FIELDS, completed
+from driftlint.traffic.messages.crashes import UnclaimedErrors, is_failed_prediction, is_uncaught
 from driftlint.traffic.messages.habits import MAX_KINDS, Habit
 from driftlint.traffic.messages.held import (
     BEFORE,
@@ -34,6 +34,7 @@ from driftlint.traffic.records.record import (
 from driftlint.traffic.records.stats import NOT_A_REQUEST, OUTGOING, ReadStats
 
 _MOST_HELD, _FEWEST_HELD = 2**24, 7  # bytes of bodies; items, whatever their size
+_KEPT_OF_AN_ERROR = ("line", "timestamp", "local_time", "failed_prediction", *ID_FIELDS)
 
 
 class MessageWindow:
@@ -51,7 +52,7 @@ class MessageWindow:
         self._open_bodies = OpenBodies()
         self._quiet_habits: dict[Hashable, Habit] = {}  # by `_wording`
         self._with_own_lines: set[LogLabels] = set()  # sources that log requests in a known layout
-        self._has_loose_lines = self._has_bodies = False
+        self._has_loose_lines = self._has_bodies = self._has_parts = False
         self._prints_bodies = False  # without an id
 
     def read(self, entries: Iterable[LogEntry]) -> Iterator[LogEntry]:
@@ -174,17 +175,24 @@ class MessageWindow:
             return
         if not (arrival.is_doubtful and (note := arrival.note) and "request_body" in note.fields):
             return
-        is_joined = note.tag and note.tag == item.tag and not item.has_borrowed_id
-        if not is_joined and line_of(item.entry) in self._stats.own_lines:
+        has_own_id = note.tag and note.tag == item.tag and not item.has_borrowed_id
+        if not has_own_id and line_of(item.entry) in self._stats.own_lines:
             cause = f"bodies in {self._held.file} whose requests may have overlapped"
             self._stats.caution(f"{cause} (log each body with its status, or ids in access lines)")
 
     def _left_over(self, placed: HeldMessage) -> Iterator[LogRecord]:
-        """Yield a message's own record, if it is a request or may be joined to one by its id."""
-        record = placed.message.record
-        if "is_usable" in record and ("request_id" in record or not placed.has_owner):
-            del record["text"]
-            yield record
+        """Yield a message's record, if it is a request or may be joined to one by its id."""
+        record, note = placed.message.record, placed.note
+        if "is_usable" in record:
+            if "request_id" in record or not placed.has_owner:
+                del record["text"]
+                yield record
+            return
+        is_unplaced = "request_id" in record and not (placed.has_owner or placed.is_given)
+        if is_unplaced and self._has_parts and note and note.role == "error":
+            self._stats.skip(NOT_A_REQUEST, record["line"], -placed.message.lines)
+            kept = {key: record[key] for key in _KEPT_OF_AN_ERROR if key in record}
+            yield kept | {"error_message": note.fields["error"]}
 
     def _settle(self, end: int, read: int) -> None:
         self._held.reindex()
@@ -228,9 +236,12 @@ class MessageWindow:
                 has_parts = True
                 if has_requests and self._is_quiet(item):
                     quiet.append(at)
-                elif has_requests:
+                elif has_requests or (
+                    type(item) is HeldMessage and is_failed_prediction(item.message)
+                ):
                     self._read(at)
         if has_parts:
+            self._has_parts = True
             self._stats.dependencies.explaining.add("id")
         self._held.unread = max(self._held.unread, end)
         if self._last_lacking >= 0 or self._prints_bodies:
@@ -264,6 +275,8 @@ class MessageWindow:
         if not (note := read_note(placed.message)):
             return None
         placed.note = note
+        if note.role == "error" and is_failed_prediction(placed.message):
+            placed.message.record["failed_prediction"] = note.fields["error"]
         self._due.append((at, placed, note))
         if may_explain:
             self._stats.dependencies.explaining.add("error" if note.role == "error" else "any")

@@ -11,6 +11,7 @@ __all__ = [
     "labels",
     "names",
     "parts",
+    "quotes",
     "record",
     "reprs",
     "signs",

@@ -49,7 +49,9 @@ from driftlint.traffic.records.tracebacks import plain_error
 #   tag             what looks like a request's id in its text
 #   text            it is no whole request, and this is its line, for `messages` to read
 #   loose           the record of a request that this text may be the only line for
-#   is_only_an_error  see `Exchange`
+#   is_only_an_error  see `Exchange`; has_doubtful_error likewise
+#   error_message   a message with its id reported this, which counts if it has no `error`
+#   failed_prediction  the error of a handler that could not predict, and may have answered 200
 #   is_event        that text is the message of a structured line; `level` is that line's
 #   is_usable       though it has a `text`, it can stand for a request or be joined to one by id
 LogRecord = dict[str, Any]
@@ -177,22 +179,20 @@ def merged_labels(outer: LogLabels, inner: LogLabels) -> LogLabels:
 def exchange_of(record: LogRecord, file: str) -> Exchange:
     """Return the exchange for a complete record, with its bodies decoded."""
     get = record.get
-    sent, received = get("request_headers"), get("response_headers")
-    for name in _RETRY_HEADERS:
-        if name in record:
-            sent = {name: record[name], **(sent or {})}
-    if "content_type" in record:
-        sent = {"content-type": record["content_type"], **(sent or {})}
+    sent, received = _request_headers(record), get("response_headers")
     if received and "grpc-status" in received and "grpc_status" not in record:
         grpc.add_status(record, None)
     target, status = _target(record), get("status")
     if status == 200 and ("grpc_status" in record or sent or "." in (target or "")):
         status = grpc.settled_status(record, content_type(sent))
-    request = response = error = _NOT_LOGGED
+    request = _NOT_LOGGED
     if (logged := get("request_body", get("body"))) is not None:
         request = _body(record, logged, get("request_type"), sent)
-    if "error" in record and (status or 0) >= 400:
-        response = error = _body(record, plain_error(record["error"]), None, None)
+    response = error = _NOT_LOGGED
+    if (status or 0) >= 400 and (said := get("error", get("error_message"))) is not None:
+        response = error = _body(record, plain_error(said), None, None)
+    elif status == 200 and "failed_prediction" in record:
+        response = {"error": record["failed_prediction"]}
     if "response_body" in record:
         response = _body(record, record["response_body"], get("response_type"), received)
     if status is None and "has_output" in record and not _is_error(response):
@@ -203,6 +203,7 @@ def exchange_of(record: LogRecord, file: str) -> Exchange:
         get("validation_ms"), "is_rebuilt" in record, get("labels", ()), error, get("weight", 1),
         get("request_id"), get("grpc_status"), "is_only_an_error" in record, size_of(record),
     )  # fmt: skip
+    exchange.has_doubtful_error = "has_doubtful_error" in record
     if "stages" in record:
         _add_stage_times(exchange, record["stages"])
     if sent or received:
@@ -224,6 +225,18 @@ def add_from_headers(exchange: Exchange) -> None:
 def client_in(headers: Mapping[str, str]) -> str | None:
     """Return the client that a request's headers name."""
     return values.client(next(filter(None, map(headers.get, _CLIENT_HEADERS)), None))
+
+
+def _request_headers(record: LogRecord) -> dict[str, str] | None:
+    sent: dict[str, str] | None = record.get("request_headers")
+    for name in _RETRY_HEADERS:
+        if name in record:
+            sent = {name: record[name], **(sent or {})}
+    return (
+        {"content-type": record["content_type"], **(sent or {})}
+        if "content_type" in record
+        else sent
+    )
 
 
 def _target(record: LogRecord) -> str | None:
