@@ -17,6 +17,7 @@ from driftlint.core.wording import listed
 from driftlint.documents.git import Revision, open_revision
 from driftlint.documents.sources import is_in_registry, is_path, is_url
 from driftlint.options import Options, Paths, names_in
+from driftlint.spec import Contract
 from driftlint.workspace.contracts import discover, workspace_at
 from driftlint.workspace.removed_apps import moved_and_removed
 from driftlint.workspace.versions import FileVersion, version_named
@@ -139,10 +140,15 @@ def _diff_contracts(
         old = replace(old, path=former)
     try:
         before = old.contract(remote_refs)
-    except UnusableInput as error:
+        error = _unparsed(after, before, hides_all=not after.operations_with_input)
+        if not error and (old_error := _unparsed(before, after, hides_all=False)):
+            raise UnusableInput(old.shown(old_error))
+    except UnusableInput as problem:
         if not may_be_broken:
             raise
-        return _skipped(f"{new}, as its old version cannot be read", str(error))
+        return _skipped(f"{new}, as its old version cannot be read", str(problem))
+    if error:
+        raise UnusableInput(f"{new.shown(error)}. The app imports it, so {new} was not compared.")
     if before.protos and after.protos:
         from driftlint.api.diff_protos import diff_protos
 
@@ -156,6 +162,15 @@ def _diff_contracts(
         )
         return replace(report, findings=tuple(shown))
     return report
+
+
+def _unparsed(one: Contract, other: Contract, *, hides_all: bool) -> str | None:
+    """Return the error of a file that does not parse, and so keeps two apps from being compared.
+
+    A file that parses in neither version, as with a newer grammar, counts only if it `hides_all`.
+    """
+    own, theirs = (e.source.unparsed if e.source and e.is_lowered else {} for e in (one, other))
+    return next((error for path, error in own.items() if hides_all or path not in theirs), None)
 
 
 def _diff_named_models(old: FileVersion, new: FileVersion, traffic: tuple[str, ...]) -> Report:

@@ -7,7 +7,7 @@ from driftlint.baseline.suppressions import Suppressions
 from driftlint.changes.operations.compare import compare_contracts
 from driftlint.changes.verdict.findings import Locators, findings_of, unversioned_change
 from driftlint.changes.verdict.impact import Impact, require_accepted
-from driftlint.changes.verdict.unknown import is_known
+from driftlint.changes.verdict.unknown import is_known, with_unknown_presence
 from driftlint.config import Api
 from driftlint.core.errors import UnusableInput
 from driftlint.core.places import Location
@@ -31,9 +31,10 @@ def diff_specs(
     """Return a report of the unsuppressed changes, with their impact on `api.traffic`, if any."""
     options = suppressions.options
     try:
-        changes = [e for e in compare_contracts(before, after) if is_known(e, before, after)]
+        known = [e for e in compare_contracts(before, after) if is_known(e, before, after)]
     except RecursionError:
         raise UnusableInput(f"{after.file}: its unions nest too deeply to be compared.") from None
+    changes = [with_unknown_presence(each, after) for each in known]
     operations = max(len(before.operations), len(after.operations))
     if not operations and not any(each.root.get("webhooks").value for each in (before, after)):
         raise UnusableInput(

@@ -17,6 +17,7 @@ from driftlint.bind.coverage import (
     unbound_details,
     unbound_phrases,
     unchecked_phrases,
+    uncompared_enum_phrases,
 )
 from driftlint.bind.facts import facts_of
 from driftlint.bind.fields.slots import OperationSlots
@@ -97,6 +98,8 @@ def compare_models(contract: Contract, models: Sequence[Model], api: Api) -> Com
         results = [_as_possible(each) for each in results if not isinstance(each, Vocabulary)]
     results += (result for _, result in served)
     not_checked, details = list(unchecked_phrases(serving)), list[str]()
+    all_links = [result for result in results if isinstance(result, Link)]
+    not_checked += uncompared_enum_phrases(serving, operations, all_links)
     checked = dict(checked_phrases(serving, served_links))
     not_checked += (f"the contract against {each}, as it admits any tensor" for each in general)
     for model, facts in () if general else facts_by_model:

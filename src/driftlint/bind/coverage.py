@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 
 from driftlint.bind.facts import Fact, of_kind
+from driftlint.bind.fields.choices import choices_of
+from driftlint.bind.fields.slots import OperationSlots
 from driftlint.bind.results import Link
 from driftlint.core.model import Model, Variable
 from driftlint.core.serving import Feed, Handling, ModelCall, Serving
@@ -86,6 +88,28 @@ def unchecked_phrases(serving: Serving) -> Iterator[str]:
                     changed[f"`{each.name or feed.names[0]}`"] = None
     if changed:
         yield f"the values of {listed(changed, 3)}, which code changes on their way to the model"
+
+
+def uncompared_enum_phrases(
+    serving: Serving, operations: Sequence[OperationSlots], links: Sequence[Link]
+) -> Iterator[str]:
+    """Yield a phrase for each called classifier whose labels met none of the response's enums."""
+    for operation in operations:
+        calls = (c for c in serving.calls if c.operation == operation.name)
+        models = [call.stage.model for call in calls if call.stage.role == "estimator"]
+        if not (classifiers := [model for model in models if model.labels]):
+            continue
+        enums = {s.site for s in operation.response.slots if len(choices_of(s).values) > 1}
+        compared = [
+            e for e in links if e.kind == "labels" and e.basis != "guess" and e.site in enums
+        ]
+        fields = sorted(site.field or "" for site in enums - {link.site for link in compared})
+        left = listed((f"`{field}`" if field else "the body" for field in fields), 3)
+        for model in classifiers if left else ():
+            # Labels that come from an encoder or a list of names may be any model's.
+            others = {each.name for each in models} - {model.name}
+            if all(link.model in others for link in compared):
+                yield f"{left} of the response against the labels of {model.source}"
 
 
 def _has_only_guesses(links: Sequence[Link]) -> bool:

@@ -114,6 +114,8 @@ def _conflict_wording(conflict: Conflict) -> tuple[str, str]:
     advice = "save both from the same training run"
     if conflict.at:  # only a server's configuration has lines
         advice = "make the configuration agree with the file, or the server will not load it"
+    if conflict.is_in_code:
+        advice = "give each of the model's classes a name here, in the model's order"
     if conflict.about == "tensor":
         return f"`{conflict.input}` is {mine} in {one}, and {theirs} in {other}", advice
     if conflict.about == "width":

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from driftlint.checks.claims import ClaimGroup, Wording, claim_findings, claim_rule
+from driftlint.checks.claims import ClaimGroup, Wording, claim_findings
 from driftlint.checks.inputs import RuleInputs, one_per_site, rule
 from driftlint.core.claim import Claim, Evidence, Mismatch
 from driftlint.core.places import Clause
 from driftlint.core.report import Finding
 from driftlint.core.wording import quoted
 from driftlint.spec import Constraint, Field, MergedSchema
+from driftlint.spec.sites import may_be_required
 from driftlint.validate.branches import tag_tables
 
 
@@ -33,9 +34,16 @@ def _false_required_wording(group: ClaimGroup) -> Wording:
     return Wording(f"{group.subject} is required, but {why}", "make it optional")
 
 
-@claim_rule("missing-required", Mismatch.REFUSES_ABSENCE)
-def missing_required(group: ClaimGroup) -> Wording:
+@rule("missing-required")
+def missing_required(inputs: RuleInputs) -> Iterator[Finding]:
     """Report an optional field that the model or the server needs."""
+    contract, mismatch = inputs.contract, Mismatch.REFUSES_ABSENCE
+    own = (claim for claim in inputs.claims if claim.mismatch is mismatch)
+    claims = (claim for claim in own if not may_be_required(contract, claim.site))
+    return claim_findings("missing-required", _missing_required_wording, mismatch, claims, contract)
+
+
+def _missing_required_wording(group: ClaimGroup) -> Wording:
     who = group.by(model="model", server="server", response="server")
     message = f"{group.subject} is optional, but the {who} cannot do without it"
     advice = "require it, or give the server a default for it"

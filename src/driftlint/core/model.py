@@ -175,6 +175,7 @@ class Conflict:
     other_says: Json
     input: str = ""  # the tensor that differs, or whose categories do
     at: Source | None = None  # the line of `other`
+    is_in_code: bool = False  # `other` is a line of an app, which lists the classes itself
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ A method is `POST /package.Service/Method`, and each of its HTTP bindings is one
 """
 
 from collections.abc import Collection, Iterator, Mapping
+from types import MappingProxyType
 from typing import Any
 
 from driftlint.core import protobuf as marks
@@ -29,6 +30,8 @@ class LoweredProtos:
 
     serving = Serving()
     hidden: Collection[str] = ()
+    unparsed: Mapping[str, str] = MappingProxyType({})
+    declares_requests = True
 
     def __init__(self, protos: ProtoSet) -> None:
         self.protos = protos

@@ -23,6 +23,7 @@ from driftlint.source.frameworks.interface import App, Endpoint, apps_of
 from driftlint.source.handlers import trace_handler
 from driftlint.source.libraries.artifacts import Artifact, ModelFiles, models_of
 from driftlint.source.operations import lower_operation
+from driftlint.source.presence import note_undecided
 from driftlint.source.project import Project, SourceFile
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.objects import Class, Function, Module
@@ -54,6 +55,7 @@ class LoweredApp:
     serving: Serving
     gaps: Sequence[str]
     hidden: Collection[str]  # the operations that it serves and leaves out of its document
+    unparsed: Mapping[str, str]  # the files that it imports and that do not parse, with the errors
 
     @property
     def declares_requests(self) -> bool:
@@ -116,6 +118,7 @@ def read_apps(project: Project, entry: str, user_models: Sequence[Model] = ()) -
     project.source(entry)
     run = Interpreter(project, entry)
     run.on_enforced = partial(enforce, run)
+    run.on_undecided = partial(note_undecided, run)
     run.adapter_state[ModelFiles] = ModelFiles(user_models)
     with _deep_recursion():
         module = run.isolate(partial(run.modules.load, entry), project.shown(entry))
@@ -200,6 +203,7 @@ def _lowered(run: Interpreter, app: App, module: Module, entry: str) -> LoweredA
             *(gap for file, gap in models.unknown_loads.items() if file not in models.artifacts),
         ],
         {f"{each.method} {each.path}" for each in endpoints if each.is_hidden},
+        run.modules.unparsed,
     )
 
 
@@ -211,8 +215,13 @@ def _variable_of(app: App, module: Module) -> str:
 
 
 def _document(app: App, paths: Json, schemas: Json) -> LocatedDict:
-    info = {"title": app.framework, "version": "0.1.0"}
-    info |= {key: value for key in info if isinstance(value := app.arguments.named.get(key), str)}
+    named = app.arguments.named
+    title, version = named.get("title"), named.get("version", app.default_version)
+    info: dict[str, Json] = {"title": title if isinstance(title, str) else app.framework}
+    # OpenAPI demands a version, so one is made up where none is known.
+    info |= (
+        {"version": version} if isinstance(version, str) else {"version": "0.1.0", INFERRED: True}
+    )
     components = {**app.document.get("components", {}), "schemas": schemas}
     parts = {**app.document, "paths": paths, "components": components}
     return LocatedDict(app.place, {"openapi": "3.1.0", "info": info, **parts})

@@ -13,10 +13,20 @@ from driftlint.core.places import Part, Site
 from driftlint.core.serving import LabelUse
 from driftlint.core.source import in_file
 from driftlint.source.frameworks.interface import Endpoint, Input
+from driftlint.source.libraries.artifacts import models_of
 from driftlint.source.libraries.predictions import ModelOutput
+from driftlint.source.presence import required_fields
 from driftlint.source.python.containers import DictValue, Seq, StoredChoice, unwrap_enum
 from driftlint.source.python.interpreter import Interpreter
-from driftlint.source.python.values import Arguments, Either, is_constant, options_of, sites_in
+from driftlint.source.python.state import PathEnds
+from driftlint.source.python.values import (
+    Arguments,
+    Either,
+    Template,
+    is_constant,
+    options_of,
+    sites_in,
+)
 from driftlint.source.request import RequestTrace, trace_of
 from driftlint.source.schemas.annotations import Annotation, branches_of
 from driftlint.source.schemas.fields import is_record
@@ -30,10 +40,22 @@ def trace_handler(run: Interpreter, endpoint: Endpoint) -> tuple[RequestTrace, l
 
     Its changes to the program state are undone for the next handler.
     """
-    trace = run.adapter_state[RequestTrace] = RequestTrace(
-        f"{endpoint.method} {endpoint.path}", endpoint.place
-    )
-    before = run.state.merge_point()
+    operation, models = f"{endpoint.method} {endpoint.path}", models_of(run)
+    calls, conflicts = dict(models.calls), list(models.conflicts)
+    trace = RequestTrace(operation, endpoint.place)
+    labels = _follow(run, endpoint, trace)
+    if trace.open_fields:
+        required = required_fields(run, trace, lambda t: _follow(run, endpoint, t) is not None)
+        # What reaches a model is taken from a last run, which knows the fields that are required.
+        models.calls, models.conflicts = calls, conflicts
+        trace = RequestTrace(operation, endpoint.place, required=required)
+        labels = _follow(run, endpoint, trace)
+    return trace, labels or []
+
+
+def _follow(run: Interpreter, endpoint: Endpoint, trace: RequestTrace) -> list[LabelUse] | None:
+    """Follow a handler once, and return the labels in its response, or None if it gives none."""
+    run.adapter_state[RequestTrace], before = trace, run.state.merge_point()
 
     def handle() -> list[LabelUse]:
         input_values = {
@@ -51,10 +73,14 @@ def trace_handler(run: Interpreter, endpoint: Endpoint) -> tuple[RequestTrace, l
         site = Site(trace.operation, "response", endpoint.response_path)
         return _label_uses(run, site, _as_declared(run, result, endpoint.response))
 
-    labels = run.isolate(handle, f"{endpoint.place}: the handler of {trace.operation}")
-    run.state.rewind(before)
-    del run.adapter_state[RequestTrace]
-    return trace, labels if isinstance(labels, list) else []
+    try:
+        labels = run.isolate(handle, f"{endpoint.place}: the handler of {trace.operation}")
+    except PathEnds:
+        return None
+    finally:
+        run.state.rewind(before)
+        del run.adapter_state[RequestTrace]
+    return labels if isinstance(labels, list) else []
 
 
 def _site(endpoint: Endpoint, each: Input, operation: str) -> Site:
@@ -123,5 +149,7 @@ def _leaves(run: Interpreter, site: Site, result: Any, depth: int) -> Iterator[t
         elif isinstance(value, Seq):
             for item in value.items.values:
                 yield from _leaves(run, site.item(), item, depth + 1)
+        elif isinstance(value, Template) and len(value.pieces) == 1:
+            yield site, value.pieces[0]
         else:
             yield site, value

@@ -76,10 +76,14 @@ def _parameters(
     for name in re.findall(r"\{(\w+)\}", endpoint.path):
         if ("path", name) not in named:
             yield _inferred(_parameter(endpoint.place, name, "path", True, {"type": "string"}))
+    if not query.declared:
+        lowering.note_unknown_presence(query)
     for name, read in query.members.items():
         if ("query", name) not in named:
             schema = lowering.inferred(read, is_text=True)
-            yield _inferred(_parameter(read.place, name, "query", read.is_required, schema))
+            yield _inferred(
+                _parameter(read.place, name, "query", bool(read.needs_presence), schema)
+            )
 
 
 def _parameter(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,10 +13,18 @@ from driftlint.core.model import ValueSet
 from driftlint.core.places import Part, Site
 from driftlint.core.serving import Handling
 from driftlint.core.source import in_file
-from driftlint.source.python.containers import DictValue, FillValue, Seq, Slice, unwrap_enum
+from driftlint.source.python.conditions import BranchTest
+from driftlint.source.python.containers import (
+    DictValue,
+    FillValue,
+    Seq,
+    Slice,
+    entries_of,
+    unwrap_enum,
+)
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.objects import short_name
-from driftlint.source.python.operators import RECASING, BranchTest
+from driftlint.source.python.operators import RECASING, is_subset, select
 from driftlint.source.python.state import StateSlots
 from driftlint.source.python.values import (
     ABSENT,
@@ -51,13 +60,16 @@ class InferredField:
     """A part of a request that no schema declares, as the handler's code uses it."""
 
     place: CodePlace
+    owner: Site | None = None  # the object that it is a property of
+    forks: int = 0  # the unknown conditions around its first use
     members: dict[str, InferredField] = field(default_factory=dict)
     item: InferredField | None = None
     type: str | None = None  # the JSON type that the handler casts it to
     default: Any = ABSENT
     raises_if_absent: bool = False  # on every path
     is_tested: bool = False  # the handler asks whether it is there
-    is_enforced: bool = False  # the handler refuses the request if it is absent
+    is_settled: bool = False  # a parser's argument, or a request without it, gave `is_required`
+    is_required: bool | None = False  # None: that cannot be worked out
     is_file: bool = False
     choices: Seq | None = None  # the handler refuses any other value
     declared: Any = None  # the schema class that the handler gives it to
@@ -65,9 +77,9 @@ class InferredField:
     written: StateSlots = field(default_factory=dict)
 
     @property
-    def is_required(self) -> bool:
-        """Whether a request without it is certain to fail."""
-        return self.is_enforced or (self.raises_if_absent and not self.is_tested)
+    def needs_presence(self) -> bool | None:
+        """Whether a request without it is certain to fail; None if that is not known."""
+        return self.is_required if self.is_settled else self.raises_if_absent and not self.is_tested
 
 
 @dataclass(eq=False)
@@ -76,6 +88,12 @@ class RequestTrace:
 
     operation: str
     place: CodePlace
+    omitted: Site | None = None  # the field that this request lacks
+    required: Mapping[Site, bool | None] = field(default_factory=dict)  # as earlier runs showed
+    fields: dict[Site, InferredField] = field(default_factory=dict)  # the properties that are read
+    checked_unseen: set[Site] = field(default_factory=set)  # objects that other code may validate
+    undecided: set[tuple[object, frozenset[Site]]] = field(default_factory=set)  # by `if`
+    calls_model: bool = False
     roots: dict[Part, InferredField] = field(default_factory=dict)
     media: dict[str, None] = field(default_factory=dict)  # the types that the body is read as
     declared: set[Site] = field(default_factory=set)  # by a schema or a parameter
@@ -87,6 +105,21 @@ class RequestTrace:
     without_dummies: set[Site] = field(default_factory=set)  # by `drop_first` on a single row
     compared_labels: list[Any] = field(default_factory=list)  # that predictions are compared with
     enforced: list[MembershipTest] = field(default_factory=list)
+
+    @property
+    def open_fields(self) -> dict[Site, InferredField]:
+        """The properties for which only a request without them can show whether they are needed."""
+        fields = self.fields.items()
+        return {site: e for site, e in fields if not (e.is_settled or e.needs_presence)}
+
+    def lacks_member(self, site: Site) -> bool:
+        """Whether the omitted field is a property of the object at a site."""
+        return bool(self.omitted and self.omitted == site.child(self.omitted.path[-1]))
+
+    def lacks_inside(self, site: Site) -> bool:
+        """Whether the omitted field lies inside a site, which the request therefore has."""
+        goal = self.omitted
+        return bool(goal and goal.part == site.part and site.path.holds(goal.path))
 
     def with_read_fields(self, sites: Iterable[Site]) -> frozenset[Site]:
         """Return the sites, plus the fields that the code reads from any whole body or query."""
@@ -108,16 +141,15 @@ def trace_of(run: Interpreter) -> RequestTrace:
     return run.adapter_state.get(RequestTrace) or RequestTrace("", run.place)
 
 
-def enforce(run: Interpreter, tests: Sequence[Any]) -> None:
+def enforce(run: Interpreter, tests: Sequence[MembershipTest]) -> None:
     """Record that the handler refuses a request which fails these tests."""
     for test in tests:
-        if isinstance(test, InferredField):
-            test.is_enforced |= not run.forks
-        elif isinstance(test, MembershipTest):
-            trace_of(run).enforced.append(test)
-            is_plain = test.sent.handling is Handling.UNCHANGED and test.allowed.constants
-            if test.sent.read and is_plain and (not run.forks or not test.sent.read.is_required):
-                test.sent.read.choices = test.allowed
+        trace_of(run).enforced.append(test)
+        is_plain = test.sent.handling is Handling.UNCHANGED and test.allowed.constants
+        # For an optional field, a condition around the test is taken to be that it is there.
+        read = test.sent.read
+        if read and is_plain and (run.forks <= read.forks or not read.needs_presence):
+            read.choices = test.allowed
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,13 +213,20 @@ class RequestValue(Value):
         """Return a property of an object that no schema describes, and record the read."""
         if not isinstance(key := unwrap_enum(key), str) or not self.is_whole:
             return unknown(self, key)
+        trace, site = trace_of(run), self.site.child(key)
         written = self.read.written if self.read else {}
         if key in written:
             return Unknown() if written[key] is ABSENT else written[key]
-        read = self.read and self.read.members.setdefault(str(key), InferredField(run.place))
+        if site == trace.omitted and "" not in written:
+            return run.fail() if raises_if_absent else None
+        new = InferredField(run.place, self.site, run.forks)
+        read = self.read and self.read.members.setdefault(str(key), new)
         if read:
+            trace.fields[site] = read
             read.raises_if_absent |= raises_if_absent and _is_unconditional(run)
-        found = RequestValue(self.site.child(key), key, read=read)
+            if site in trace.required:
+                read.is_settled, read.is_required = True, trace.required[site]
+        found = RequestValue(site, key, read=read)
         return found.handled(Handling.CHANGED) if "" in written else found
 
     def attribute(self, run: Interpreter, name: str) -> Any:
@@ -195,6 +234,9 @@ class RequestValue(Value):
         return self if name in _VIEWS and not is_own_method else UnresolvedAttribute(self, name)
 
     def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
+        if name == "update" and self.read and self.is_whole:
+            self._update(run, arguments)
+            return None
         result = self._result(run, name, arguments)
         if arguments.named.get("inplace"):  # of a column, whose frame still holds this value
             handling = result.handling if isinstance(result, RequestValue) else Handling.CHANGED
@@ -211,7 +253,7 @@ class RequestValue(Value):
             )
         if name == "astype":
             return self.cast(run, arguments.get(0, "dtype"))
-        if name in ("get", "pop", "getlist"):
+        if name in ("get", "pop", "getlist", "setdefault"):
             return self._get(run, name, arguments)
         if name in ("map", "apply"):
             return self._mapped(run, first)
@@ -248,18 +290,29 @@ class RequestValue(Value):
     def elements(self, run: Interpreter) -> Items:
         if not self.is_whole:
             return Items((self,), is_exact=False)
-        if not self.read or self.read.members:
-            return Items((unknown(self),), is_exact=False)
+        if not self.read or self.read.members or trace_of(run).lacks_member(self.site):
+            return Items((AnyKey(self) if self.read else unknown(self),), is_exact=False)
         self.read.item = self.read.item or InferredField(run.place)
-        return Items((RequestValue(self.site.item(), read=self.read.item, array=self.site),), False)
+        item = RequestValue(self.site.item(), read=self.read.item, array=self.site)
+        return Items((item,), False, trace_of(run).lacks_inside(item.site))
+
+    def as_keys(self, kind: str) -> RequestKeys | None:
+        """Return the value of `set(self)`, or None for another kind or a likely array."""
+        is_object = self.read and (self.read.members or self.array or not self.site.path)
+        return RequestKeys(self) if kind == "set" and self.is_whole and is_object else None
 
     def contains(self, run: Interpreter, member: Any) -> Any:
         if not (self.read and self.is_whole and isinstance(unwrap_enum(member), str)):
             return unknown(self, member)
-        if unwrap_enum(member) in self.read.written or not (read := self.member(run, member).read):
-            return Unknown()
-        read.is_tested = True
-        return BranchTest((), if_true=(read,))
+        if unwrap_enum(member) in self.read.written:
+            return BranchTest(())
+        if (found := self.member(run, member)) is None:
+            return False
+        found.read.is_tested = True
+        return trace_of(run).lacks_inside(found.site) or BranchTest((found.site,))
+
+    def escape(self, run: Interpreter) -> None:
+        trace_of(run).checked_unseen.add(self.site)
 
     def compared(self, run: Interpreter, other: Any) -> Any:
         if not is_constant(other) or self.handling > Handling.NORMALISED:
@@ -301,10 +354,11 @@ class RequestValue(Value):
     def truth(self, run: Interpreter) -> None:
         self.is_none(run)
 
-    def is_none(self, run: Interpreter) -> None:
+    def is_none(self, run: Interpreter) -> bool | None:
         trace_of(run).null_tested.add(self.site)
         if self.read:
             self.read.is_tested = True
+        return False if trace_of(run).lacks_inside(self.site) else None
 
     def joined(self, other: Any) -> Any:
         if isinstance(other, RequestValue) and other.site == self.site:
@@ -326,16 +380,30 @@ class RequestValue(Value):
         return (self.site,)
 
     def _get(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
-        found = self.member(run, arguments.get(0, "key"))
+        key, default = arguments.get(0, "key"), arguments.get(1, "default")
+        found = self.member(run, key, raises_if_absent=name == "pop" and len(arguments.values) == 1)
+        if found is None:
+            if name == "setdefault":
+                self.set_item(run, key, default)
+            return Seq(run, Items()) if name == "getlist" else default
         if not isinstance(found, RequestValue):
             return found
-        default = arguments.get(1, "default")
-        if found.read and default is not None:
+        if found.read and (default is not None or name == "setdefault"):
             found.read.is_tested = True
             found.read.default = default
         if name == "getlist":
             return Seq(run, found.elements(run))
         return found.cast(run, arguments.named["type"]) if "type" in arguments.named else found
+
+    def _update(self, run: Interpreter, arguments: Arguments) -> None:
+        for more in (*arguments.positional, *arguments.spread):
+            entries = entries_of(run, more)
+            for key, value in entries.members.items():
+                self.set_item(run, key, value)
+            if entries.rest is not ABSENT:
+                self.set_item(run, Unknown(), entries.rest)
+        for key, value in arguments.named.items():
+            self.set_item(run, key, value)
 
     def _mapped(self, run: Interpreter, mapping: Any) -> Any:
         if isinstance(mapping, DictValue):
@@ -352,6 +420,27 @@ class RequestKeys(Value):
     def contains(self, run: Interpreter, member: Any) -> Any:
         return self.owner.contains(run, member)
 
+    def as_keys(self, kind: str) -> RequestKeys:
+        """Return the keys unchanged, as the value of `set(self)` or `list(self)`."""
+        return self
+
+    def elements(self, run: Interpreter) -> Items:
+        return Items((AnyKey(self.owner),), is_exact=False)
+
+    def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
+        if name == "issuperset":
+            return is_subset(run, arguments.get(0), self)
+        return unknown(self, *arguments.values)
+
+    def operated(self, run: Interpreter, kind: type, left: Any, right: Any) -> Any:
+        """Return the value of `names - self` or `names & self`, and ABSENT for other operations."""
+        names = left if right is self else right
+        if not isinstance(names, Seq) or kind not in (ast.Sub, ast.BitAnd):
+            return ABSENT
+        if kind is ast.Sub and left is self:
+            return Seq(run, self.elements(run), "set")
+        return select(run, names, self, is_inside=kind is ast.BitAnd)
+
     def parts(self) -> Iterable[Any]:
         return (self.owner,)
 
@@ -362,6 +451,10 @@ class AnyKey(Value):
 
     owner: RequestValue
     is_scalar = True
+
+    def among(self, run: Interpreter, allowed: Seq) -> Any:
+        """Return the value of `self in allowed`, which no absent key has a part in."""
+        return BranchTest((self.owner,))
 
     def rest_for(self, value: Any) -> Any:
         """Return the source of a dict's entries after the value is written under each key."""

@@ -9,6 +9,7 @@ from driftlint.core.serving import Serving
 # Marks in the document. The first is on what could not be worked out, and so constrains nothing.
 UNKNOWN = "x-driftlint-unknown"
 INFERRED = "x-driftlint-inferred"  # no schema declares it; the handler's code implies it
+MAY_BE_REQUIRED = "x-driftlint-may-be-required"  # a test for the field could not be followed
 
 
 class EditableFile(Protocol):
@@ -48,6 +49,14 @@ class AppCode(Protocol):
     @property
     def hidden(self) -> Collection[str]:
         """The operations that it serves and leaves out of its document."""
+
+    @property
+    def unparsed(self) -> Mapping[str, str]:
+        """The files that it imports and that do not parse, each with its error."""
+
+    @property
+    def declares_requests(self) -> bool:
+        """Whether a schema in the code describes the request of at least one operation."""
 
     def locate(self, clause: Clause) -> Location:
         """Return the code that a clause of the document, or one of code offsets, stands for."""

@@ -7,6 +7,7 @@ from driftlint.core.field_path import Every, FieldPath
 from driftlint.core.places import Site
 from driftlint.spec.contract import Contract
 from driftlint.spec.field import Branch, Field
+from driftlint.spec.lowered import MAY_BE_REQUIRED
 from driftlint.spec.merged import MergedSchema
 
 # Unions inside unions multiply the fields at a site, which soon differ only in their `branch`.
@@ -31,6 +32,13 @@ def fields_along(contract: Contract, site: Site) -> list[Field]:
                 pending += _children_toward(field, site)
                 pending += _map_values(field)
     return list(reversed(found))
+
+
+def may_be_required(contract: Contract, site: Site) -> bool:
+    """Whether an app tests for the field at a site in a way that could not be followed."""
+    fields = fields_along(contract, site) if contract.is_lowered else ()
+    parts = (part for field in fields if field.site == site for part in field.schema.parts)
+    return any(part.node.has(MAY_BE_REQUIRED) for part in parts)
 
 
 def field_in_branch(contract: Contract, site: Site, branch: Branch) -> Field | None:

@@ -15,6 +15,7 @@ from driftlint.core.values import UNSTATED, Json, distinct
 from driftlint.core.wording import counted, listed_values, quoted
 from driftlint.findings import new_finding, values_by_origin
 from driftlint.spec import Contract
+from driftlint.spec.lowered import INFERRED
 
 _PART_SUBJECTS = {None: "the operation", "body": "the request body", "response": "the response"}
 _MOST_PHRASES = 4
@@ -67,7 +68,8 @@ def unversioned_change(
     """Yield a finding if there are breaking changes and `info.version` has stayed the same."""
     before, after = (contract.root.get("info").get("version") for contract in (old, new))
     breaks = sum(finding.rule == "breaking-change" for finding in findings)
-    if breaks and after.value is not None and str(before.value) == str(after.value):
+    is_stated = not any(each.root.get("info").has(INFERRED) for each in (old, new))
+    if breaks and is_stated and after.value is not None and str(before.value) == str(after.value):
         despite = counted(breaks, "breaking change")
         yield new_finding(
             "unversioned-change",

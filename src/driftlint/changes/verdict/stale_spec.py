@@ -31,6 +31,9 @@ def stale_spec(committed: Contract, code: Contract) -> Iterator[Finding]:
         is_real = change.operation in operations and is_known(change, committed, code)
         if is_real and _is_about_data(change) and _is_stated(change, code):
             by_place[change.place, change.subject].append(change)
+    advice = f"generate the spec again, or start from `driftlint export {code.file}`"
+    if code.source and not code.source.declares_requests:  # so nothing generates the spec
+        advice = f"edit {committed.file}, so that it says what the code does"
     for changes in by_place.values():
         first = changes[0]
         at = code.locate(first.clause).source
@@ -42,7 +45,7 @@ def stale_spec(committed: Contract, code: Contract) -> Iterator[Finding]:
             clause,
             f"{committed.file} is behind the code, where ",
             evidence=(Evidence("spec", at, f"the code says so at {at}"),),
-            advice=f"generate the spec again, or start from `driftlint export {code.file}`",
+            advice=advice,
         )
 
 

@@ -17,6 +17,7 @@ from driftlint.source.frameworks.interface import (
     path_input,
 )
 from driftlint.source.frameworks.request_object import RequestObject
+from driftlint.source.libraries.responses import with_status
 from driftlint.source.python.containers import Seq, entries_of
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.library import LIBRARY, function, register
@@ -95,13 +96,15 @@ def _re_path(run: Interpreter, arguments: Arguments) -> Any:
     )
 
 
-@function(
-    *("django.include", "django.csrf_exempt", "django.JsonResponse", "rest_framework.Response"),
-    "rest_framework.format_suffix_patterns",
-)
+@function("django.include", "django.csrf_exempt", "rest_framework.format_suffix_patterns")
 def _unwrap_first(run: Interpreter, arguments: Arguments) -> Any:
     first = arguments.get(0, "data")
     return first.items.values[0] if isinstance(first, Seq) and first.kind == "tuple" else first
+
+
+@function("django.JsonResponse", "rest_framework.Response")
+def _response(run: Interpreter, arguments: Arguments) -> Any:
+    return with_status(run, _unwrap_first(run, arguments), arguments.get(1, "status"))
 
 
 class ViewSetRouter(Value):

@@ -18,6 +18,7 @@ from driftlint.source.frameworks.interface import (
     methods_in,
     namespace,
 )
+from driftlint.source.libraries.responses import with_status
 from driftlint.source.python.containers import DictEntries, DictValue, entries_of, unwrap_enum
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.library import LIBRARY, function, register
@@ -90,6 +91,7 @@ class ApiRouter(App):
     """A `FastAPI` or `APIRouter` object, with the handlers and routers added to it."""
 
     framework = "FastAPI"
+    default_version = "0.1.0"
 
     def __init__(self, run: Interpreter, arguments: Arguments, *, is_root: bool) -> None:
         super().__init__(run, arguments, is_root=is_root)
@@ -182,7 +184,7 @@ class RouterSubclass(Instance):
 
 @function("fastapi.JSONResponse", "starlette.JSONResponse", "fastapi.ORJSONResponse")
 def _json_response(run: Interpreter, arguments: Arguments) -> Any:
-    return arguments.get(0, "content")
+    return with_status(run, arguments.get(0, "content"), arguments.get(1, "status_code"))
 
 
 def _endpoint(

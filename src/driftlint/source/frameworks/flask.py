@@ -256,8 +256,8 @@ class RequestParser(Value):
         if not (isinstance(sent, RequestValue) and sent.read):
             return Unknown()
         place: CodePlace = arguments.place or run.place
-        sent.read.place, sent.read.is_tested = place, True
-        sent.read.is_enforced = arguments.named.get("required") is True
+        sent.read.place, sent.read.is_settled = place, True
+        sent.read.is_required = arguments.named.get("required") is True
         if isinstance(choices := arguments.named.get("choices"), Seq):
             sent.read.choices = choices
         return cast(run, sent, arguments.named.get("type", "str"))

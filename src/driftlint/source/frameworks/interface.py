@@ -58,6 +58,7 @@ class App(Value):
     """The base of a framework's application object, which also keeps attributes set on it."""
 
     framework = ""
+    default_version: str | None = None  # what the framework publishes if the app states none
 
     def __init__(self, run: Interpreter, arguments: Arguments, *, is_root: bool = True) -> None:
         self.place, self.arguments = run.place, arguments

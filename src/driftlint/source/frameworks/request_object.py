@@ -68,4 +68,4 @@ class UploadedFiles(Value):
     def _upload(self, sent: Any) -> Any:
         if isinstance(sent, RequestValue) and sent.read:
             sent.read.is_file = True
-        return unknown(sent)
+        return None if sent is None else unknown(sent)

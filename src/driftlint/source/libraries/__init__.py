@@ -10,4 +10,4 @@ from driftlint.source.libraries import (  # noqa: F401
     pandas,
 )
 
-__all__ = ["artifacts", "builtins", "files", "predictions"]
+__all__ = ["artifacts", "builtins", "files", "predictions", "responses"]

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from driftlint.source.python.conditions import BranchTest, Length, filtered
 from driftlint.source.python.containers import (
     MAX_ITEMS,
     DictEntries,
@@ -31,7 +32,7 @@ from driftlint.source.python.objects import (
     Super,
     short_name,
 )
-from driftlint.source.python.operators import BranchTest
+from driftlint.source.python.operators import is_subset, select
 from driftlint.source.python.state import PathEnds
 from driftlint.source.python.values import (
     ABSENT,
@@ -69,14 +70,21 @@ def cast(run: Interpreter, value: Any, to: Any) -> Any:
     return value if is_constant(value) and not kind else unknown(value)
 
 
+def _convert(name: str, run: Interpreter, arguments: Arguments) -> Any:
+    # Elsewhere a None may be a placeholder for what is set later.
+    if run.is_refusal and name in ("int", "float") and arguments.get(0, default=0) is None:
+        run.fail()
+    return cast(run, arguments.get(0), External(f"builtins.{name}"))
+
+
 for _name in _SCALARS:
-    LIBRARY.functions[f"builtins.{_name}"] = partial(
-        lambda to, run, arguments: cast(run, arguments.get(0), to), External(f"builtins.{_name}")
-    )
+    LIBRARY.functions[f"builtins.{_name}"] = partial(_convert, _name)
 
 
 def _collect(kind: str, run: Interpreter, arguments: Arguments) -> Any:
     source = arguments.get(0)
+    if hasattr(source, "as_keys") and (keys := source.as_keys(kind)):
+        return keys
     items = run.elements(source) if arguments.positional else Items()
     result = Seq(run, items, kind)
     result.place = source.place if isinstance(source, Seq) else result.place
@@ -85,6 +93,13 @@ def _collect(kind: str, run: Interpreter, arguments: Arguments) -> Any:
 
 for _name, _kind in {"list": "list", "tuple": "tuple", "set": "set", "frozenset": "set"}.items():
     LIBRARY.functions[f"builtins.{_name}"] = partial(_collect, _kind)
+
+
+LIBRARY.methods |= {
+    "list.issubset": lambda run, own, arguments: is_subset(run, own, arguments.get(0)),
+    "list.difference": lambda run, own, given: select(run, own, given.get(0), is_inside=False),
+    "list.intersection": lambda run, own, given: select(run, own, given.get(0), is_inside=True),
+}
 
 
 @function("builtins.dict", "collections.OrderedDict")
@@ -108,7 +123,9 @@ def _len(run: Interpreter, arguments: Arguments) -> Any:
     if hasattr(value, "length"):
         return value.length
     is_counted = isinstance(value, Seq | DictValue | Class | str) and run.elements(value).is_exact
-    return len(run.elements(value).values) if is_counted else unknown(value)
+    if is_counted and not (isinstance(value, DictValue) and value.entries.optional):
+        return len(run.elements(value).values)
+    return Length(value) if isinstance(value, Seq | DictValue) else unknown(value)
 
 
 @function("builtins.range")
@@ -128,7 +145,7 @@ def _pairs(run: Interpreter, lists: Sequence[Items]) -> Seq:
     count = min((len(each.values) for each in lists if each.is_exact), default=1)
     rows = (Seq(run, Items(tuple(column[n] for column in columns)), "tuple") for n in range(count))
     kind = UnorderedItems if any(isinstance(each, UnorderedItems) for each in lists) else Items
-    return Seq(run, kind(tuple(rows), is_exact))
+    return Seq(run, kind(tuple(rows), is_exact, all(each.is_nonempty for each in lists)))
 
 
 @function("builtins.zip")
@@ -150,6 +167,13 @@ def _map(run: Interpreter, arguments: Arguments) -> Any:
     items = run.elements(arguments.get(1))
     values = tuple(run.call(arguments.get(0), Arguments([value])) for value in items.values)
     return Seq(run, replace(items, values=values))
+
+
+@function("builtins.filter")
+def _filter(run: Interpreter, arguments: Arguments) -> Any:
+    test, items = arguments.get(0), run.elements(arguments.get(1))
+    tests = [each if test is None else run.call(test, Arguments([each])) for each in items.values]
+    return Seq(run, filtered(run, items, tests))
 
 
 def _ordered(run: Interpreter, arguments: Arguments) -> list[Any] | None:
@@ -175,7 +199,8 @@ def _natural_key(name: str | None) -> str | None:
 @function("builtins.sorted")
 def _sorted(run: Interpreter, arguments: Arguments) -> Any:
     if (values := _ordered(run, arguments)) is None:
-        return Seq(run, Items(run.elements(arguments.get(0)).values, is_exact=False))
+        items = run.elements(arguments.get(0))
+        return Seq(run, Items(items.values, False, items.is_nonempty, items.filters))
     return Seq(run, Items(tuple(values)))
 
 
@@ -203,7 +228,7 @@ def _next(run: Interpreter, arguments: Arguments) -> Any:
     items = run.elements(arguments.get(0))
     if items.is_exact:
         return items.values[0] if items.values else arguments.get(1, default=Unknown())
-    return join([*items.values, *arguments.positional[1:]])
+    return join([*items.values, *(() if items.has_one else arguments.positional[1:])])
 
 
 def _any_or_all(short_circuit: bool, run: Interpreter, arguments: Arguments) -> Any:
@@ -350,6 +375,10 @@ def _call_first(run: Interpreter, arguments: Arguments) -> Any:
 LIBRARY.methods["object.run_in_executor"] = lambda run, _, arguments: _call_first(
     run, replace(arguments, positional=arguments.positional[1:])
 )
+
+
+# A validator of another package may refuse or fill in what it is given.
+LIBRARY.methods["object.validate"] = lambda run, _, arguments: Unknown().call(run, arguments)
 
 
 @function("threading.Thread")

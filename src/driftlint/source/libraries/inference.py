@@ -11,7 +11,12 @@ from driftlint.core.model import Conflict, Stage
 from driftlint.core.serving import Handling, ModelCall
 from driftlint.source.libraries.artifacts import Artifact, models_of
 from driftlint.source.libraries.frames import Frame
-from driftlint.source.libraries.predictions import SCORING_METHODS, decode_labels, prediction
+from driftlint.source.libraries.predictions import (
+    SCORING_METHODS,
+    decode_labels,
+    prediction,
+    session_outputs,
+)
 from driftlint.source.libraries.rows import (
     ModelArgument,
     align_inputs,
@@ -52,6 +57,7 @@ def call_model(
     sites = sites_in(value)
     if not trace_of(run).operation:
         return unknown(value)
+    trace_of(run).calls_model = True
     artifact.operations.add(trace_of(run).operation)
     artifact.is_called |= bool(sites) or not artifact.problem
     row = row_of(run, value, is_column=stage is not None and stage.role == "label encoder")
@@ -70,6 +76,9 @@ def call_model(
     cells = _record(run, artifact.source, str(artifact.place), stage, row)
     if method == "transform":
         return _transformed(run, stage, cells, value)
+    if method == "run" and stage.model.format == "onnx":
+        names = arguments.get(0, "output_names")
+        return session_outputs(run, artifact, stage.model, names, unknown(value))
     return prediction(artifact, stage.model, method, unknown(value))
 
 

@@ -75,9 +75,9 @@ class LoadedObject(Value):
                 return self._named_after(run, computed, arguments.values[0])
         elif name == "feature_name":
             computed = self._computed_attribute("feature_names")
-        elif name == "get_inputs" and self.stage:
-            inputs = self.stage.model.inputs
-            return Seq(run, Items(tuple(StubObject({"name": each.name}) for each in inputs)))
+        elif name in ("get_inputs", "get_outputs") and self.stage:
+            tensors = self.stage.model.inputs if name == "get_inputs" else self.stage.model.outputs
+            return Seq(run, Items(tuple(StubObject({"name": each.name}) for each in tensors)))
         return from_file(run, computed, self.artifact) if computed else unknown(*arguments.values)
 
     def call(self, run: Interpreter, arguments: Arguments) -> Any:

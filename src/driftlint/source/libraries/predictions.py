@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from driftlint.core.model import Conflict, Model, Stage, ValueSet
+from driftlint.core.model import Conflict, Model, Stage, ValueSet, Variable
+from driftlint.core.values import json_type
 from driftlint.source.libraries.artifacts import Artifact, models_of
 from driftlint.source.libraries.frames import Frame
 from driftlint.source.python.containers import Seq, Slice, read_unknown_key
@@ -28,7 +29,7 @@ SCORING_METHODS = ("predict_proba", "predict_log_proba", "decision_function", "_
 _KEEP_PREDICTION = frozenset(
     (
         *("tolist", "item", "ravel", "flatten", "squeeze", "reshape", "astype", "numpy", "cpu"),
-        *("detach", "softmax", "copy"),
+        *("detach", "softmax", "copy", "decode"),
     )
 )
 
@@ -74,20 +75,26 @@ class ModelOutput(Value):
     def select_from(self, run: Interpreter, table: Mapping[Any, Any], default: Any) -> Any:
         """Return the class name that a list or a dict holds for this output."""
         names = list(table.values())
+        if isinstance(default, ModelOutput):  # the labels that the table lacks are passed on
+            trace_of(run).compared_labels += table
         is_numbered = all(type(key) is int or str(key).isdecimal() for key in table)
         if is_numbered and default is ABSENT and all(isinstance(each, str) for each in names):
             is_stored = isinstance(names[0], StoredText)
             if is_stored or len(names) < (self.count or 0):
-                self.expect_classes(run, len(names), getattr(names[0], "source", str(run.place)))
+                self.expect_classes(run, len(names), getattr(names[0], "source", ""))
         return read_unknown_key([*names, *([] if default is ABSENT else [default])], self)
 
     def expect_classes(self, run: Interpreter, count: int, source: str) -> None:
-        """Record a conflict if `source` names a number of classes other than the model's."""
+        """Record a conflict if `source` names a number of classes other than the model's.
+
+        `source` is a file, or empty if the names are written in the code.
+        """
         values = self.labels.values if self.labels else ()
         is_numbered = values == tuple(range(len(values)))
         is_number = self.kind == "position" or (self.kind == "label" and is_numbered)
         if is_number and self.count not in (None, 1, count) and not self.artifact.stand_in:
-            conflict = Conflict("class count", self.artifact.source, self.count, source, count)
+            sides = self.artifact.source, self.count, source or str(run.place), count
+            conflict = Conflict("class count", *sides, is_in_code=not source)
             models_of(run).conflicts.append((conflict, run.place.clause))
 
     def joined(self, other: Any) -> Any:
@@ -122,6 +129,32 @@ def prediction(artifact: Artifact, model: Model, method: str, row: Any) -> Model
     if method in SCORING_METHODS or labels is None:
         return ModelOutput("scores", artifact, labels, count, row)
     return ModelOutput("label", artifact, labels, count, row)
+
+
+def session_outputs(
+    run: Interpreter, artifact: Artifact, model: Model, names: Any, row: Any
+) -> Any:
+    """Return the list that an ONNX session gives for some output names, or else for all.
+
+    Scores stand for a list of themselves too.
+    """
+    scores, outputs = prediction(artifact, model, "run", row), {e.name: e for e in model.outputs}
+    wanted = Items(tuple(outputs)) if run.truth(names) is False else run.elements(names)
+    if not (wanted.is_exact and all(each in outputs for each in wanted.values)):
+        return scores
+    held = tuple(_held_by(outputs[each], model, scores) for each in wanted.values)
+    return scores if all(each is scores for each in held) else Seq(run, Items(held))
+
+
+def _held_by(output: Variable, model: Model, scores: ModelOutput) -> ModelOutput:
+    """Return the labels if an output holds them, and else the scores."""
+    is_sole = [each.type for each in model.outputs].count(output.type) == 1
+    for labels in model.labels:
+        is_its = labels.output == output.name if labels.output else is_sole
+        if is_its and json_type(labels.classes.values[0]) == output.type != "number":
+            classes = labels.classes
+            return replace(scores, kind="label", labels=classes, count=len(classes.values))
+    return scores
 
 
 def decode_labels(run: Interpreter, artifact: Artifact, stage: Stage | None, value: Any) -> Any:

@@ -1,6 +1,7 @@
 """The abstract interpreter for Python itself. What it cannot follow becomes `Unknown`."""
 
 __all__ = [
+    "conditions",
     "containers",
     "expressions",
     "interpreter",

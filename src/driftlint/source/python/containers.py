@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from driftlint.source.python.conditions import negated
 from driftlint.source.python.state import PathEnds
 from driftlint.source.python.values import (
     ABSENT,
@@ -77,14 +78,17 @@ class Seq(Value):
             items = Items((unknown(*items.values),), is_exact=False)
         if self.kind == "set":
             keyed = {(v,) if is_constant(v) else id(v): v for v in items.values}
-            items = Items(tuple(keyed.values()), items.is_exact)
+            items = Items(tuple(keyed.values()), items.is_exact, items.has_one, items.filters)
         run.state.write(self._slots, "items", items)
 
     def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
         first = arguments.get(0)
         if name in ("append", "add", "extend", "update"):
             more = Items((first,)) if name in ("append", "add") else run.elements(first)
-            self.store(run, self.items + more + Items((), self._created_at >= run.repeating_since))
+            if self._created_at < run.repeating_since:
+                is_certain = more.is_nonempty and self._created_at >= run.skippable_since
+                more = Items(more.values, False, is_certain)
+            self.store(run, self.items + more)
             return None
         if name in ("copy", "tolist", "to_list", "astype", "keys", "unique"):
             return self.like(run, self.items)
@@ -129,7 +133,7 @@ class Seq(Value):
 
     def elements(self, run: Interpreter) -> Items:
         if self.kind == "set" and len(self.items.values) > 1:
-            return UnorderedItems(self.items.values, self.items.is_exact)
+            return UnorderedItems(**vars(self.items))
         return self.items
 
     def contains(self, run: Interpreter, member: Any) -> Any:
@@ -148,10 +152,12 @@ class Seq(Value):
         if isinstance(other, Seq) and self.constants is not None and other.constants is not None:
             kind = set if self.kind == "set" else tuple
             return kind(self.constants) == kind(other.constants)
+        if isinstance(other, Seq) and other.constants == ():
+            return negated(run, self)
         return unknown(self, other)
 
     def truth(self, run: Interpreter) -> bool | None:
-        return bool(self.items.values) if self.items.is_exact else None
+        return self.items.is_nonempty or (False if self.items.is_exact else None)
 
     def is_none(self, run: Interpreter) -> bool:
         return False
@@ -161,7 +167,7 @@ class Seq(Value):
             self.store(run, Items((unknown(self),), is_exact=False))
 
     def parts(self) -> Iterable[Any]:
-        return self.items.values
+        return (*self.items.values, *self.items.filters)
 
     def _index(self, run: Interpreter, member: Any) -> Any:
         constants, member = self.constants, unwrap_enum(member)
@@ -316,7 +322,8 @@ class DictValue(Value):
                 return key.select_from(run, entries.members, default)
             return read_unknown_key([*entries.members.values(), *{default} - {ABSENT}], key)
         if entries.rest is not ABSENT:
-            return run.call_method(entries.rest, "get", Arguments([key]))
+            fallback = [] if default is ABSENT else [default]
+            return run.call_method(entries.rest, "get", Arguments([key, *fallback]))
         is_filler = isinstance(key, StoredText) and is_constant(default)
         return FillValue() if is_filler and any(self._sites()) else default
 
@@ -392,7 +399,10 @@ class DictValue(Value):
         return False if entries.rest is ABSENT else run.contains(entries.rest, member)
 
     def truth(self, run: Interpreter) -> bool | None:
-        return bool(self.entries.members) or (False if self.entries.is_exact else None)
+        entries = self.entries
+        if entries.members:
+            return not entries.optional.issuperset(entries.members) or None
+        return False if entries.is_exact else None
 
     def is_none(self, run: Interpreter) -> bool:
         return False

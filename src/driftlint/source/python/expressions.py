@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from driftlint.source.python.conditions import BranchTest, negated
 from driftlint.source.python.containers import (
     DictEntries,
     DictValue,
@@ -17,7 +19,8 @@ from driftlint.source.python.containers import (
     unwrap_enum,
 )
 from driftlint.source.python.objects import External, Function, NameScope
-from driftlint.source.python.operators import BranchTest, binary, comparison, negated
+from driftlint.source.python.operators import binary, comparison
+from driftlint.source.python.state import PathEnds
 from driftlint.source.python.values import (
     ABSENT,
     Arguments,
@@ -93,9 +96,14 @@ def _call(run: Interpreter, node: ast.Call) -> Any:
 
 def _boolean(run: Interpreter, node: ast.BoolOp) -> Any:
     short_circuit = isinstance(node.op, ast.Or)
-    open_values = []
+    open_values: list[Any] = []
     for operand in node.values:
-        value = run.evaluate(operand)
+        try:
+            value = run.evaluate(operand)
+        except PathEnds:
+            if not open_values:
+                raise
+            break  # only the runs that stopped at an earlier operand go on
         truth = run.truth(value)
         if truth is not (not short_circuit) or operand is node.values[-1]:
             open_values.append(value)
@@ -170,15 +178,18 @@ def _comprehension(
 ) -> Any:
     result: Any = DictValue(run, DictEntries())
     collected: list[Any] = []
+    certain: list[Any] = []  # the items or keys that every run has
+    filters: list[Any] = []
     is_exact = True
 
-    def visit(level: int) -> None:
+    def visit(level: int, is_certain: bool) -> None:
         nonlocal is_exact
         if level == len(node.generators):
             if isinstance(node, ast.DictComp):
-                result.set_item(run, run.evaluate(node.key), run.evaluate(node.value))
+                result.set_item(run, made := run.evaluate(node.key), run.evaluate(node.value))
             else:
-                collected.append(run.evaluate(node.elt))
+                collected.append(made := run.evaluate(node.elt))
+            certain.extend([made] * is_certain)
             return
         loop = node.generators[level]
         items = run.elements(run.evaluate(loop.iter))
@@ -186,25 +197,30 @@ def _comprehension(
         unordered.append(isinstance(items, UnorderedItems))
         for value in items.values:
             run.assign(loop.target, value)
-            truths = []
-            for test in loop.ifs:
-                truths.append(run.truth(run.evaluate(test)))
-                if truths[-1] is False:
+            open_tests = []
+            for test in map(run.evaluate, loop.ifs):
+                if (truth := run.truth(test)) is False:
                     break
+                open_tests += [] if truth else [test]
             else:
-                is_exact = is_exact and None not in truths
-                visit(level + 1)
+                is_exact = is_exact and not open_tests
+                filters.extend(open_tests)
+                is_reached = is_certain and items.are_all_met and not open_tests
+                with nullcontext() if is_reached else suppress(PathEnds):
+                    visit(level + 1, is_reached)
 
     unordered: list[bool] = []
     with run.inside(NameScope(run.scope.module, run.scope, owner=run.scope.owner)):
-        visit(0)
+        visit(0, True)
     if isinstance(node, ast.DictComp):
         if not is_exact or any(unordered):
             optional = frozenset(() if is_exact else result.entries.members)
+            optional -= set(filter(is_constant, certain))
             result.store(run, replace(result.entries, is_ordered=False, optional=optional))
         return result
     kind = "set" if isinstance(node, ast.SetComp) else "list"
-    return Seq(run, (UnorderedItems if any(unordered) else Items)(tuple(collected), is_exact), kind)
+    content = tuple(collected), is_exact, bool(certain), tuple(filters)
+    return Seq(run, (UnorderedItems if any(unordered) else Items)(*content), kind)
 
 
 def _named(run: Interpreter, node: ast.NamedExpr) -> Any:

@@ -60,6 +60,15 @@ class CallFrame:
     loops: list[tuple[MergePoint, MergePoint]] = field(default_factory=list)  # break, continue
 
 
+def _unpacked(targets: Sequence[ast.expr], values: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Return the values with one unknown in place of those that a starred target takes."""
+    for start, target in enumerate(targets):
+        end = len(values) - (len(targets) - start - 1)
+        if isinstance(target, ast.Starred) and start <= end:
+            return *values[:start], unknown(*values[start:end]), *values[end:]
+    return values
+
+
 class Interpreter:
     """Evaluates the code of one app on abstract values, taking every branch that may run."""
 
@@ -74,8 +83,12 @@ class Interpreter:
         self.forks = 0  # the unknown conditions that the current path lies under
         self.failures = self.raises = 0  # the failed loads and the `raise`s met so far
         self.repeating_since = 0  # the step at which a loop of unknown length began
+        self.skippable_since = 0  # the step at which a loop that may not run at all began
         self.is_unordered = False  # a loop around the current path has no known order
         self.on_enforced: Callable[[Sequence[Any]], None] = lambda _: None
+        self.on_undecided: Callable[[ast.If, Any], None] = lambda *_: None  # a refusing condition
+        # Set while only the paths that serve a request are wanted. It tells a result that does not.
+        self.is_refusal: Callable[[Any], bool] | None = None
         self.adapter_state: dict[type, Any] = {}  # what library adapters keep for one app
         self._node: ast.AST = ast.Pass(lineno=1, col_offset=0)
 
@@ -110,6 +123,8 @@ class Interpreter:
         try:
             return action()
         except PathEnds:
+            if self.is_refusal:
+                raise
             return Unknown()
         except (StepLimitExceeded, RecursionError):
             self.gaps[f"{what} is too long or too deeply nested to follow"] = None
@@ -143,12 +158,14 @@ class Interpreter:
         self.frames.append(CallFrame(self.state.merge_point()))
         around = self.forks, self.repeating_since, self.is_unordered, self.handlers
         self.forks, self.repeating_since, self.is_unordered, self.handlers = 0, 0, False, []
+        is_refusal, self.is_refusal = self.is_refusal, None
         try:
             with self.inside(module.scope):
                 for node in module.file.tree.body:
                     self.isolate(partial(self.execute, [node]), str(CodePlace(module.file, node)))
         finally:
             self.forks, self.repeating_since, self.is_unordered, self.handlers = around
+            self.is_refusal = is_refusal
             self.frames.pop()
 
     @contextmanager
@@ -231,7 +248,7 @@ class Interpreter:
             self.assign(target.value, unknown(value))
         elif isinstance(target, ast.Tuple | ast.List):
             lists = [self.elements(each) for each in options_of(value) if each is not None]
-            rows = [each.values for each in lists if each.is_exact]
+            rows = [_unpacked(target.elts, each.values) for each in lists if each.is_exact]
             rows = [row for row in rows if len(row) == len(target.elts)]
             for position, each in enumerate(target.elts):
                 found = [row[position] for row in rows]
@@ -307,8 +324,15 @@ class Interpreter:
 
     def follow_return(self, result: Any) -> NoReturn:
         """Record the result of a `return`, and end the current path."""
+        if self.is_refusal and self.depth == 1 and self.is_refusal(result):
+            raise PathEnds
         self.frame.results.append(result)
         self.state.arrive(self.frame.returned)
+        raise PathEnds
+
+    def fail(self) -> NoReturn:
+        """End the current path with an exception, which the `try`s around it may catch."""
+        self.failures += 1
         raise PathEnds
 
     def elements(self, value: Any) -> Items:
@@ -364,7 +388,8 @@ class Interpreter:
             if name in named or not arguments.spread:
                 variables[name] = named.pop(name, function.defaults.get(name, Unknown()))
             else:
-                variables[name] = self.call_method(arguments.spread[-1], "get", Arguments([name]))
+                lookup = Arguments([name, function.defaults.get(name)])
+                variables[name] = self.call_method(arguments.spread[-1], "get", lookup)
         rest = arguments.spread[-1] if arguments.spread else ABSENT
         if written.vararg:
             more = Items(

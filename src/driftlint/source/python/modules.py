@@ -22,6 +22,7 @@ class Modules:
         self._run, self._project = run, run.project
         self.entry = entry
         self.loaded: dict[str, Module] = {}
+        self.unparsed: dict[str, str] = {}  # the error of each file that does not parse
         self._loading: list[Module] = []
         self._packages = run.library.packages
         folders = [str(folder) for folder in PurePosixPath(entry).parents]
@@ -41,7 +42,7 @@ class Modules:
         try:
             file = self._project.source(path) if path.endswith(".py") else None
         except UnusableInput as error:
-            self._run.gaps[str(error)] = None
+            self._run.gaps[str(error)], self.unparsed[path] = None, str(error)
             return None
         module = self.loaded[path] = Module(path, file)
         if file:

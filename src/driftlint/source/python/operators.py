@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 import operator
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from driftlint.source.python.conditions import BranchTest, Length, filtered, negated
 from driftlint.source.python.containers import MAX_ITEMS, DictValue, Seq, entries_of, unwrap_enum
 from driftlint.source.python.objects import Class, External, ExternalObject, GenericType
 from driftlint.source.python.values import (
@@ -19,7 +19,6 @@ from driftlint.source.python.values import (
     Items,
     StoredText,
     Template,
-    Value,
     is_constant,
     join,
     text_of,
@@ -57,26 +56,6 @@ _TEXT_METHODS = frozenset(
         *("startswith", "endswith", "removeprefix", "removesuffix", "isdigit", "isupper"),
     )
 )
-
-
-@dataclass(frozen=True, eq=False)
-class BranchTest(Value):
-    """An unknown truth value, with the tests that have passed if it is true, and if it is false."""
-
-    subjects: tuple[Any, ...]
-    if_true: tuple[Any, ...] = ()
-    if_false: tuple[Any, ...] = ()
-    is_scalar = True
-
-    def parts(self) -> Iterable[Any]:
-        return self.subjects
-
-
-def negated(run: Interpreter, value: Any) -> Any:
-    """Return the value of `not value`."""
-    if (truth := run.truth(value)) is not None:
-        return not truth
-    return BranchTest((value,), getattr(value, "if_false", ()), getattr(value, "if_true", ()))
 
 
 def binary(run: Interpreter, kind: type, left: Any, right: Any) -> Any:
@@ -117,13 +96,39 @@ def comparison(run: Interpreter, kind: type, left: Any, right: Any) -> Any:
         left, right = unwrap_enum(left), unwrap_enum(right)
         if is_constant(left) and is_constant(right):
             return _ORDERINGS[kind](left, right)
-        return unknown(left, right)
+        return _ordered(run, kind, left, right)
     elif right is None:
         is_none = run.is_none(left)
-        result = unknown(left) if is_none is None else is_none
+        result = BranchTest((left,)) if is_none is None else is_none
     else:
         result = run.equals(left, right)
     return negated(run, result) if kind in (ast.NotIn, ast.NotEq, ast.IsNot) else result
+
+
+def is_subset(run: Interpreter, names: Any, container: Any) -> Any:
+    """Return the value of `set(names) <= container`."""
+    return negated(run, select(run, names, container, is_inside=False))
+
+
+def select(run: Interpreter, names: Any, container: Any, *, is_inside: bool) -> Seq:
+    """Return the set of the names that are in a container, or of those that are not."""
+    items = run.elements(names)
+    tests = [run.contains(container, each) for each in items.values]
+    tests = tests if is_inside else [negated(run, each) for each in tests]
+    return Seq(run, filtered(run, items, tests), "set")
+
+
+def _ordered(run: Interpreter, kind: type, left: Any, right: Any) -> Any:
+    """Return the value of `<` or the like, for a subset or a length that is compared with zero."""
+    small, large = (left, right) if kind in (ast.Lt, ast.LtE) else (right, left)
+    is_strict = kind in (ast.Lt, ast.Gt)
+    if isinstance(small, Seq) and small.kind == "set" and not is_strict:
+        return is_subset(run, small, large)
+    if isinstance(large, Length) and small == (0 if is_strict else 1):
+        return negated(run, negated(run, large.of))
+    if isinstance(small, Length) and large == (1 if is_strict else 0):
+        return negated(run, small.of)
+    return unknown(left, right)
 
 
 def text_method(run: Interpreter, text: str, name: str, arguments: Arguments) -> Any:

@@ -58,7 +58,16 @@ def _if(run: Interpreter, node: ast.If) -> None:
     for passed, other in (("if_false", node.body), ("if_true", node.orelse)):
         if (tests := getattr(test, passed, ())) and _refuses(other):
             run.on_enforced(tests)
-    run.fork([partial(run.execute, node.body), partial(run.execute, node.orelse)], test)
+    if run.is_refusal and (_refuses(node.body) or _refuses(node.orelse)):
+        run.on_undecided(node, test)
+    # Every request that is served meets the `elif` after a refusal.
+    is_chain = [type(each) for each in node.orelse] == [ast.If]
+    is_chain = (
+        is_chain and isinstance(node.body[-1], ast.Return | ast.Raise) and _refuses(node.body)
+    )
+    otherwise, afterwards = ([], node.orelse) if is_chain else (node.orelse, [])
+    run.fork([partial(run.execute, node.body), partial(run.execute, otherwise)], test)
+    run.execute(afterwards)
 
 
 def _refuses(block: Sequence[ast.stmt]) -> bool:
@@ -78,9 +87,11 @@ def _assert(run: Interpreter, node: ast.Assert) -> None:
 
 def _match(run: Interpreter, node: ast.Match) -> None:
     subject = run.evaluate(node.subject)
-    for capture in (each for case in node.cases for each in ast.walk(case.pattern)):
-        if name := getattr(capture, "name", None):
+    for pattern in (each for case in node.cases for each in ast.walk(case.pattern)):
+        if name := getattr(pattern, "name", None):
             run.assign_name(name, unknown(subject))
+        elif isinstance(pattern, ast.MatchValue):
+            run.equals(subject, run.evaluate(pattern.value))
     blocks = [*(case.body for case in node.cases), []]
     run.fork([partial(run.execute, block) for block in blocks], unknown(subject))
 
@@ -89,7 +100,9 @@ def _loop(run: Interpreter, node: ast.For | ast.AsyncFor | ast.While) -> None:
     is_while = isinstance(node, ast.While)
     source = run.evaluate(node.test if isinstance(node, ast.While) else node.iter)
     items = Items((Unknown(),), is_exact=False) if is_while else run.elements(source)
-    done, before = run.state.merge_point(), (run.repeating_since, run.is_unordered)
+    done = run.state.merge_point()
+    before = run.repeating_since, run.skippable_since, run.is_unordered
+    run.skippable_since = run.skippable_since if items.are_all_met else run.steps
     run.repeating_since = run.repeating_since if items.is_exact else run.steps
     run.is_unordered |= isinstance(items, UnorderedItems) or not items.is_exact
     try:
@@ -104,7 +117,7 @@ def _loop(run: Interpreter, node: ast.For | ast.AsyncFor | ast.While) -> None:
                     run.state.arrive(iteration)
             finally:
                 run.frame.loops.pop()
-            if not items.is_exact and not iteration.ends:
+            if not items.are_all_met and not iteration.ends:
                 iteration.ends.append({})  # the loop may not run at all
             run.state.merge(iteration, join)
         run.execute(node.orelse)
@@ -114,7 +127,7 @@ def _loop(run: Interpreter, node: ast.For | ast.AsyncFor | ast.While) -> None:
     except PathEnds:
         pass
     finally:
-        run.repeating_since, run.is_unordered = before
+        run.repeating_since, run.skippable_since, run.is_unordered = before
     run.state.merge(done, join)
 
 
@@ -148,7 +161,7 @@ def _try(run: Interpreter, node: ast.Try) -> None:
     for handler in node.handlers:
         # What the outermost function returns is a response, whichever way it is reached.
         responds = run.depth == 1 and any(isinstance(e, ast.Return) for e in ast.walk(handler))
-        if has_failed or responds:
+        if has_failed or (responds and not run.is_refusal):
             run.state.rewind(after)
             with suppress(PathEnds), run.conditionally():
                 if handler.name:

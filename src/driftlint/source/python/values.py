@@ -53,9 +53,22 @@ class Items:
 
     values: tuple[Any, ...] = ()
     is_exact: bool = True
+    has_one: bool = False  # though it is not exact, it is known to have an item
+    filters: tuple[Any, ...] = ()  # the unknown tests that decide which of the values it has
+
+    @property
+    def is_nonempty(self) -> bool:
+        """Whether it is certain to have an item."""
+        return bool(self.values) and (self.is_exact or self.has_one)
+
+    @property
+    def are_all_met(self) -> bool:
+        """Whether a loop is certain to meet each value. Of several samples, it may miss any."""
+        return self.is_exact or (self.has_one and len(self.values) == 1)
 
     def __add__(self, other: Items) -> Items:
-        return Items(self.values + other.values, self.is_exact and other.is_exact)
+        is_exact, has_one = self.is_exact and other.is_exact, self.is_nonempty or other.is_nonempty
+        return Items(self.values + other.values, is_exact, has_one, self.filters + other.filters)
 
 
 @dataclass
@@ -193,6 +206,9 @@ class Template(Value):
     def prefix(self) -> str | None:
         """The fixed text, if it is followed by one unknown piece and nothing else."""
         return self.pattern[:-1] if self.pattern.find(WILDCARD) == len(self.pattern) - 1 else None
+
+    def truth(self, run: Interpreter) -> bool | None:
+        return any(isinstance(piece, str) for piece in self.pieces) or None
 
     def parts(self) -> Iterable[Any]:
         return self.pieces
@@ -339,12 +355,13 @@ def join_items(lists: Sequence[Items], reason: Any = None) -> Items:
     """Join lists of equal length by position, or else pool their items as samples."""
     if not lists:
         return Items((Unknown(),), is_exact=False)
+    has_one = all(each.is_nonempty for each in lists)
     if len({len(each.values) for each in lists}) == 1:
         columns = zip(*(each.values for each in lists), strict=True)
         values = tuple(c[0] if all(v is c[0] for v in c) else join(c, reason) for c in columns)
-        return Items(values, all(each.is_exact for each in lists))
+        return Items(values, all(each.is_exact for each in lists), has_one)
     samples = {id(value): value for each in lists for value in each.values}
-    return Items(tuple(samples.values()), is_exact=False)
+    return Items(tuple(samples.values()), False, has_one)
 
 
 def literal_place(value: Any) -> CodePlace | None:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from driftlint.core.values import Json, distinct, json_type
+from driftlint.core.wording import listed
 from driftlint.source.python.containers import DictValue, unwrap_enum
 from driftlint.source.python.expressions import ELLIPSIS
 from driftlint.source.python.interpreter import Interpreter
@@ -54,7 +55,7 @@ from driftlint.source.schemas.keywords import (
 )
 from driftlint.source.schemas.located import LocatedDict, LocatedList, to_json
 from driftlint.source.schemas.serializers import choice_values, is_serializer, serializer_fields
-from driftlint.spec.lowered import INFERRED, UNKNOWN
+from driftlint.spec.lowered import INFERRED, MAY_BE_REQUIRED, UNKNOWN
 
 MAX_SCHEMAS = 5_000
 
@@ -126,11 +127,14 @@ class Lowering:
         if read.declared:
             return self.schema(read.declared)
         schema = LocatedDict(read.place, {INFERRED: True})
+        if read.needs_presence is None:
+            schema[MAY_BE_REQUIRED] = True
         if read.members:
+            self.note_unknown_presence(read)
             properties, required = {}, LocatedList()
             for name, member in read.members.items():
                 properties[name] = self.inferred(member, is_text=is_text)
-                if member.is_required:
+                if member.needs_presence:
                     required.add(name, member.place)
             schema |= {"type": "object", "properties": properties}
             schema |= {"required": required} if required else {}
@@ -148,6 +152,13 @@ class Lowering:
         if read.choices:
             self._add_choices(schema, read.choices, None)
         return schema
+
+    def note_unknown_presence(self, read: InferredField) -> None:
+        """Record a gap for the properties of an object that may be required."""
+        unsure = {name: e for name, e in read.members.items() if e.needs_presence is None}
+        if unsure:
+            place, names = next(iter(unsure.values())).place, listed((f"`{n}`" for n in unsure), 3)
+            self._run.gaps[f"{place}: whether a request needs {names} cannot be worked out"] = None
 
     def unknown(self, place: CodePlace, what: str) -> LocatedDict:
         """Record a gap for `what`, and return a schema that constrains nothing."""
