@@ -73,14 +73,16 @@ class InputComparison:
     def over_time(self) -> InputDrift:
         """Return the breaks that began within the log, and those that training shows."""
         for route, sample in self._samples:
-            sampled = independent(sample)
-            found: dict[Feature, InputChange] = {}
-            for fraction in _STARTS:
-                for change in self._since_start(route, sampled, fraction):
-                    found.setdefault(change.feature.whole, change)
-            breaks = (each for each in self._compare(route, sampled, {}) if each.departure.is_break)
-            self._changes += (*found.values(), *(e for e in breaks if e.feature.whole not in found))
+            self._changes += self._breaks(route, independent(sample))
         return replace(self._result(), gaps={})
+
+    def _breaks(self, route: SampledRoute, sampled: SampledColumns) -> list[InputChange]:
+        found: dict[Feature, InputChange] = {}
+        for fraction in _STARTS:
+            for change in self._since_start(route, sampled, fraction):
+                found.setdefault(change.feature.whole, change)
+        breaks = (each for each in self._compare(route, sampled, {}) if each.departure.is_break)
+        return [*found.values(), *(each for each in breaks if each.feature.whole not in found)]
 
     def _compare(
         self, route: SampledRoute, sampled: SampledColumns, expected: Mapping[Feature, Expectation]

@@ -3,7 +3,7 @@
 import marshal
 import math
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,6 +19,7 @@ from driftlint.distribution.columns import (
     columns_of,
 )
 from driftlint.distribution.roles import LeftOut, why_left_out
+from driftlint.evidence.collect.cells import RequestCells
 from driftlint.evidence.collect.input_sample import InputSample, SampledInput
 
 _MOST_COUNTED = 4096
@@ -94,7 +95,18 @@ def independent(sample: InputSample) -> SampledColumns:
 
 
 def _laid_out(requests: Sequence[SampledInput], scale: float) -> SampledColumns:
-    return SampledColumns(requests, columns_of(map(cells_in, requests)), scale)
+    return SampledColumns(requests, columns_of(_cells_of(requests)), scale)
+
+
+def _cells_of(requests: Sequence[SampledInput]) -> Iterator[RequestCells]:
+    """Yield each request's values, which its repeats share to save memory."""
+    left, held = Counter(each.packed_cells() for each in requests), dict[bytes, RequestCells]()
+    for each in requests:
+        cells = held.pop(packed := each.packed_cells(), None) or cells_in(each)
+        left[packed] -= 1
+        if left[packed]:
+            held[packed] = cells
+        yield cells
 
 
 def _same_requests(sampled: SampledColumns) -> list[SameRequests]:
