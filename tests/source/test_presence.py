@@ -280,3 +280,15 @@ def test_a_spec_that_is_kept_by_hand_is_to_be_edited(tmp_path):
     run = command("check", cwd=tmp_path)
     assert "`term` is new" in run.out
     assert "help: edit openapi.json, so that it says what the code does" in run.out
+
+
+def test_a_column_list_stands_in_for_a_missing_model_behind_a_test_for_fields(tmp_path):
+    predict = """
+    import joblib, json, pandas as pd
+    columns = json.load(open("columns.json"))
+    joblib.load("absent.pkl").predict(pd.DataFrame([data])[columns])
+    """
+    source = flask_app(COMPREHENSION + dedent(predict))
+    write(tmp_path, {"main.py": source, "columns.json": json.dumps(BOTH)})
+    [checked] = driftlint.check(tmp_path).coverage.checked
+    assert "2 of 2 inputs of" in checked

@@ -69,7 +69,8 @@ def call_model(
         for model in user_stand_ins(run, artifact, row):
             artifact.stand_in = model.source
             _record(run, artifact.source, "", as_stage(model), row)
-    stage = stage or (None if artifact.stand_in else stage_from_side_files(run, artifact, row))
+    is_replaced = any(each.source == artifact.stand_in for each in models_of(run).user_models)
+    stage = stage or (None if is_replaced else stage_from_side_files(run, artifact, row))
     if stage is None:
         return unknown(value)
     stage = with_side_file_names(run, artifact, as_columns(stage), row)
