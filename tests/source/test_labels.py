@@ -104,6 +104,16 @@ def test_that_holds_for_a_pickle_too(tmp_path):
     assert UNCOMPARED in " ".join(report.coverage.not_checked)
 
 
+def test_numbered_classes_have_no_labels_to_compare(tmp_path):
+    setup = 'class Forecast(BaseModel):\n    risk: Literal["EARLY", "LATE"]'
+    is_late = "model.predict([[d.distance_km, d.parcels]])[0] == 1"
+    source = app(f"return Forecast(risk='LATE' if {is_late} else 'EARLY')", "numbered", setup)
+    source = source.replace('"/forecast"', '"/forecast", response_model=Forecast')
+    report = driftlint.check(project(tmp_path, source))
+    assert report.coverage.bindings
+    assert UNCOMPARED not in " ".join(report.coverage.not_checked)
+
+
 def test_a_list_in_the_code_that_is_too_short_is_not_blamed_on_training(tmp_path):
     source = app(f"return ['early', 'late'][np.argmax({DUMPED.replace('ict', 'ict_proba')})]")
     [finding] = driftlint.check(project(tmp_path, source)).findings

@@ -7,7 +7,7 @@ from driftlint.bind.facts import Fact, of_kind
 from driftlint.bind.fields.choices import choices_of
 from driftlint.bind.fields.slots import OperationSlots
 from driftlint.bind.results import Link
-from driftlint.core.model import Model, Variable
+from driftlint.core.model import Model, ValueSet, Variable
 from driftlint.core.serving import Feed, Handling, ModelCall, Serving
 from driftlint.core.wording import counted, listed
 
@@ -97,7 +97,8 @@ def uncompared_enum_phrases(
     for operation in operations:
         calls = (c for c in serving.calls if c.operation == operation.name)
         models = [call.stage.model for call in calls if call.stage.role == "estimator"]
-        if not (classifiers := [model for model in models if model.labels]):
+        classifiers = [m for m in models if any(_has_names(e.classes) for e in m.labels)]
+        if not classifiers:
             continue
         enums = {s.site for s in operation.response.slots if len(choices_of(s).values) > 1}
         compared = [
@@ -110,6 +111,11 @@ def uncompared_enum_phrases(
             others = {each.name for each in models} - {model.name}
             if all(link.model in others for link in compared):
                 yield f"{left} of the response against the labels of {model.source}"
+
+
+def _has_names(classes: ValueSet) -> bool:
+    """Whether classes have names that could drift, as numbered ones do not."""
+    return any(isinstance(value, str) for value in classes.values)
 
 
 def _has_only_guesses(links: Sequence[Link]) -> bool:
@@ -135,8 +141,8 @@ def _unbound(facts: list[Fact], links: Sequence[Link]) -> list[Fact]:
             return bool(known) or not (is_in_parts or variable.is_required is False)
         if not bound:
             return fact.kind != "row" or fact.model.is_positional
-        if fact.kind == "labels":  # numbered classes have no names that could drift
-            return bool(known and any(type(value) is str for value in known.values))
+        if fact.kind == "labels":
+            return bool(known and _has_names(known))
         return fact.kind == "column" or (fact.kind == "batch size" and bool(_links_of(fact, links)))
 
     return [fact for fact in facts if (fact.kind, fact.name) not in bound and matters(fact)]
