@@ -11,15 +11,20 @@ from contextlib import ExitStack, closing
 from functools import partial
 from itertools import chain, groupby, islice
 from operator import itemgetter
-from typing import IO, Any
+from typing import IO
 from zlib import crc32
-
-from msgspec.structs import astuple
 
 from driftlint.core.exchange import Exchange
 from driftlint.traffic.io.room import needing_room
 from driftlint.traffic.io.stopping import is_stop_requested
-from driftlint.traffic.records.parts import DecodedPart, RecordPart, RequestPart
+from driftlint.traffic.records.parts import (
+    DecodedPart,
+    PlainPart,
+    RecordPart,
+    RequestPart,
+    as_part,
+    as_plain,
+)
 from driftlint.traffic.records.record import time_of
 
 # An id is recent for this much of the log, which stays in the processor's cache. Where requests
@@ -42,9 +47,8 @@ _IN_ORDER = """
 _ANY_LATE = "SELECT 1 FROM parts WHERE id IN (SELECT id FROM given) LIMIT 1"
 
 # A `RecordPart` is marshalled, so that its size is known. In the file a `DecodedPart` is a tuple.
-_Plain = tuple[Any, ...] | bytes
-_Packed = DecodedPart | _Plain
-_Groups = list[tuple[bytes, list[_Plain]]]
+_Packed = DecodedPart | PlainPart
+_Groups = list[tuple[bytes, list[PlainPart]]]
 
 
 _needing_room = partial(needing_room, "join the log's lines by id")
@@ -90,7 +94,7 @@ class PartGroups:
                 get = entry.record.get
                 name = f"{get('request_id')}\0{get('hostname')}\0{get('pid')}"
                 key = name.encode(errors="surrogatepass")
-                size = len(packed := marshal.dumps((entry.file, entry.record)))
+                size = len(packed := as_plain(entry))
             else:
                 assert type(entry) is Exchange
                 yield entry
@@ -125,7 +129,7 @@ class PartGroups:
             if table.execute(_ANY_LATE).fetchone():
                 _refuse_late_line()
             for _, rows in groupby(table.execute(_IN_ORDER), itemgetter(0)):
-                parts = (_unpacked(marshal.loads(row[1])) for row in rows)
+                parts = (as_part(marshal.loads(row[1])) for row in rows)
                 first = list(islice(parts, 3))
                 yield first if len(first) < 3 else chain(first, parts)
 
@@ -189,7 +193,7 @@ class _WrittenGroups:
         self._file.write(content)
         self._file.flush()
 
-    def read(self) -> Iterator[tuple[list[list[_Plain]], _Groups, Iterator[bytes]]]:
+    def read(self) -> Iterator[tuple[list[list[PlainPart]], _Groups, Iterator[bytes]]]:
         """Yield each write's whole groups, and its groups and given ids that may repeat."""
         self._file.seek(0)
         self._seen.clear()  # as the tally of the requests now needs the memory
@@ -213,14 +217,8 @@ def _refuse_late_line() -> None:
         raise LateLine
 
 
-def _plain(packed: _Packed) -> _Plain:
-    return astuple(packed) if isinstance(packed, DecodedPart) else packed
-
-
-def _unpacked(packed: _Packed) -> RequestPart:
-    if isinstance(packed, bytes):
-        return RecordPart(*marshal.loads(packed))
-    return DecodedPart(*packed) if isinstance(packed, tuple) else packed
+def _plain(packed: _Packed) -> PlainPart:
+    return as_plain(packed) if isinstance(packed, DecodedPart) else packed
 
 
 def _in_order(group: Sequence[_Packed]) -> list[RequestPart]:
@@ -228,7 +226,7 @@ def _in_order(group: Sequence[_Packed]) -> list[RequestPart]:
         start, end = DecodedPart(*one), DecodedPart(*other)
         if not start.status and (start.time or 0) <= (end.time or 0):  # the usual, for speed
             return [start, end]
-    return sorted(map(_unpacked, group), key=_rank)
+    return sorted(map(as_part, group), key=_rank)
 
 
 def _if_succeeded(group: list[_Packed]) -> list[RequestPart] | None:
@@ -258,4 +256,4 @@ def _rank(part: RequestPart) -> tuple[float, bool]:
 def _rows(groups: _Groups) -> Iterator[tuple[bytes, float, bool, bytes]]:
     for key, group in groups:
         for packed in group:
-            yield key, *_rank(_unpacked(packed)), marshal.dumps(packed)
+            yield key, *_rank(as_part(packed)), marshal.dumps(packed)

@@ -86,14 +86,19 @@ def renumbered(
 
 
 def joined(
-    entries: Iterable[Exchange | RequestPart], stats: ReadStats, *, is_eager: bool = False
+    entries: Iterable[Exchange | RequestPart],
+    stats: ReadStats,
+    *,
+    is_eager: bool = False,
+    are_few: bool = False,
 ) -> Iterator[Exchange]:
     """Yield the exchanges as they come, and those that are joined from the parts.
 
     Those come last, as the last line may still add to any. With `is_eager` the successes do not
-    wait for that, and `LateLine` is raised if a line does add to one.
+    wait for that, and `LateLine` is raised if a line does add to one. With `are_few`, all are
+    held in memory.
     """
-    with closing(PartGroups(is_eager=is_eager, are_few=type(entries) is list)) as groups:
+    with closing(PartGroups(is_eager=is_eager, are_few=are_few)) as groups:
         for parts in chain(groups.take(entries), groups):
             if isinstance(parts, Exchange):
                 yield parts

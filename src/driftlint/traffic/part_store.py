@@ -2,17 +2,15 @@
 
 import marshal
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from functools import partial
-
-from msgspec.structs import astuple
 
 from driftlint.core.exchange import Exchange
 from driftlint.traffic import sections
 from driftlint.traffic.aside import BATCH_BYTES, Batch, BatchKeeper
 from driftlint.traffic.io.room import needing_room
 from driftlint.traffic.join import joined
-from driftlint.traffic.records.parts import DecodedPart, RecordPart, RequestPart, id_checksum
+from driftlint.traffic.records.parts import RequestPart, as_part, as_plain, id_checksum
 from driftlint.traffic.records.stats import ReadStats
 
 _needing_room = partial(needing_room, "join the log's lines by id", sqlite3.OperationalError)
@@ -36,8 +34,7 @@ def without_parts(
         if isinstance(entry, Exchange):
             yield entry
             continue
-        plain = astuple(entry) if isinstance(entry, DecodedPart) else [entry.file, entry.record]
-        content = marshal.dumps(plain)
+        content = marshal.dumps(as_plain(entry))
         section = entry.line // sections.SECTION if is_cut else 0
         batch.rows.append((id_checksum(entry), positions[entry.file], section, content))
         if (size := size + len(content)) > BATCH_BYTES:
@@ -49,9 +46,8 @@ def without_parts(
 
 def joined_rows(rows: Iterable[tuple[int, bytes]], stats: ReadStats) -> Iterator[Exchange]:
     """Return the requests in some of a store's rows, which must have all the parts of each id."""
-    plain = (marshal.loads(content) for _, content in rows)
-    parts = (DecodedPart(*each) if type(each) is tuple else RecordPart(*each) for each in plain)
-    return joined(list(parts) if type(rows) is list else parts, stats)
+    parts = (as_part(marshal.loads(content)) for _, content in rows)
+    return joined(parts, stats, are_few=isinstance(rows, Sized))
 
 
 class PartStore:

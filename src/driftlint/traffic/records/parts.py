@@ -1,10 +1,12 @@
 """The lines of a request that was logged over several, until they are joined by their id."""
 
+import marshal
 from dataclasses import dataclass
 from typing import Any
 from zlib import crc32
 
 import msgspec
+from msgspec.structs import astuple
 
 from driftlint.core.exchange import LogLabels
 from driftlint.core.values import Json
@@ -107,6 +109,21 @@ class DecodedPart(msgspec.Struct, gc=False):
 
 
 RequestPart = RecordPart | DecodedPart
+PlainPart = tuple[Any, ...] | bytes
+
+
+def as_plain(part: RequestPart) -> PlainPart:
+    """Return a part as values that can be marshalled."""
+    return (
+        astuple(part) if isinstance(part, DecodedPart) else marshal.dumps((part.file, part.record))
+    )
+
+
+def as_part(plain: PlainPart | DecodedPart) -> RequestPart:
+    """Undo `as_plain`."""
+    if isinstance(plain, bytes):
+        return RecordPart(*marshal.loads(plain))
+    return DecodedPart(*plain) if isinstance(plain, tuple) else plain
 
 
 def id_checksum(part: RequestPart) -> int:
