@@ -174,3 +174,12 @@ def test_explain_shows_a_page_or_the_list():
     assert "stale-enum" in driftlint("explain").out
     assert "## Example" in driftlint("explain", "dead-enum").out
     assert "Did you mean `dead-enum`?" in driftlint("explain", "dead").err
+
+
+@pytest.mark.parametrize(
+    ("mode", "status", "remarks"), [("a", 422, 1), ("a", 200, 0), ("b", 422, 0)]
+)
+def test_a_pass_says_that_requests_failed(tmp_path, mode, status, remarks):
+    log = [record({"mode": mode})] * 9 + [record({"top_k": 2 if status == 422 else 1}, status)] * 2
+    said = check(tmp_path, SPEC, log).report["remarks"]
+    assert said == ["2 logged requests failed. `driftlint triage` looks for the cause."] * remarks

@@ -15,7 +15,12 @@ from driftlint.core.errors import UnusableInput
 from driftlint.core.report import Finding, Report
 from driftlint.documents.sources import without_secrets
 from driftlint.options import Options, Paths
-from driftlint.report.sections.coverage import check_coverage, joined, with_input_drift
+from driftlint.report.sections.coverage import (
+    check_coverage,
+    joined,
+    unexplained_failures,
+    with_input_drift,
+)
 from driftlint.spec.contract import Contract
 from driftlint.workspace.contracts import discover, open_contract
 
@@ -91,7 +96,10 @@ def check(
             command="check",
         )
     )
-    return replace(report, findings=options.settle(report.findings))
+    findings = options.settle(report.findings)
+    is_silent = not (findings or any(report.exempted.values()) or repairs or options.write_baseline)
+    remarks = (*report.remarks, *(unexplained_failures(reviews) if is_silent else ()))
+    return replace(report, findings=findings, remarks=remarks)
 
 
 def _with_fixes(review: Review, unsafe: bool, repairs: "Repairs | None") -> tuple[Finding, ...]:

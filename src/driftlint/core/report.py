@@ -151,7 +151,7 @@ class Report:
     overview: Supplement | None = None  # shown after them
     command: str = "check"
     exempted: Mapping[str, int] = field(default_factory=dict)  # "baselined", "ignored"
-    remarks: tuple[str, ...] = ()  # sentences on what the run wrote
+    remarks: tuple[str, ...] = ()  # sentences on what the run wrote, or what to run next
 
     def fails(self, threshold: Severity | Literal["never"] = "error") -> bool:
         """Whether any finding is at least as severe as the threshold."""

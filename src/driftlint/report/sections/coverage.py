@@ -110,6 +110,16 @@ def check_coverage(checked: Checked, models: Sequence[Model]) -> Coverage:
     return coverage
 
 
+def unexplained_failures(checks: Sequence[Checked]) -> Iterator[str]:
+    """Yield a sentence on the logs' failed requests, for a run that blames none on a contract."""
+    if not (tallies := [each.logged.observed.tally for each in checks if each.logged]):
+        return
+    from driftlint.validate.outcome import FAILURES
+
+    if failed := sum(tally.count(each) for tally in tallies for each in ("rejected", *FAILURES)):
+        yield f"{counted(failed, 'logged request')} failed. `driftlint triage` looks for the cause."
+
+
 def with_input_drift(coverage: Coverage, drift: InputDrift | None) -> Coverage:
     """Return the coverage with the fields whose distribution was compared, and those whose not."""
     if drift is None:
