@@ -162,3 +162,21 @@ def test_a_probes_outage_ends_with_the_one_around_it(tmp_path):
     (tmp_path / "log").write_text(jsonl(*lines))
     out = driftlint("triage", "log", cwd=tmp_path).out
     assert (out.count("outage  ended"), "since" in out) == (2, False)
+
+
+def test_a_proxys_error_has_one_name_for_every_route(tmp_path):
+    lines = []
+    for second in range(600):
+        clock, is_down = f"10:{second // 60:02}:{second % 60:02}", 200 <= second < 300
+        for request in ["POST /predict", *["GET /health"] * (second % 10 == 0)]:
+            lines += [
+                f"2026/02/03 {clock} [error] 29#29: *{second} connect() failed (111: Connection "
+                "refused) while connecting to upstream, client: 192.0.2.1, server: _, request: "
+                f'"{request} HTTP/1.1", upstream: "http://127.0.0.1:8000/", host: "example.com"'
+            ] * is_down
+            answer = f'"{request} HTTP/1.1" {502 if is_down else 200} 157 "-" "curl"'
+            lines.append(f"192.0.2.1 - - [03/Feb/2026:{clock} +0000] {answer}")
+    assert [each["message"] for each in triaged(tmp_path, lines)["causes"]] == [
+        f"connection refused or reset in {each}" for each in ("POST /predict", "GET /health")
+    ]
+    assert "repeats" not in driftlint("triage", "log", cwd=tmp_path).out

@@ -49,6 +49,7 @@ _PLAIN_WORD = re.compile(
     [.,:;!?)\]]*|[<>=!:()-]+""",
     re.VERBOSE,
 )
+_MOST_MASKS = 3
 _FIGURE = re.compile(rf"(?:(?<=\dx)|(?<!\w)(?<!\w-))(?:{_NUMBER})(?=s?\b|x\d)")
 _PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\dA-Za-z_]+")
 # Any prompt has these, and no secret lies in them.
@@ -105,6 +106,8 @@ def _wording(exchange: Exchange, named: Collection[str]) -> tuple[ErrorText, Fig
                 for each in _FIGURE.findall(word)
             )
     shown = with_single_masks(" ".join(words))
+    if template and not (exception or is_from_model) and shown.count(MASK) > _MOST_MASKS:
+        return ErrorText("", template), ()  # as a proxy's line, which is mostly of its request
     return ErrorText(exception, shown if shown != MASK else "", 0, is_from_model), tuple(figures)
 
 

@@ -161,7 +161,8 @@ def labelled_facts(incident: Incident, row: CauseRow) -> tuple[tuple[str, str], 
     if misleading := row.misleading:
         facts.append(("error", f"misleads: {misleading.message}"))
     distinct, attempts = refused.requests, refused.seen.count - refused.without_identity
-    if 0 < distinct.count * 1.5 < attempts and distinct.is_exact:
+    is_polled = cause.key.blame == "outage" and cause.key.site.operation.startswith("GET ")
+    if 0 < distinct.count * 1.5 < attempts and distinct.is_exact and not is_polled:
         facts.append(("repeats", f"{attempts:,} attempts, {distinct.count:,} distinct"))
     if cause.blamed.basis != "suspect" and (still_failing := refused.seen.count - cause.sole):
         most = max(cause.alongside.values())
