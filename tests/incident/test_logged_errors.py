@@ -94,6 +94,23 @@ def test_a_200_has_failed_if_its_handler_could_not_predict(message, failed, tmp_
     assert (report["coverage"]["records"], report["failed"]) == (COUNT, failed)
 
 
+@pytest.mark.parametrize("has_ids", [False, True])
+def test_the_line_that_raised_behind_a_200_is_named(has_ids, tmp_path):
+    lines = [f"ERROR Inference error\n{FRAME}KeyError: 'new'", *[access(200)] * 10] * FAILED
+    triaged(tmp_path, events(SAID["a traceback"], 200) if has_ids else lines)
+    assert "app/main.py:9" in driftlint("triage", "log", cwd=tmp_path).out
+
+
+def test_a_log_of_two_seconds_cannot_show_that_a_cause_was_there_all_along(tmp_path):
+    lines = [
+        {"time": TIME + number / 100, "method": "POST", "path": "/predict"}
+        | {"status": 500 if number > 80 and number % 5 == 0 else 200}
+        for number in range(COUNT)
+    ]
+    assert triaged(tmp_path, lines)["failed"] == 23
+    assert "all along" not in driftlint("triage", "log", cwd=tmp_path).out
+
+
 def test_a_body_that_is_printed_after_a_traceback_is_no_part_of_it(tmp_path):
     lines = []
     for number in range(COUNT):

@@ -65,7 +65,7 @@ def _keeps_its_id(request: HeldRequest) -> bool:
 def _add_to_exchange(exchange: Exchange, added: LogRecord, *, is_replaced: bool) -> None:
     if "request_body" in added and (is_replaced or exchange.request is NoBody.NOT_LOGGED):
         exchange.request = decode_body(added["request_body"], None)
-    exchange.logged_error = decode_body(added.get("error"), None)
+    exchange.logged_error = decode_body(added.get("error", added.get("failed_prediction")), None)
     if exchange.response is NoBody.NOT_LOGGED:
         has_response = "response_body" in added
         response = decode_body(added.get("response_body"), None)

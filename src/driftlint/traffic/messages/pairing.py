@@ -123,7 +123,8 @@ class MessagePairing:
             is_work = request.facts.get("method") not in ("GET", "HEAD")
             is_open = "response" not in request.given and "response_body" not in request.facts
             if is_work and is_open and request.facts.get("status") == 200:
-                note.role, note.fields = "response", {"response_body": note.fields}
+                fields = {"response_body": note.fields, "failed_prediction": note.fields["error"]}
+                note.role, note.fields = "response", fields
                 self._held.stats.dependencies.unexplained.add("error")
                 self.give(placed, note, request)
                 return True

@@ -192,7 +192,8 @@ def exchange_of(record: LogRecord, file: str) -> Exchange:
     if (status or 0) >= 400 and (said := get("error", get("error_message"))) is not None:
         response = error = _body(record, plain_error(said), None, None)
     elif status == 200 and "failed_prediction" in record:
-        response = {"error": record["failed_prediction"]}
+        said = record["failed_prediction"]
+        response, error = {"error": said}, _body(record, said, None, None)
     if "response_body" in record:
         response = _body(record, record["response_body"], get("response_type"), received)
     if status is None and "has_output" in record and not _is_error(response):
