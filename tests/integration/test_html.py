@@ -103,7 +103,7 @@ def test_smaller_causes_share_one_fill_and_are_all_drawn(seen):
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("untimed", "The log has no times."),
+        ("untimed", "The log gives them no times."),
         ("instant", "No timeline: the log spans one second."),
         ("healthy", "0 of 100 requests failed"),
     ],

@@ -33,7 +33,7 @@ _MIN_LOG_RATIO = 8
 _MIN_REQUESTS_BEFORE = 30  # with fewer requests before it, the log only starts in the middle
 _ALL_ALONG_CHANCE, _STOPPED_CHANCE = 0.002, 1e-4
 _FEWEST_BUCKETS = 20
-_FEWEST_ALL_ALONG = 4  # failures; fewer fit any course
+_FEWEST_ALL_ALONG = 4  # failures, and seconds of the log; fewer fit any course
 _FEWEST_AFTER = 20  # requests
 
 
@@ -86,7 +86,7 @@ def course_of(requests: Timeline, seen: Occurrences, failures: Timeline) -> Cour
 
     def is_by_chance(gap: int) -> bool:
         is_short = 2 * gap <= during and _chance(count, during, gap) > _ALL_ALONG_CHANCE
-        return seen.count >= _FEWEST_ALL_ALONG and is_short
+        return is_short and min(seen.count, len(requests.buckets)) >= _FEWEST_ALL_ALONG
 
     rose_at = rise_time(requests, failures, [seen.first])
     return Course(

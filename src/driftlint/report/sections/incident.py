@@ -54,7 +54,7 @@ def opening(incident: Incident) -> str:
     if unknown := incident.without_grpc_status:
         text += f", but the outcome of {'all' if unknown == total else f'{unknown:,}'} is unknown"
     if not incident.span.is_timed:
-        return f"{text}; the log has no times"
+        return f"{text}; the log gives them no times"
     first, last = incident.span.first, incident.span.last
     if first // _DAY_S != last // _DAY_S:
         return f"{text}, {_stamp(first, '%Y-%m-%d %H:%M')} to {_stamp(last, '%Y-%m-%d %H:%M')} UTC"
