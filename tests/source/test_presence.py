@@ -14,6 +14,8 @@ MARK = "x-driftlint-may-be-required"
 REFUSE = "return jsonify(message='no'), 400"
 COMPREHENSION = f"missing = [k for k in NAMES if k not in data]\nif missing:\n    {REFUSE}"
 LOOP = f"for k in NAMES:\n    if k not in data:\n        {REFUSE}"
+FRAME = "import pandas as pd\ndf = pd.DataFrame([data])\n"
+PICKED = "import pandas as pd\ndf = pd.DataFrame([{k: data.get(k) for k in NAMES}])\n"
 HIDDEN = f"if not rules.accept(data):\n    {REFUSE}"
 
 
@@ -76,6 +78,7 @@ LACKS_ONE = [
     "None in (data.get('age'), data.get('income'))",
     "(age := data.get('age')) is None or data.get('income') is None",
     "not data or 'age' not in data or 'income' not in data",
+    "not all(isinstance(data.get(k), (int, float)) for k in NAMES)",
 ]
 REFUSALS = [
     "abort(422)",
@@ -84,9 +87,33 @@ REFUSALS = [
     "return make_response(jsonify(fields=missing), 400)",
     "return Response('no', status=400)",
     "return jsonify(success=False)",
+    "return jsonify(status='failed')",
     "return render_template('form.html', error='Fill in every field')",
 ]
+RAISE_WITHOUT = [
+    "assert all(k in data for k in NAMES)",
+    "x = [data.get(k).strip() for k in NAMES]",
+    "x = [data.get(k)[0] for k in NAMES]",
+    "x = data.get('age') * 2, 0 < data.get('income')",
+    "x = len(data.get('age')), float(data.get('income', ''))",
+    "x = [{'low': 0}[data.get(k)] for k in NAMES]",
+    "own = dict(data)\nx = own['age'], own['income']",
+    FRAME + "x = df[list(NAMES)]",
+    FRAME + "x = df['age'], df.loc[:, 'income']",
+    FRAME + "x = [data[k] for k in NAMES if k in data], df[list(NAMES)]",
+    """
+    from pydantic import BaseModel
+    class Row(BaseModel):
+        age: int
+        income: float
+        note: str | None
+    Row(age=data.get("age"), income=data.get("income"), note=data.get("note"))
+    """,
+]
 REQUIRE_BOTH = [
+    *RAISE_WITHOUT,
+    FRAME + f"if set(NAMES) - set(df.columns):\n    {REFUSE}",
+    f"store = None\nstore.open()\n{LOOP}",  # it may be set where driftlint does not look
     *(f"if {test}:\n    {REFUSE}" for test in LACKS_ONE),
     *(COMPREHENSION.replace(REFUSE, each) for each in REFUSALS),
     LOOP,
@@ -156,6 +183,23 @@ REQUIRE_NEITHER = [
     f"if request.args.get('strict'):\n{indent(COMPREHENSION, '    ')}",
     "try:\n    age = data['age']\nexcept KeyError:\n    age = 0",
     "age = float(dict(data).get('age', 0))",
+    "own = {'age': 0, 'income': 0, **data}\nx = own['age'], own['income']",
+    "x = [data.get(k) and data.get(k).strip() for k in NAMES]",
+    FRAME + "for k in set(NAMES) - set(df.columns):\n    df[k] = 0\nx = df[list(NAMES)]",
+    FRAME + "x = df.reindex(columns=list(NAMES))[list(NAMES)]",
+    FRAME + "x = df[[k for k in NAMES if k in df]]",
+    PICKED + "x = df['age'].fillna(0), df.income * 2",
+    "import pandas as pd\nx = pd.Series([data.get('age')]).fillna(0)",
+    "import pandas as pd\nx = pd.to_numeric(data.get('age')) * 2",
+    "import numpy as np\nx = np.float32(data.get('age')) * 2",
+    """
+    def number(value, default=0):
+        try:
+            return float(value)
+        except (TypeError, ValueError):
+            return default
+    x = [number(data.get(k)) for k in NAMES]
+    """,
 ]
 CANNOT_BE_FOLLOWED = [
     HIDDEN,
@@ -189,6 +233,23 @@ def test_a_subscript_requires_a_field_behind_a_test_that_cannot_be_followed(tmp_
 def test_many_fields_are_all_settled(tmp_path):
     names = tuple(f"v{n:03}" for n in range(100))
     assert presence(body_of(tmp_path, flask_app(LOOP, names))) == (list(names), [])
+
+
+def test_many_optional_fields_are_settled_around_a_required_one(tmp_path):
+    names = tuple(f"v{n:03}" for n in range(300))
+    check = f"x = [data[k] for k in NAMES if k in data]\nif 'v200' not in data:\n    {REFUSE}"
+    assert presence(body_of(tmp_path, flask_app(check, names))) == (["v200"], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"), [("Error: no {k}", (BOTH, [])), ("About average", ([], BOTH))]
+)
+def test_a_page_that_is_sent_in_place_of_a_prediction_is_read_for_an_error(
+    tmp_path, text, expected
+):
+    check = LOOP.replace(REFUSE, f"return render_template('a.html', text=f'{text}')")
+    check += "\nimport joblib\njoblib.load('absent.pkl').predict([[data['age'], data['income']]])"
+    assert presence(body_of(tmp_path, flask_app(check))) == expected
 
 
 def test_the_items_of_a_batch_and_an_optional_object_have_required_fields(tmp_path):

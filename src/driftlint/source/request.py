@@ -88,7 +88,7 @@ class RequestTrace:
 
     operation: str
     place: CodePlace
-    omitted: Site | None = None  # the field that this request lacks
+    omitted: tuple[Site, ...] = ()  # the fields that this request lacks, all of one object
     required: Mapping[Site, bool | None] = field(default_factory=dict)  # as earlier runs showed
     fields: dict[Site, InferredField] = field(default_factory=dict)  # the properties that are read
     checked_unseen: set[Site] = field(default_factory=set)  # objects that other code may validate
@@ -113,13 +113,12 @@ class RequestTrace:
         return {site: e for site, e in fields if not (e.is_settled or e.needs_presence)}
 
     def lacks_member(self, site: Site) -> bool:
-        """Whether the omitted field is a property of the object at a site."""
-        return bool(self.omitted and self.omitted == site.child(self.omitted.path[-1]))
+        """Whether the omitted fields are properties of the object at a site."""
+        return any(each == site.child(each.path[-1]) for each in self.omitted[:1])
 
     def lacks_inside(self, site: Site) -> bool:
-        """Whether the omitted field lies inside a site, which the request therefore has."""
-        goal = self.omitted
-        return bool(goal and goal.part == site.part and site.path.holds(goal.path))
+        """Whether the omitted fields lie inside a site, which the request therefore has."""
+        return any(e.part == site.part and site.path.holds(e.path) for e in self.omitted[:1])
 
     def with_read_fields(self, sites: Iterable[Site]) -> frozenset[Site]:
         """Return the sites, plus the fields that the code reads from any whole body or query."""
@@ -203,7 +202,8 @@ class RequestValue(Value):
         trace_of(run).null_tested.add(self.site)
         if self.read and self.site.path and kind in ("integer", "number") and not self.is_cast:
             self.read.type = kind if self.read.type in (None, kind) else "number"
-            if self.read.default is ABSENT:
+            # A type that is given by name is numpy's, which turns None into NaN.
+            if self.read.default is ABSENT and not isinstance(to, str):
                 self.read.raises_if_absent |= _is_unconditional(run)
         loses = (self.type, kind) == ("number", "integer") or kind == "boolean"
         cast = replace(self, type=kind, is_cast=True)
@@ -217,7 +217,7 @@ class RequestValue(Value):
         written = self.read.written if self.read else {}
         if key in written:
             return Unknown() if written[key] is ABSENT else written[key]
-        if site == trace.omitted and "" not in written:
+        if site in trace.omitted and "" not in written:
             return run.fail() if raises_if_absent else None
         new = InferredField(run.place, self.site, run.forks)
         read = self.read and self.read.members.setdefault(str(key), new)
@@ -513,4 +513,9 @@ class EqualityTest(Value):
 
 
 def _is_unconditional(run: Interpreter) -> bool:
-    return not (run.forks or run.is_caught)
+    """Whether an error here is certain to be met, and to fail the request."""
+    ends = (handler.body[-1] for around in run.handlers for handler in around)
+    returned = (each.value for each in ends if isinstance(each, ast.Return))
+    # A response is built on the spot, while a plain value may be a helper's default.
+    may_be_default = not all(isinstance(e, ast.Call | ast.Dict | ast.Tuple) for e in returned)
+    return not (run.forks or run.is_caught or (may_be_default and run.depth > 1))

@@ -65,15 +65,15 @@ def cast(run: Interpreter, value: Any, to: Any) -> Any:
     kind = _SCALARS.get(short_name(to))
     if kind is str and isinstance(value, StoredText | Template):
         return value
+    if value is None and not kind:
+        return math.nan  # as numpy and pandas convert it
     if kind and is_constant(value):
         return run.guarded(kind, value, operands=())
     return value if is_constant(value) and not kind else unknown(value)
 
 
 def _convert(name: str, run: Interpreter, arguments: Arguments) -> Any:
-    # Elsewhere a None may be a placeholder for what is set later.
-    if run.is_refusal and name in ("int", "float") and arguments.get(0, default=0) is None:
-        run.fail()
+    run.fault_if(name in ("int", "float") and arguments.get(0, default=0) in (None, ""))
     return cast(run, arguments.get(0), External(f"builtins.{name}"))
 
 
@@ -120,6 +120,7 @@ def _from_keys(run: Interpreter, arguments: Arguments) -> Any:
 @function("builtins.len")
 def _len(run: Interpreter, arguments: Arguments) -> Any:
     value = arguments.get(0)
+    run.fault_if(value is None)
     if hasattr(value, "length"):
         return value.length
     is_counted = isinstance(value, Seq | DictValue | Class | str) and run.elements(value).is_exact
@@ -265,8 +266,9 @@ def _is_instance(run: Interpreter, value: Any, kinds: Sequence[Any]) -> bool | N
     if own is None:
         run.is_none(value)
         return None
-    is_plain = names <= {"list", "dict", "tuple", "set", "str", "dataframe", "ndarray", "float"}
-    return own.lower() in names or (False if is_plain else None)
+    plain = {"list", "dict", "tuple", "set", "str", "dataframe", "ndarray", "float"}
+    plain |= {"int", "bool"} if value is None else set()
+    return own.lower() in names or (False if names <= plain else None)
 
 
 @function("builtins.getattr")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
@@ -99,7 +100,8 @@ class Frame(DictValue):
             is_mask = not isinstance(names, Seq | Either | Unknown | UnresolvedAttribute)
             rest = self.entries.rest if is_mask else unknown(self.entries.rest)
             return self.like(run, DictEntries(self.entries.members, rest, is_ordered=False))
-        found = {key: self.find(run, key) for key in keys}
+        find = self.demand if isinstance(fill, MissingColumn) else self.find
+        found = {key: find(run, key) for key in keys}
         members = {key: fill if cell is ABSENT else cell for key, cell in found.items()}
         is_ordered = len(members) == len(keys) and not isinstance(items, UnorderedItems)
         selected = self.like(run, DictEntries(members, is_ordered=is_ordered))
@@ -140,11 +142,9 @@ class Frame(DictValue):
             return self.view(run, 2)
         is_column = self.has_names and name in self.entries.members
         is_method = f"frame.{name}" in run.library.methods
-        return (
-            self.entries.members[name]
-            if is_column and not is_method
-            else UnresolvedAttribute(self, name)
-        )
+        if is_column and not is_method:
+            return self.item(run, name)
+        return UnresolvedAttribute(self, name)
 
     def set_attribute(self, run: Interpreter, name: str, value: Any) -> None:
         if name != "columns":
@@ -178,7 +178,8 @@ class Frame(DictValue):
             return self.select(run, key)
         if isinstance(key, Unknown | UnresolvedAttribute):
             return self.select(run, key) if not sites_in(key) else unknown(self, key)
-        found = self.find(run, key)
+        if (found := self.demand(run, key)) is None:
+            return math.nan  # a column of nulls has the methods that None lacks
         return unknown(self) if found is ABSENT else found
 
     def set_item(self, run: Interpreter, key: Any, value: Any) -> None:
@@ -227,6 +228,14 @@ class FrameColumns(Seq):
 
     def contains(self, run: Interpreter, member: Any) -> Any:
         return self._frame.contains(run, member)
+
+    def as_keys(self, kind: str) -> FrameColumns | None:
+        """Return the value of `set(self)` if the client chooses the columns, and else None."""
+        if kind != "set" or not isinstance(self._frame.entries.rest, RequestValue):
+            return None
+        keys = copy(self)
+        keys.kind = kind
+        return keys
 
     def attribute(self, run: Interpreter, name: str) -> Any:
         return self if name == "str" else super().attribute(run, name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -99,7 +100,7 @@ def _series(run: Interpreter, arguments: Arguments) -> Any:
     if isinstance(data, DictValue):
         return frame_of(run, data).view(run, 1)
     if index is None:
-        return cell_of(data)
+        return math.nan if (cell := cell_of(data)) is None else cell
     named = frame_of(run, data, run.elements(index).values)
     if not getattr(named, "has_names", False):
         named = _opaque_columns(run, index, data)

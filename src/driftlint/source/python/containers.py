@@ -327,8 +327,15 @@ class DictValue(Value):
         is_filler = isinstance(key, StoredText) and is_constant(default)
         return FillValue() if is_filler and any(self._sites()) else default
 
+    def demand(self, run: Interpreter, key: Any) -> Any:
+        """Return what `find` does, for code that raises if the key is not there."""
+        is_own = not isinstance(key, str) or key in self.entries.members
+        if not is_own and self.entries.rest is not ABSENT and self._dummy(run, key) is ABSENT:
+            run.item(self.entries.rest, key)
+        return self.find(run, key)
+
     def item(self, run: Interpreter, key: Any) -> Any:
-        found = self.find(run, key)
+        found = self.demand(run, key)
         return Unknown() if found is ABSENT else found
 
     def set_item(self, run: Interpreter, key: Any, value: Any) -> None:

@@ -74,6 +74,7 @@ def _dict(run: Interpreter, node: ast.Dict) -> Any:
 
 def _call(run: Interpreter, node: ast.Call) -> Any:
     callee = run.evaluate(node.func.value if isinstance(node.func, ast.Attribute) else node.func)
+    run.fault_if(callee is None)
     items = _items(run, node.args)
     arguments = Arguments(items.values, place=run.place)
     if not items.is_exact:
@@ -126,6 +127,8 @@ def _boolean(run: Interpreter, node: ast.BoolOp) -> Any:
 
 def _compare(run: Interpreter, node: ast.Compare) -> Any:
     values = [run.evaluate(each) for each in (node.left, *node.comparators)]
+    is_ordering = isinstance(node.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE)
+    run.fault_if(is_ordering and any(each is None for each in values[:2]))
     results = [
         run.guarded(comparison, run, type(op), left, right, operands=(left, right))
         for op, left, right in zip(node.ops, values, values[1:], strict=False)
@@ -146,7 +149,16 @@ def _unary(run: Interpreter, node: ast.UnaryOp) -> Any:
 
 def _binary(run: Interpreter, node: ast.BinOp) -> Any:
     left, right = run.evaluate(node.left), run.evaluate(node.right)
+    # `text % None` and `int | None` are sound.
+    run.fault_if((left is None or right is None) and not isinstance(node.op, ast.Mod | ast.BitOr))
     return run.guarded(binary, run, type(node.op), left, right, operands=(left, right))
+
+
+def _subscript(run: Interpreter, node: ast.Subscript) -> Any:
+    owner, key = run.evaluate(node.value), run.evaluate(node.slice)
+    is_no_key = key is None and type(owner) is DictValue and run.contains(owner, key) is False
+    run.fault_if(owner is None or is_no_key)
+    return run.item(owner, key)
 
 
 def _conditional(run: Interpreter, node: ast.IfExp) -> Any:
@@ -262,7 +274,7 @@ EXPRESSIONS: dict[type, Callable[[Interpreter, Any], Any]] = {
     ast.Constant: _constant,
     ast.Name: lambda run, node: run.lookup(node.id),
     ast.Attribute: lambda run, node: run.attribute(run.evaluate(node.value), node.attr),
-    ast.Subscript: lambda run, node: run.item(run.evaluate(node.value), run.evaluate(node.slice)),
+    ast.Subscript: _subscript,
     ast.Await: lambda run, node: run.evaluate(node.value),
     ast.Slice: _slice,
     ast.Call: _call,

@@ -89,6 +89,7 @@ class Interpreter:
         self.on_undecided: Callable[[ast.If, Any], None] = lambda *_: None  # a refusing condition
         # Set while only the paths that serve a request are wanted. It tells a result that does not.
         self.is_refusal: Callable[[Any], bool] | None = None
+        self.on_fault: Callable[[ast.AST], None] | None = None  # set along with it
         self.adapter_state: dict[type, Any] = {}  # what library adapters keep for one app
         self._node: ast.AST = ast.Pass(lineno=1, col_offset=0)
 
@@ -334,6 +335,11 @@ class Interpreter:
         """End the current path with an exception, which the `try`s around it may catch."""
         self.failures += 1
         raise PathEnds
+
+    def fault_if(self, is_certain: bool) -> None:
+        """Report that the current node raises, if the values that it has are the real ones."""
+        if is_certain and self.is_refusal and self.on_fault:
+            self.on_fault(self._node)
 
     def elements(self, value: Any) -> Items:
         """Return the items that a loop over a value yields."""

@@ -188,6 +188,10 @@ def _of_sets(run: Interpreter, kind: type, left: Seq, right: Seq) -> Any:
     mine, theirs = left.constants, right.constants
     if mine is not None and theirs is None and kind is ast.Sub:
         theirs = _with_dummies(right, mine)
+        if lacking := [
+            name for name in mine if theirs is None and right.contains(run, name) is False
+        ]:
+            return Seq(run, Items((*lacking, unknown(right)), False, True), "set")
     if mine is None or theirs is None:
         for one, other in ((left, right), (right, left)):
             for value in one.items.values if other.constants else ():

@@ -82,7 +82,9 @@ def _refuses(block: Sequence[ast.stmt]) -> bool:
 
 
 def _assert(run: Interpreter, node: ast.Assert) -> None:
-    run.on_enforced(getattr(run.evaluate(node.test), "if_true", ()))
+    test = run.evaluate(node.test)
+    run.fault_if(run.truth(test) is False)
+    run.on_enforced(getattr(test, "if_true", ()))
 
 
 def _match(run: Interpreter, node: ast.Match) -> None:

@@ -213,8 +213,20 @@ class ModelInstance(Instance):
                 value = unknown(*arguments.spread) if arguments.spread else self._default(run, each)
             for hook in _field_hooks(self.cls, each.name, *_FIELD_VALIDATORS):
                 value = _run_hook(run, hook, self.cls, value)
+            run.fault_if(value is None and self._refuses_none(run, each))
             self.set_attribute(run, each.name, value)
         _post_init(run, self)
+
+    def _refuses_none(self, run: Interpreter, field: DeclaredField) -> bool:
+        is_rewritten = _validators(self.cls, "model_validator", "root_validator")
+        if is_rewritten or not (field.is_required and self.cls.extends("BaseModel")):
+            return False
+        branches = branches_of(run, field.annotation)
+        return all(
+            each.name in ("int", "float", "str", "bool")
+            and not any(short_name(marker).endswith("Validator") for marker in each.metadata)
+            for each in branches
+        )
 
     def _default(self, run: Interpreter, field: DeclaredField) -> Any:
         factory = field.settings.get("default_factory")
