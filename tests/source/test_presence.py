@@ -252,6 +252,18 @@ def test_a_page_that_is_sent_in_place_of_a_prediction_is_read_for_an_error(
     assert presence(body_of(tmp_path, flask_app(check))) == expected
 
 
+@pytest.mark.parametrize("read", ["data[k]", "data.get(k).strip()"])
+def test_a_field_is_required_if_a_caught_error_keeps_the_model_from_being_called(tmp_path, read):
+    check = f"""
+    import joblib
+    try:
+        joblib.load("absent.pkl").predict([[{read} for k in NAMES]])
+    except Exception as problem:
+        print(problem)
+    """
+    assert presence(body_of(tmp_path, flask_app(check))) == (BOTH, [])
+
+
 def test_the_items_of_a_batch_and_an_optional_object_have_required_fields(tmp_path):
     check = f"""
     for n, row in enumerate(data["rows"]):

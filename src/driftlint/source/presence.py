@@ -53,6 +53,7 @@ def required_fields(
         if not trace_of(run).omitted:
             harmless.add(node)
         elif node not in harmless:
+            trace_of(run).has_raised = True
             run.fail()
 
     def is_refusal(result: Any) -> bool:
@@ -92,7 +93,7 @@ def _is_required(
     if attempt is None:
         return True
     if whole.calls_model and not attempt.calls_model:
-        return None  # a page or a message that may be an error, or a fallback
+        return attempt.has_raised or None  # or else a page that may be an error, or a fallback
     read = trace.fields[site]
     is_hidden = read.owner in trace.checked_unseen or _meets_unknown_test(site, whole, attempt)
     return None if is_hidden and read.default is ABSENT else False

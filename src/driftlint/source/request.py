@@ -94,6 +94,7 @@ class RequestTrace:
     checked_unseen: set[Site] = field(default_factory=set)  # objects that other code may validate
     undecided: set[tuple[object, frozenset[Site]]] = field(default_factory=set)  # by `if`
     calls_model: bool = False
+    has_raised: bool = False  # for want of an omitted field, on some path
     roots: dict[Part, InferredField] = field(default_factory=dict)
     media: dict[str, None] = field(default_factory=dict)  # the types that the body is read as
     declared: set[Site] = field(default_factory=set)  # by a schema or a parameter
@@ -218,6 +219,7 @@ class RequestValue(Value):
         if key in written:
             return Unknown() if written[key] is ABSENT else written[key]
         if site in trace.omitted and "" not in written:
+            trace.has_raised |= raises_if_absent
             return run.fail() if raises_if_absent else None
         new = InferredField(run.place, self.site, run.forks)
         read = self.read and self.read.members.setdefault(str(key), new)
