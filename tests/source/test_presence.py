@@ -82,6 +82,7 @@ LACKS_ONE = [
 ]
 REFUSALS = [
     "abort(422)",
+    "answer = jsonify(fields=missing); answer.status_code = 400; return answer",
     "raise ValueError(missing)",
     "return {'error': f'lacks {missing}'}",
     "return make_response(jsonify(fields=missing), 400)",
@@ -183,6 +184,7 @@ REQUIRE_NEITHER = [
     f"if request.args.get('strict'):\n{indent(COMPREHENSION, '    ')}",
     "try:\n    age = data['age']\nexcept KeyError:\n    age = 0",
     "age = float(dict(data).get('age', 0))",
+    "import contextlib\nwith contextlib.suppress(KeyError):\n    age = data['age']",
     "own = {'age': 0, 'income': 0, **data}\nx = own['age'], own['income']",
     "x = [data.get(k) and data.get(k).strip() for k in NAMES]",
     FRAME + "for k in set(NAMES) - set(df.columns):\n    df[k] = 0\nx = df[list(NAMES)]",

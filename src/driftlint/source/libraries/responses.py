@@ -6,7 +6,7 @@ import re
 from http import HTTPStatus
 from typing import Any
 
-from driftlint.source.python.containers import Seq
+from driftlint.source.python.containers import DictValue, Seq
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.objects import ExternalObject, short_name
 from driftlint.source.python.values import Items
@@ -24,6 +24,8 @@ def has_error_status(response: Any) -> bool:
     """Whether a response is known to have a status of 400 or more."""
     if isinstance(response, Seq) and response.kind == "tuple":
         return any(map(_is_error, response.items.values[1:2]))
+    if isinstance(response, DictValue):
+        return _is_error(response.attributes.get("status_code"))
     if not isinstance(response, ExternalObject):
         return False
     given = response.arguments.get(1, "status", "status_code")

@@ -289,6 +289,7 @@ class DictValue(Value):
     def __init__(self, run: Interpreter, entries: DictEntries) -> None:
         self.place = run.place
         self._slots: dict[str, DictEntries] = {}
+        self.attributes: dict[str, Any] = {}  # of a response that it stands for
         self.store(run, entries)
 
     @property
@@ -305,6 +306,9 @@ class DictValue(Value):
         """Replace the content, in a way that can be undone for another branch."""
         run.spend(len(entries.members) // 50)
         run.state.write(self._slots, "entries", entries)
+
+    def set_attribute(self, run: Interpreter, name: str, value: Any) -> None:
+        run.state.write(self.attributes, name, value)
 
     def find(self, run: Interpreter, key: Any, default: Any = ABSENT) -> Any:
         """Return the value under a key. `default` is ABSENT where a missing key raises."""

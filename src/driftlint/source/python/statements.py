@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from driftlint.source.python.containers import Seq, UnorderedItems
 from driftlint.source.python.expressions import function_of
-from driftlint.source.python.objects import Class, Function, NameScope, StubFunction
+from driftlint.source.python.objects import Class, Function, NameScope, StubFunction, short_name
 from driftlint.source.python.operators import binary
 from driftlint.source.python.state import PathEnds
 from driftlint.source.python.values import ABSENT, Arguments, Items, Unknown, join, unknown
@@ -179,6 +179,10 @@ def _with(run: Interpreter, node: ast.With | ast.AsyncWith) -> None:
         value = run.evaluate(item.context_expr)
         if item.optional_vars:
             run.assign(item.optional_vars, value)
+        if short_name(value) == "suppress":
+            handler = ast.ExceptHandler(body=[ast.copy_location(ast.Pass(), node)], name=None)
+            _try(run, ast.Try(node.body, [handler], [], []))
+            return
     run.execute(node.body)
 
 
