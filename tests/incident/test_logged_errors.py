@@ -80,6 +80,7 @@ def test_a_logged_error_outranks_an_earlier_message(tmp_path):
     [
         ("ERROR Prediction failed: unknown category 'new'", FAILED),
         ("ERROR Error during inference: unknown category 'new'", FAILED),
+        ("ERROR\xa0Inference\xa0error", FAILED),
         ("ERROR Prediction failed, falling back to the average", 0),
         ("ERROR Shadow prediction failed: unknown category 'new'", 0),
         ("ERROR Could not write the audit record", 0),

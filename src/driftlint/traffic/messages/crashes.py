@@ -114,7 +114,7 @@ def is_other_error(message: LogMessage, note: Note) -> bool:
 
 def is_failed_prediction(message: LogMessage) -> bool:
     """Whether a handler says as an error that it could not predict, and names no way around it."""
-    words = message.text[:200].partition("\n")[0]
+    words = " ".join(message.text[:200].partition("\n")[0].split())
     if not _ERROR_LEVEL.search(f"{message.record.get('level', '').upper()} {words[:120]}"):
         return False
     own = _LOGGED.sub("", words, 1)
