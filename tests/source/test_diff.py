@@ -9,22 +9,26 @@ import driftlint
 SCHEMAS = "from pydantic import BaseModel\nclass Order(BaseModel):\n    parcels: int\n"
 BROKEN = "def half(:\n"
 MAIN = """
-import helpers
+import helpers, routes
 from fastapi import FastAPI
 from schemas import Order
 app = FastAPI()
+app.include_router(routes.router)
 @app.post("/quote")
 def quote(order: Order): ...
 """
-SOUND = {"main.py": MAIN, "schemas.py": SCHEMAS, "helpers.py": ""}
+ROUTES = "import fastapi\nrouter = fastapi.APIRouter()\n@router.post('/b')\ndef b(size: int): ...\n"
+SOUND = {"main.py": MAIN, "schemas.py": SCHEMAS, "routes.py": ROUTES, "helpers.py": ""}
 
 
 @pytest.mark.parametrize(
     ("old", "new", "code", "says"),
     [
         ({}, {"schemas.py": BROKEN}, 2, "schemas.py:1: not valid Python"),
-        ({}, {"helpers.py": BROKEN}, 2, "helpers.py:1: not valid Python"),
-        ({"schemas.py": BROKEN}, {}, 2, "schemas.py:1: not valid Python"),
+        ({}, {"helpers.py": BROKEN}, 0, "Not checked: helpers.py:1"),
+        ({}, {"routes.py": BROKEN}, 2, "routes.py:1: not valid Python"),
+        ({"schemas.py": BROKEN}, {}, 0, "Not checked: schemas.py:1"),
+        ({"schemas.py": BROKEN, "routes.py": BROKEN}, {}, 2, ".py:1: not valid Python"),
         ({"helpers.py": BROKEN}, {"helpers.py": "", "schemas.py": BROKEN}, 2, "schemas.py:1"),
         ({"schemas.py": BROKEN}, {"schemas.py": SCHEMAS}, 0, "its old version cannot be read"),
         ({"helpers.py": BROKEN}, {}, 0, "Not checked: helpers.py:1"),

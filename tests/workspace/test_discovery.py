@@ -251,9 +251,10 @@ def test_diff_follows_an_app_that_moved_and_reports_one_that_is_gone(tmp_path):
 def test_diff_takes_what_it_cannot_read_for_no_change(tmp_path):
     source = app(setup="from kinds import Vehicle", vehicle="Vehicle")
     commit(project(tmp_path, source, **{"kinds.py": "Vehicle = int"}))
-    run = command("diff", "--format", "json", cwd=write(tmp_path, {"kinds.py": "def (:"}))
+    write(tmp_path, {"kinds.py": "from private import Vehicle"})
+    run = command("diff", "--format", "json", cwd=tmp_path)
     assert run.report["findings"] == []
-    assert "kinds.py:1: not valid Python" in run.out
+    assert "cannot be worked out" in run.out
 
 
 def test_options_that_are_used_again_remember_no_file(tmp_path, monkeypatch):

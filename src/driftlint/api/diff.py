@@ -167,10 +167,14 @@ def _diff_contracts(
 def _unparsed(one: Contract, other: Contract, *, hides_all: bool) -> str | None:
     """Return the error of a file that does not parse, and so keeps two apps from being compared.
 
-    A file that parses in neither version, as with a newer grammar, counts only if it `hides_all`.
+    It may only have a newer grammar. So it counts if it `hides_all`, or if the other version parses
+    and has fewer places that cannot be worked out.
     """
     own, theirs = (e.source.unparsed if e.source and e.is_lowered else {} for e in (one, other))
-    return next((error for path, error in own.items() if hides_all or path not in theirs), None)
+    unknown, known = (len(e.source.gaps) if e.source else 0 for e in (one, other))
+    hides_more = unknown - len(own) > known - len(theirs)
+    hiding = (e for path, e in own.items() if hides_all or (hides_more and path not in theirs))
+    return next(hiding, None)
 
 
 def _diff_named_models(old: FileVersion, new: FileVersion, traffic: tuple[str, ...]) -> Report:
