@@ -175,3 +175,16 @@ def test_the_report_says_when_bodies_are_left_out(load, cautions, tmp_path):
 @pytest.mark.parametrize("traffic", [{"silent": (422,)}, {"silent": (), "pause": 0.02}])
 def test_a_log_may_start_amid_clients_that_send_again_at_once(traffic, clients, start, tmp_path):
     assert kept_and_wrong(tmp_path, served(1000, clients=clients, **traffic)[start:])[1] == 0
+
+
+@pytest.mark.parametrize("start", [0, 401])
+@pytest.mark.parametrize(("silent", "least"), [((), 0), ((422,), 600), ((422, 400), 600)])
+def test_probes_during_one_clients_requests_move_no_body(silent, least, start, tmp_path):
+    lines = served(1000, clients=1, pause=0.02, silent=silent)[start:]
+    kept, wrong = kept_and_wrong(tmp_path, lines)
+    assert (kept >= least, wrong) == (True, 0)
+
+
+def test_rejections_without_a_body_show_that_bodies_follow_their_answers(tmp_path):
+    lines = [line for line in served(1000, load=0.5, after=True) if line != PROBE]
+    assert kept_and_wrong(tmp_path, lines) == (sum("body" in line for line in lines), 0)

@@ -8,7 +8,7 @@ from driftlint.traffic.messages.held import AFTER, BEFORE
 from driftlint.traffic.messages.notes import Note, Role
 
 MAX_KINDS = 1000
-_USUALLY, _RARELY = 0.8, 0.005
+_USUALLY = 0.8
 _CLEARLY = 4  # times as many
 _OF_ARRIVAL = re.compile("receiv|incoming", re.IGNORECASE)
 
@@ -20,7 +20,10 @@ class Habit:
     count: int = 0
     adjacent: Counter[int] = field(default_factory=Counter)  # to a request that fits, by side
     in_runs: int = 0  # right after another of its kind
-    after_two_successes: int = 0  # of one route, so the first has no body after it
+    after_successes: int = 0
+    # Since the last of its kind, a success, or else a failure, had none of them after it.
+    skipped_successes: int = 0
+    skipped_failures: int = 0
     beside_server_errors: int = 0
     given: int = 0
     given_server_errors: int = 0
@@ -32,6 +35,10 @@ class Habit:
         """Return the side of a message on which its request stands, or 0 while that is unknown."""
         if role == "request":  # it fits the requests on both sides, so only the misfits tell
             before, after = (self.count - self.adjacent[side] for side in (BEFORE, AFTER))
+            if 2 * self.after_successes > self.count:  # then every success should have one
+                if _CLEARLY * self.skipped_successes > self.skipped_failures:
+                    return AFTER
+                after += self.skipped_failures
             return BEFORE if _CLEARLY * (before + self.in_runs) < after else AFTER
         lead = self.adjacent[AFTER] - self.adjacent[BEFORE]
         return (lead > 0) - (lead < 0) if lead**2 >= self.adjacent.total() else 0
@@ -39,13 +46,14 @@ class Habit:
     def counts_as_open(self, note: Note) -> bool:
         """Whether such bodies are printed as their requests come.
 
-        They may stand right after answers even so, if each client sends again at once.
+        They may stand right after answers even so, if each client sends again at once. Only the
+        answers that have none after them can show that they do follow theirs.
         """
         self.are_arrivals = (
             self.are_arrivals
             or self.side(note.role) == AFTER
             or self.before_any > 1
-            or self.after_two_successes > _RARELY * self.count
+            or not (self.skipped_failures or self.skipped_successes)
             or any(map(_OF_ARRIVAL.match, note.kind))
         )
         return self.are_arrivals

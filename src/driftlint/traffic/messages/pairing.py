@@ -72,8 +72,8 @@ class MessagePairing:
         habit.count += 1
         if at and type(latest := self._held.items[at - 1]) is HeldMessage:
             habit.in_runs += _kind(latest) == note.kind and latest.labels == placed.labels
-        elif at > 1 and note.role == "request":
-            habit.after_two_successes += _are_like_successes(*self._held.items[at - 2 : at])
+        if note.role == "request":
+            self._note_skipped_answers(at, placed, habit)
         for side in (BEFORE, AFTER):
             neighbour = next(self._held.requests(at, placed, side), None)
             habit.before_any += side == BEFORE and not neighbour
@@ -133,6 +133,21 @@ class MessagePairing:
     def habit(self, note: Note) -> Habit:
         """Return what is known of a message's kind."""
         return self._habits.get(note.kind) or Habit()
+
+    def _note_skipped_answers(self, at: int, placed: HeldMessage, habit: Habit) -> None:
+        """Note the answers since a source's last body of this kind, but for the latest one."""
+        answers: list[HeldRequest] = []
+        for item in reversed(self._held.items[max(at - NEARBY, 0) : at]):
+            if isinstance(item, UnreadMessage) or not is_same_source(item.labels, placed.labels):
+                continue
+            if isinstance(item, HeldRequest):
+                answers += [item] if item.facts.get("method") not in ("GET", "HEAD") else []
+            elif _kind(item) == _kind(placed):
+                break
+        habit.after_successes += bool(answers) and answers[0].status == 200
+        if skipped := [each.status for each in answers[1:] if each.path == answers[0].path]:
+            habit.skipped_successes += 200 in skipped
+            habit.skipped_failures += 200 not in skipped
 
     def _had_better_wait(self, at: int, note: Note) -> bool:
         """Whether the unread items may hold a request with a message's id, or a rival for it."""
@@ -270,13 +285,6 @@ class MessagePairing:
 
 def _kind(placed: HeldMessage) -> tuple[str, ...] | None:
     return placed.note.kind if placed.note else None
-
-
-def _are_like_successes(one: object, other: object) -> bool:
-    if not (type(one) is HeldRequest and type(other) is HeldRequest):
-        return False
-    is_alike = one.labels == other.labels and one.path == other.path
-    return is_alike and one.status == other.status == 200 and one.facts.get("method") != "GET"
 
 
 @lru_cache(maxsize=REACH)
