@@ -28,6 +28,7 @@ class Habit:
     given: int = 0
     given_server_errors: int = 0
     has_ids: bool = False
+    are_records: bool = False  # with a method and a path, as a middleware writes for probes too
     before_any: int = 0  # request of their source
     are_arrivals: bool = False  # bodies that are printed as their requests come
 
@@ -46,14 +47,14 @@ class Habit:
     def counts_as_open(self, note: Note) -> bool:
         """Whether such bodies are printed as their requests come.
 
-        They may stand right after answers even so, if each client sends again at once. Only the
-        answers that have none after them can show that they do follow theirs.
+        They may stand right after answers even so, if each client sends again at once. That they
+        do follow theirs is shown by the answers that have none after them, or by their routes.
         """
         self.are_arrivals = (
             self.are_arrivals
             or self.side(note.role) == AFTER
             or self.before_any > 1
-            or not (self.skipped_failures or self.skipped_successes)
+            or not (self.skipped_failures or self.skipped_successes or self.are_records)
             or any(map(_OF_ARRIVAL.match, note.kind))
         )
         return self.are_arrivals

@@ -73,6 +73,7 @@ class MessagePairing:
         if at and type(latest := self._held.items[at - 1]) is HeldMessage:
             habit.in_runs += _kind(latest) == note.kind and latest.labels == placed.labels
         if note.role == "request":
+            habit.are_records = placed.message.record.keys() >= {"method", "path"}
             self._note_skipped_answers(at, placed, habit)
         for side in (BEFORE, AFTER):
             neighbour = next(self._held.requests(at, placed, side), None)
