@@ -189,9 +189,10 @@ def _end_together(outages: list[Cause], observed: Observations) -> None:
     """End an outage of a seldom used route, such as a probe's, with a larger one at that time."""
     ended = [each.refused.seen for each in outages if each.trial.has_ended]
     for cause in outages:
-        seen, accepted = cause.refused.seen, observed.accepted(cause.key.site.operation)
-        is_within = any(e.first <= seen.last <= e.last + _SAME_OUTAGE_S for e in ended)
-        if is_within and not cause.when and any(e.last > seen.last for e in accepted.requests):
+        last = cause.refused.seen.last
+        if cause.when or not any(e.first <= last <= e.last + _SAME_OUTAGE_S for e in ended):
+            continue
+        if any(e.last > last for e in observed.accepted(cause.key.site.operation).requests):
             cause.trial = cause.trial._replace(has_ended=True)
 
 

@@ -19,7 +19,7 @@ def completed(request: HeldRequest) -> LogEntry:
     added: LogRecord = {}
     for role in ("request", "response", "error"):
         placed = given.get(role)
-        if not (placed and placed.note) or is_joined(placed, request):
+        if not (placed and placed.note) or _is_joined(placed, request):
             continue
         is_about_failure = role != "request" and facts["status"] >= 400
         if placed.is_doubtful and not is_about_failure:
@@ -50,7 +50,7 @@ def _quotes_its_body(message: LogRecord, request: LogRecord) -> bool:
     )
 
 
-def is_joined(placed: HeldMessage, request: HeldRequest) -> bool:
+def _is_joined(placed: HeldMessage, request: HeldRequest) -> bool:
     """Whether a message's own record will be joined to a request by its id."""
     record = placed.message.record
     return "is_usable" in record and record.get("request_id", "") == request.tag
@@ -58,7 +58,7 @@ def is_joined(placed: HeldMessage, request: HeldRequest) -> bool:
 
 def _keeps_its_id(request: HeldRequest) -> bool:
     """Whether no other request was open, or the error or answer with that id fits this one."""
-    joined = (each for each in request.given.values() if is_joined(each, request))
+    joined = (each for each in request.given.values() if _is_joined(each, request))
     return any(not (each.is_counted and each.is_doubtful) for each in joined)
 
 

@@ -175,8 +175,8 @@ class MessageWindow:
             return
         if not (arrival.is_doubtful and (note := arrival.note) and "request_body" in note.fields):
             return
-        has_own_id = note.tag and note.tag == item.tag and not item.has_borrowed_id
-        if not has_own_id and line_of(item.entry) in self._stats.own_lines:
+        is_joined = note.tag and note.tag == item.tag and not item.has_borrowed_id
+        if not is_joined and line_of(item.entry) in self._stats.own_lines:
             cause = f"bodies in {self._held.file} whose requests may have overlapped"
             self._stats.caution(f"{cause} (log each body with its status, or ids in access lines)")
 

@@ -233,11 +233,9 @@ def _request_headers(record: LogRecord) -> dict[str, str] | None:
     for name in _RETRY_HEADERS:
         if name in record:
             sent = {name: record[name], **(sent or {})}
-    return (
-        {"content-type": record["content_type"], **(sent or {})}
-        if "content_type" in record
-        else sent
-    )
+    if "content_type" in record:
+        sent = {"content-type": record["content_type"], **(sent or {})}
+    return sent
 
 
 def _target(record: LogRecord) -> str | None:
