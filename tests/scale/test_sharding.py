@@ -68,6 +68,18 @@ def test_any_cuts_give_the_report_of_one_process(layout, workers, tmp_path, monk
         assert (checked(log, jobs=4), triaged(log, jobs=4)) == expected
 
 
+@pytest.mark.parametrize("layout", kit.TIED)
+def test_rotated_files_give_the_report_of_one_process(layout, workers, tmp_path, monkeypatch):
+    lines = write(tmp_path / "whole", layout).read_bytes().splitlines(keepends=True)
+    logs, cut = (tmp_path / "app.log.1", tmp_path / "app.log"), len(lines) - 131
+    logs[0].write_bytes(b"".join(lines[:cut]))
+    logs[1].write_bytes(b"".join(lines[cut:]))
+    use_reach(monkeypatch, 6)
+    use_small_sections(monkeypatch)
+    use_small_shards(monkeypatch, 4000)
+    assert triaged(*logs, jobs=4) == triaged(*logs, jobs=1)
+
+
 @pytest.mark.parametrize("layout", ALL_LAYOUTS)
 def test_sections_lose_and_repeat_nothing(layout, workers, tmp_path, monkeypatch):
     log = write(tmp_path / "log", layout)

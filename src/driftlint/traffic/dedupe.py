@@ -5,7 +5,7 @@ The two share a stream and no id, so they are paired by method, path, status and
 
 from collections import Counter, OrderedDict, deque
 from collections.abc import Generator, Iterable, Iterator
-from itertools import islice
+from itertools import islice, pairwise
 
 from driftlint.core.exchange import Exchange
 from driftlint.traffic.closing import with_closing_records
@@ -88,16 +88,23 @@ def without_second_halves(
     """
     waiting = Counter[AccessLineKey]()
     for entry in entries:
-        is_access_line = type(entry) is dict and "is_access_line" in entry
-        if is_access_line or _is_from_application(entry):
+        if logger := _logger_of(entry):
             key = _without_query(_key(entry))
-            waiting[key] += 1 if is_access_line == (first_logger == "access") else -1
+            waiting[key] += 1 if logger == first_logger else -1
             if waiting[key] < 0 and line_of(entry) < end:
                 waiting[key] = 0
                 continue
         yield entry
         if line_of(entry) >= end:
             return
+
+
+def usual_first_logger(entries: Iterator[LogEntry]) -> str | None:
+    """Return which of two loggers writes first, in entries that may start between their lines."""
+    lines = ((logger, _without_query(_key(e))) for e in entries if (logger := _logger_of(e)))
+    firsts = Counter(a[0] for a, b in pairwise(lines) if a[0] != b[0] and a[1] == b[1])
+    is_access_first = firsts["access"] > firsts["application"] + 1  # a cut alone makes one
+    return "access" if is_access_first else "application" if firsts else None
 
 
 def _until_a_request(entries: Iterator[LogEntry]) -> Generator[LogEntry, None, list[LogEntry]]:
@@ -238,6 +245,12 @@ def _size(entry: LogEntry) -> int:
     if type(entry) is RereadablePart:
         return len(entry.line) + _TEXT_SIZE
     return max(_REQUEST_SIZE, size_of(entry) // _BODY_DISCOUNT)
+
+
+def _logger_of(entry: LogEntry) -> str | None:
+    if type(entry) is dict and "is_access_line" in entry:
+        return "access"
+    return "application" if _is_from_application(entry) else None
 
 
 def _is_from_application(entry: LogEntry) -> bool:

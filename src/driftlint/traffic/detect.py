@@ -13,6 +13,7 @@ from driftlint.traffic.formats.recordings import OPENS_A_CASSETTE, cassette_reco
 from driftlint.traffic.formats.tables import csv_header, csv_rows, parquet_rows
 from driftlint.traffic.io.archives import BLOCK, Blocks, decompress_leniently, is_compressed, peek
 from driftlint.traffic.io.lines import numbered_lines
+from driftlint.traffic.io.paths import Log
 from driftlint.traffic.join import exchanges_and_parts
 from driftlint.traffic.reader import EntryReader, LogEntries, requests_among
 from driftlint.traffic.records.fields import LogFieldReader
@@ -30,18 +31,19 @@ def read_file(
     seekable: str | None = None,
     *,
     is_lines: bool = False,
+    log: Log | None = None,
 ) -> Iterator[Exchange | RequestPart]:
     """Return an iterator of the exchanges and request parts in one file.
 
     Raises `UnreadableLog` if there is no record. `seekable` is a path with the same bytes. With
-    `is_lines` the bytes are known to be plain lines.
+    `is_lines` the bytes are known to be plain lines. `log` is given if they are all of it.
     """
     file, sections = _LogFile(name, blocks, fields, stats), None
     cautions, skipped = len(stats.cautions), stats.skipped.copy()
     if not is_lines and (logged := file.entries_unless_lines(seekable)):
         requests = requests_among(logged, name, stats)
     else:
-        sections = Sections(name, numbered_lines(file.blocks, stats), fields, stats)
+        sections = Sections(name, numbered_lines(file.blocks, stats), fields, stats, log)
         requests = sections.requests()
     entries = exchanges_and_parts(requests, name, stats)
     if (first := next(entries, None)) is None:

@@ -147,6 +147,6 @@ def _entries_by_file(
         is_on_disk = log.size is not None and not stores.is_url(log.location)
         blocks, seekable = blocks_of(log, advance=advance), log.location if is_on_disk else None
         try:
-            yield read_file(log.name, blocks, fields, stats, seekable)
+            yield read_file(log.name, blocks, fields, stats, seekable, log=log)
         except UnreadableLog as problem:
             stats.unreadable[log.name] = str(problem)

@@ -2,7 +2,8 @@
 
 What a message is paired with depends on all that its reader has seen. So each section gets a new
 reader, which sees only the file's first requests, the section and a margin on either side. A
-section then gives the same requests in any process.
+section then gives the same requests in any process. The outer margins of a rotated file are lines
+of its neighbours, as a rotation may come between the lines of a request.
 """
 
 import sys
@@ -14,8 +15,11 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from driftlint.core.values import Json
-from driftlint.traffic.dedupe import without_duplicates, without_second_halves
-from driftlint.traffic.io.lines import Lines
+from driftlint.traffic.dedupe import usual_first_logger, without_duplicates, without_second_halves
+from driftlint.traffic.io.archives import decompress_leniently
+from driftlint.traffic.io.blocks import blocks_of
+from driftlint.traffic.io.lines import Lines, numbered_lines
+from driftlint.traffic.io.paths import Log
 from driftlint.traffic.messages.read import with_messages
 from driftlint.traffic.reader import EntryReader, LogEntries
 from driftlint.traffic.records.fields import LogFieldReader
@@ -26,6 +30,7 @@ from driftlint.traffic.shares import WHOLE, WorkShare
 SECTION, MARGIN = 2**17, 2**11  # lines
 _MOST_FIRST = 256  # requests
 _MOST_HELD = 2**22  # bytes of a margin, or of the first lines
+_NEXT_FILE = 2**48  # the number of its first line; those of the file before are negative
 
 _Line = tuple[int, bytes]
 
@@ -45,8 +50,11 @@ class Sections:
     only in a log that is known to be of errors.
     """
 
-    def __init__(self, name: str, lines: Lines, fields: LogFieldReader, stats: ReadStats) -> None:
+    def __init__(
+        self, name: str, lines: Lines, fields: LogFieldReader, stats: ReadStats, log: Log | None
+    ) -> None:
         self._name, self._lines, self._fields, self._stats = name, lines, fields, stats
+        self._earlier, self._later = log and log.earlier, log and log.later
         self._ahead: deque[_Line] = deque()  # taken from `lines`, and still to be read
         self._head = self._look_ahead(MARGIN)
         self._before: deque[_Line] = deque()  # the margin that ends at `_end`
@@ -72,12 +80,14 @@ class Sections:
 
     def _section(self, start: int, share: WorkShare) -> Iterator[LogEntries]:
         own = replace(self._stats, dependencies=LineDependencies())
-        own.own_lines = range(start, sys.maxsize)
+        own.own_lines = range(start, _NEXT_FILE)
+        if not start and self._earlier and self._may_start_midway():
+            self._before.extend(_last_lines(self._earlier))
         of_lines = replace(own)
         reader = EntryReader(self._name, self._fields, of_lines)
         runs = self._runs(start, share, reader, own, of_lines)
         entries = reader.of_lines(chain.from_iterable(runs))
-        if start and (logger := self._start.first_logger):
+        if self._before and (logger := self._start.first_logger if start else self._usual_logger()):
             middle = start - len(self._before) // 2
             entries = chain(without_second_halves(entries, logger, middle), entries)
         entries = without_duplicates(entries, own)
@@ -88,6 +98,17 @@ class Sections:
         yield requests
         if not start:
             self.unknown_sample = reader.unwrapper.unknown_sample
+
+    def _may_start_midway(self) -> bool:
+        """Whether the file's first lines show that a request may have several, without an id."""
+        reader = EntryReader(self._name, self._fields, stats := ReadStats())
+        entries = list(without_duplicates(reader.of_lines(iter(self._head)), stats))
+        is_plain = all(type(each) is dict and "is_access_line" in each for each in entries)
+        return (has_text(reader, stats) and not is_plain) or self._name in self._stats.of_errors
+
+    def _usual_logger(self) -> str | None:
+        reader = EntryReader(self._name, self._fields, ReadStats())
+        return usual_first_logger(reader.of_lines(chain(self._before, self._head)))
 
     @cached_property
     def _start(self) -> _Start:
@@ -111,7 +132,7 @@ class Sections:
         self, start: int, share: WorkShare, reader: EntryReader, own: ReadStats, of_lines: ReadStats
     ) -> Iterator[Iterable[_Line]]:
         """Yield a section's lines in runs, and have `of_lines` count only its own."""
-        if start:
+        if start or self._before:
             of_lines.count_in(ReadStats())
             yield self._before
             of_lines.count_in(own)
@@ -129,6 +150,9 @@ class Sections:
             yield self._up_to(self._end - MARGIN)
             yield self._margin()
             if not self._ahead:
+                if self._later:
+                    of_lines.count_in(ReadStats())
+                    yield _first_lines(self._later)
                 return
             if reader.unwrapper.is_idle and self._can_be_taken_up(own.dependencies, start):
                 break
@@ -152,14 +176,8 @@ class Sections:
 
     def _margin(self) -> Lines:
         """Yield the lines up to the section's end, and keep the last ones for the next section."""
-        kept, size = deque[_Line](), 0
-        self._before = kept
-        for each in self._up_to(self._end):
-            kept.append(each)
-            size += len(each[1])
-            while size > _MOST_HELD:
-                size -= len(kept.popleft()[1])
-            yield each
+        self._before = deque()
+        return _keeping_last(self._up_to(self._end), self._before)
 
     def _look_ahead(self, end: int) -> list[_Line]:
         """Return the next lines before a number, as many as may be held, and leave them unread."""
@@ -183,6 +201,34 @@ class Sections:
                 ahead.append(each)
                 return
             yield each
+
+
+def _keeping_last(lines: Lines, kept: deque[_Line]) -> Lines:
+    """Yield some lines, and keep as many of the last as a margin may hold."""
+    size = 0
+    for each in lines:
+        kept.append(each)
+        size += len(each[1])
+        while size > _MOST_HELD or len(kept) > MARGIN:
+            size -= len(kept.popleft()[1])
+        yield each
+
+
+def _lines_of(log: Log, first: int = 1) -> Lines:
+    stats = ReadStats()
+    return numbered_lines(decompress_leniently(blocks_of(log), log.name, stats), stats, first)
+
+
+def _first_lines(log: Log) -> Lines:
+    return islice(_lines_of(log, _NEXT_FILE), MARGIN)
+
+
+def _last_lines(log: Log) -> Lines:
+    kept = deque[_Line]()
+    deque(_keeping_last(_lines_of(log), kept), maxlen=0)
+    if kept and kept[-1][1] == b"\n":  # what follows the last line end
+        kept.pop()
+    return enumerate((line for _, line in kept), -len(kept))
 
 
 def has_text(reader: EntryReader, stats: ReadStats) -> bool:

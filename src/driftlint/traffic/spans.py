@@ -97,7 +97,7 @@ def divisions_of(log: Log, fields: LogFields, *, is_of_errors: bool) -> tuple[Di
     has_sections = head.has_text and is_in_order
     if any(type(each) is not Exchange for each in head.entries):
         return ("joined", "sections") if has_sections and head.joins_every_id else ("joined",)
-    if dependencies.has_conflict:
+    if dependencies.has_conflict or (head.has_text and (log.earlier or log.later)):
         return ("sections",) if has_sections or (is_of_errors and dependencies.has_crashes) else ()
     by_bytes: Division = "stripes" if head.is_compressed else "ranges"
     if not head.has_text:
@@ -161,7 +161,7 @@ def read_stripes(
     blocks = decompress_leniently(stored, log.name, stats)
     if stripes.are_sections:
         lines = numbered_lines(blocks, ReadStats() if share.number else stats)
-        requests = Sections(log.name, lines, reader, stats).requests(share)
+        requests = Sections(log.name, lines, reader, stats, log).requests(share)
         yield from exchanges_and_parts(
             requests, log.name, stats, needs_joining=stripes.needs_joining
         )

@@ -4,12 +4,13 @@ import glob
 import os
 import stat
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 
 from driftlint.core.errors import UnusableInput
 from driftlint.core.wording import listed
 from driftlint.traffic.io import stores
+from driftlint.traffic.io.rotation import successions
 from driftlint.traffic.records.stats import ReadStats
 
 STDIN = "-"
@@ -28,6 +29,9 @@ class Log:
     since: float | None = None  # of a topic: older records are not wanted
     is_pinned: bool = False  # it is read only up to `size`, so that all its readers see the same
     content: bytes | None = field(default=None, compare=False, repr=False)  # if fetched ahead
+    # The files on either side, if a rotation has cut them from the same log.
+    earlier: "Log | None" = field(default=None, compare=False, repr=False)
+    later: "Log | None" = field(default=None, compare=False, repr=False)
 
     @property
     def is_topic(self) -> bool:
@@ -57,7 +61,7 @@ def find_logs(paths: Sequence[str], stats: ReadStats, since: float | None = None
     stats.passed_over |= {
         name: why for name, why in passed_over.items() if _identity(name) not in logs
     }
-    return list(logs.values())
+    return _with_neighbours(list(logs.values()))
 
 
 def total_bytes(logs: Sequence[Log]) -> int | None:
@@ -80,6 +84,14 @@ def in_batches(
         room -= log.size or 0
     if batch:
         yield tuple(batch)
+
+
+def _with_neighbours(logs: list[Log]) -> list[Log]:
+    files = {log.location: log for log in logs if log.size}
+    pairs = list(successions(files))
+    earlier = {second: files[first] for first, second in pairs}
+    later = {first: files[second] for first, second in pairs}
+    return [replace(e, earlier=earlier.get(e.location), later=later.get(e.location)) for e in logs]
 
 
 def _identity(location: str) -> str:
