@@ -188,3 +188,39 @@ def test_probes_during_one_clients_requests_move_no_body(silent, least, start, t
 def test_rejections_without_a_body_show_that_bodies_follow_their_answers(tmp_path):
     lines = [line for line in served(1000, load=0.5, after=True) if line != PROBE]
     assert kept_and_wrong(tmp_path, lines) == (sum("body" in line for line in lines), 0)
+
+
+def unbroken(count, **traffic):
+    return [line for line in served(count, silent=(), **traffic) if line != PROBE]
+
+
+@pytest.mark.parametrize("count", [300, 1000])
+@pytest.mark.parametrize("start", [0, 1, 2])
+def test_bodies_after_answers_with_no_break_go_to_no_other_answer(start, count, tmp_path):
+    exchanges, stats = read_text(tmp_path, "\n".join(unbroken(count, load=1, after=True)[start:]))
+    assert {each.request for each in exchanges} == {NoBody.NOT_LOGGED}
+    assert sum("before them or to the one after" in each for each in stats.not_checked) == 1
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        ["INFO:     Started server process [7]"],
+        ["INFO:     Started server process [7]", PROBE],
+        ['INFO:     192.0.2.1:0 - "POST /login HTTP/1.1" 200 OK'],
+        ['INFO:     192.0.2.1:0 - "POST /v1/score HTTP/1.1" 422 X'],
+    ],
+)
+def test_the_start_of_a_log_may_show_that_bodies_come_first(before, tmp_path):
+    assert kept_and_wrong(tmp_path, before + unbroken(1000, clients=1)) == (1000, 0)
+
+
+def test_the_end_of_a_short_log_shows_that_bodies_come_first(tmp_path):
+    assert kept_and_wrong(tmp_path, unbroken(300, clients=1)[1:]) == (299, 0)
+
+
+def test_uvicorns_tracebacks_show_that_bodies_come_first(tmp_path):
+    crash = "\nERROR:    Exception in ASGI application\nTraceback (most recent call last):"
+    crash += '\n  File "/app/main.py", line 9, in score\nKeyError: 1'
+    lines = [line.replace("500 X", f"500 X{crash}") for line in unbroken(1000, clients=1)]
+    assert kept_and_wrong(tmp_path, lines[1:]) == (999, 0)

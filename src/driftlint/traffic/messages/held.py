@@ -1,8 +1,10 @@
 """The requests and messages that are held back until they have been paired."""
 
+import re
 from bisect import bisect_left, insort
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from operator import itemgetter
 from urllib.parse import unquote
 
@@ -19,6 +21,7 @@ NEARBY = 32
 BEFORE, AFTER = -1, 1
 _NOT_LOGGED = NoBody.NOT_LOGGED  # looking up an enum's member is slow
 _OF_A_WRAPPER = ("line", "labels", "stream", "timestamp", "local_time")
+_without_identifiers = lru_cache(256)(partial(re.compile(r"/(?:\d+\b|[^/]{16,})").sub, "/"))
 
 
 class HeldRequest(msgspec.Struct, eq=False):
@@ -66,6 +69,11 @@ class HeldRequest(msgspec.Struct, eq=False):
         return unquote((self.facts.get("path") or "").partition("?")[0])
 
     @property
+    def route(self) -> str:
+        """Its path, less the segments that seem to be identifiers."""
+        return _without_identifiers(self.path)
+
+    @property
     def labels(self) -> LogLabels:
         """The labels of its source."""
         if isinstance(self.entry, RereadableExchange):
@@ -96,6 +104,7 @@ class HeldMessage:
     is_counted: bool = False  # as an open body
     is_doubtful: bool = False  # it may have changed places with one that says something else
     has_unlike_rival: bool = False  # and that one is an error of another cause
+    has_unknown_side: bool = False  # see `Habit.shows_order`
 
     @property
     def labels(self) -> LogLabels:

@@ -6,11 +6,9 @@ rejection, and if the log began while requests were open. Bodies are then in dou
 an open one tends to last in this log, and up to any answer that finds none left.
 """
 
-import re
 from collections import Counter, deque
 from collections.abc import Container
 from dataclasses import dataclass
-from functools import lru_cache, partial
 from typing import NamedTuple
 
 from driftlint.core.exchange import LogLabels
@@ -23,13 +21,12 @@ _RECENT = 512  # bodies, by which the traffic is judged
 _FEW = 4  # bodies
 _NEARLY_ALWAYS = 8  # to one
 _TOLERATED = 0.015  # the chance that a body is open and not counted
-_without_identifiers = lru_cache(256)(partial(re.compile(r"/(?:\d+\b|[^/]{16,})").sub, "/"))
 
 
 class _Kind(NamedTuple):
     """Answers that are likely to be alike in whether they print a body."""
 
-    path: str
+    route: str
     failure: int  # the status, or 0
 
 
@@ -71,12 +68,12 @@ class _Traffic:
         self.outlasting = _Odds()
         self.distrusted = 0  # bodies to come, after a long orderly run proved to overlap
 
-    def kind_of(self, path: str, status: int) -> _Kind:
-        success = _Kind(_without_identifiers(path), 0)
+    def kind_of(self, route: str, status: int) -> _Kind:
+        success = _Kind(route, 0)
         if success not in self.with_body and len(self.with_body) >= MAX_KINDS:
             success = _Kind("", 0)
         self.with_body.setdefault(success, 0)
-        return success if status < 400 else _Kind(success.path, status)
+        return success if status < 400 else _Kind(success.route, status)
 
     def prints(self, kind: _Kind) -> bool:
         """Whether such answers are known to have a body, which takes more for a rejection."""
@@ -131,7 +128,7 @@ class _Source:
             self._idle_probes += -1 if self.open else 1
         elif any(status in each for each in self._statuses):
             self.settle()
-            kind = self._traffic.kind_of(request.path, status)
+            kind = self._traffic.kind_of(request.route, status)
             if self.open:
                 self._close(request, kind)
             else:

@@ -72,9 +72,12 @@ class MessagePairing:
         habit.count += 1
         if at and type(latest := self._held.items[at - 1]) is HeldMessage:
             habit.in_runs += _kind(latest) == note.kind and latest.labels == placed.labels
+            habit.follows_a_crash |= bool(latest.note and latest.note.follows_its_line)
         if note.role == "request":
             habit.are_records = placed.message.record.keys() >= {"method", "path"}
             self._note_skipped_answers(at, placed, habit)
+            if habit.opens_with_one:
+                self._note_opening(at, placed, habit)
         for side in (BEFORE, AFTER):
             neighbour = next(self._held.requests(at, placed, side), None)
             habit.before_any += side == BEFORE and not neighbour
@@ -149,6 +152,18 @@ class MessagePairing:
         if skipped := [each.status for each in answers[1:] if each.path == answers[0].path]:
             habit.skipped_successes += 200 in skipped
             habit.skipped_failures += 200 not in skipped
+
+    def _note_opening(self, at: int, placed: HeldMessage, habit: Habit) -> None:
+        """Note whether the first body of a kind may be that of the answer before it."""
+        if habit.count == 1:
+            # A log that has nothing before it may have been cut just there.
+            habit.opens_with_one = placed.message.record["line"] > 1
+            for _, answer in islice(self._held.requests(at, placed, BEFORE), 1):
+                is_rejection = 400 <= (answer.status or 0) < 500
+                habit.opening_route = None if is_rejection else answer.route
+        if habit.opening_route:
+            for _, answer in islice(self._held.requests(at, placed, AFTER), 1):
+                habit.opens_with_one &= answer.route != habit.opening_route
 
     def _had_better_wait(self, at: int, note: Note) -> bool:
         """Whether the unread items may hold a request with a message's id, or a rival for it."""

@@ -35,6 +35,8 @@ from driftlint.traffic.records.stats import NOT_A_REQUEST, OUTGOING, ReadStats
 
 _MOST_HELD, _FEWEST_HELD = 2**24, 7  # bytes of bodies; items, whatever their size
 _KEPT_OF_AN_ERROR = ("line", "timestamp", "local_time", "failed_prediction", *ID_FIELDS)
+_OVERLAP = "whose requests may have overlapped"
+_UNKNOWN_SIDE = "that may belong to the access line before them or to the one after"
 
 
 class MessageWindow:
@@ -177,8 +179,9 @@ class MessageWindow:
             return
         is_joined = note.tag and note.tag == item.tag and not item.has_borrowed_id
         if not is_joined and line_of(item.entry) in self._stats.own_lines:
-            cause = f"bodies in {self._held.file} whose requests may have overlapped"
-            self._stats.caution(f"{cause} (log each body with its status, or ids in access lines)")
+            doubt = _UNKNOWN_SIDE if arrival.has_unknown_side else _OVERLAP
+            remedy = "log each body with its status, or ids in access lines"
+            self._stats.caution(f"bodies in {self._held.file} {doubt} ({remedy})")
 
     def _left_over(self, placed: HeldMessage) -> Iterator[LogRecord]:
         """Yield a message's record, if it is a request or may be joined to one by its id."""
@@ -199,9 +202,10 @@ class MessageWindow:
         start = self._held.unread
         self._read_up_to(min(read, len(self._held.items)))
         self._pairing.pair_by_id(self._due, end)
+        is_last = end == len(self._held.items)
         if self._has_bodies:
-            self._count_bodies(start)
-        if end == len(self._held.items):
+            self._count_bodies(start, has_ended=is_last and self._has_own_last_request())
+        if is_last:
             self._open_bodies.finish()
         self._pairing.pair_by_order(self._due, end)
         for at, each, note in self._due:
@@ -210,7 +214,12 @@ class MessageWindow:
                 if not each.is_given and is_uncaught(note):
                     self._unclaimed.count_traceback(each.message.record["line"])
 
-    def _count_bodies(self, start: int) -> None:
+    def _has_own_last_request(self) -> bool:
+        """Whether the items end as the log does, and not with a margin."""
+        last = self._held.items[self._last_request] if self._last_request >= 0 else None
+        return type(last) is HeldRequest and line_of(last.entry) in self._stats.own_lines
+
+    def _count_bodies(self, start: int, *, has_ended: bool) -> None:
         """Count the bodies that come before their answers, and those, from one index on."""
         for item in self._held.items[start : self._held.unread]:
             if type(item) is HeldRequest:
@@ -220,10 +229,12 @@ class MessageWindow:
                 if note.tag and (habit.has_ids or "status" in item.message.record):
                     continue
                 follows_its_answer = habit.side(note.role) == BEFORE
-                self._stats.dependencies.has_bodies_after_answers |= follows_its_answer
+                item.has_unknown_side = not habit.shows_order(note, has_ended=has_ended)
+                may_follow = follows_its_answer or item.has_unknown_side
+                self._stats.dependencies.has_bodies_after_answers |= may_follow
                 if habit.counts_as_open(note):
                     self._open_bodies.arrive(item, note)
-                    item.is_doubtful |= follows_its_answer
+                    item.is_doubtful |= may_follow
 
     def _read_up_to(self, end: int) -> None:
         """Read the messages before an index, but for parts that can tell no request anything."""
