@@ -25,6 +25,7 @@ LOG = [
     {**PLAIN, "path": "/other"},
     {**PLAIN, "status": 201, "request_body": "not JSON"},
     {**PLAIN, "status": 500},
+    {**PLAIN, "status": 401},
     {**PLAIN, "response_body": {"score": float("nan")}},
 ]
 

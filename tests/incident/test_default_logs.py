@@ -23,7 +23,7 @@ INCIDENTS = {
     "caddy gunicorn": (359, {"annual_mileage: missing": 44, "connection refused": 21, "dial": 2}),
     "apache-error apache-access": (
         345,
-        {"ValueError: Found unknown categories": 48, "no cause": 1},
+        {'a field: "mobile_app" unknown to the model': 48, "no cause": 1},
     ),
     "torchserve": (290, {"body: 128 columns, and the model takes 64": 40}),
     "gradio": (29, {"subscription: no such key": 29}),

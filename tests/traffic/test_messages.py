@@ -325,3 +325,47 @@ def test_a_traceback_beats_a_vaguer_line_all_through_a_long_log(tag, order, tmp_
     lines = [line for n in range(700) for line in (*reports, access(500), *[access(200)] * (n % 3))]
     errors = {error for status, _, error in outcomes(tmp_path, *lines) if status == 500}
     assert errors == {plain("KeyError: 7")}
+
+
+def test_a_source_line_near_the_start_is_no_header_of_a_table(tmp_path):
+    call = "self.handle_request(listener, req, client, addr)"
+    crash = uncaught("KeyError: 1").replace("return model(row)", call)
+    [exchange], _ = read_text(tmp_path, jsonl(access(500), crash))
+    assert exchange.logged_error == Text(plain("KeyError: 1"))
+
+
+def test_errors_that_their_access_lines_overtook_are_still_theirs(tmp_path):
+    lines = []
+    for number in range(600):
+        pair = [f"WARNING app invalid: {faults(number)}", access(422)]
+        lines += [*pair[:: -1 if number % 5 < 2 else 1], access(200)]
+    exchanges, _ = read_text(tmp_path, jsonl(*lines))
+    assert [e.logged_error for e in exchanges if e.status == 422] == [*map(faults, range(600))]
+
+
+@pytest.mark.parametrize(
+    "layout", ["POST /v1/score {} 0.5ms", '192.0.2.1:0 - "POST /v1/score HTTP/1.1" {} X']
+)
+def test_an_id_in_brackets_keeps_the_bodies_of_overlapping_requests(layout, tmp_path):
+    statuses = [200, 400, 200, 200, 500, 200]
+    lines = [f"INFO [{n:012x}] Request body: {{'n': {n}}}" for n in range(6)]
+    lines += [f"INFO [{n:012x}] {layout.format(statuses[n])}" for n in (3, 1, 0, 5, 4, 2)]
+    exchanges, _ = read_text(tmp_path, jsonl(*lines))
+    assert sorted((each.request["n"], each.status) for each in exchanges) == [*enumerate(statuses)]
+
+
+def test_a_line_in_an_unknown_layout_may_name_its_client(tmp_path):
+    [exchange], _ = read_text(tmp_path, "INFO 192.0.2.1 POST /v1/score 400 0.5ms client=ios")
+    assert exchange.client == "ios"
+
+
+@pytest.mark.parametrize(
+    ("line", "time"),
+    [
+        (f"{ISO} | INFO | Received request: {{'a': 1}}", TIME),
+        (f"INFO | Received request: {{'at': '{ISO}'}}", None),
+    ],
+)
+def test_an_access_line_without_a_time_takes_that_of_its_bodys_line(line, time, tmp_path):
+    [exchange], _ = read_text(tmp_path, jsonl(line, access(200)))
+    assert (exchange.request is not NONE, exchange.time) == (True, time)

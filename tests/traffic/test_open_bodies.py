@@ -224,3 +224,15 @@ def test_uvicorns_tracebacks_show_that_bodies_come_first(tmp_path):
     crash += '\n  File "/app/main.py", line 9, in score\nKeyError: 1'
     lines = [line.replace("500 X", f"500 X{crash}") for line in unbroken(1000, clients=1)]
     assert kept_and_wrong(tmp_path, lines[1:]) == (999, 0)
+
+
+@pytest.mark.parametrize(
+    "torn", ["payload: {'n': -1}payload: \n{'n': -2}", "payload:payload: {'n': -1}\n {'n': -2}"]
+)
+def test_two_threads_that_print_into_one_line_cost_few_other_bodies(torn, tmp_path):
+    lines = [line.replace("INFO request body", "payload") for line in served(400, load=0.001)]
+    at = next(at for at in range(400, 499) if lines[at].startswith("payload"))
+    crash = 'Traceback (most recent call last):\n  File "a.py", line 9, in f\nKeyError: 1'
+    lines[at:at] = crash, torn, *['INFO:     192.0.2.1:0 - "POST /v1/score HTTP/1.1" 200 X'] * 2
+    kept, wrong = kept_and_wrong(tmp_path, lines)
+    assert (kept > 340, wrong) == (True, 0)

@@ -13,7 +13,7 @@ from driftlint.core.values import Json
 from driftlint.evidence.attribution.trait import Trait
 from driftlint.evidence.collect.counters import Occurrences, Timeline, merged
 from driftlint.evidence.collect.storms import Storm, find_storms
-from driftlint.evidence.collect.tally import Tally
+from driftlint.evidence.collect.tally import Rejections, Tally
 from driftlint.evidence.collect.timings import Timings
 from driftlint.evidence.conclude.causes import Cause
 from driftlint.evidence.conclude.error_quality import MisleadingError, misleading_errors
@@ -25,7 +25,7 @@ from driftlint.incident.breakdown import Breakdown
 from driftlint.incident.gate import Gate
 from driftlint.incident.trend import Bins, Course, bins_for, course_of, rise_time
 from driftlint.spec import Contract
-from driftlint.validate.outcome import FAILURES, TURNED_AWAY
+from driftlint.validate.outcome import FAILURES, TURNED_AWAY, Outcome
 
 
 @dataclass(frozen=True)
@@ -91,6 +91,7 @@ class Incident:
     has_spec: bool
     has_model: bool
     failing_operations: int
+    who_was_turned_away: Mapping[Outcome, Rejections] = field(default_factory=dict)
     unknown_categories: tuple[Finding, ...] = ()  # accepted, so no row has them
     input_drift: tuple[Finding, ...] = ()  # likewise
     # The "fuzz" and "replay" commands for this run's inputs, where they are possible.
@@ -180,6 +181,7 @@ def summarise(
         storms=tuple(find_storms(tally.attempts)),
         timings={name: each for name, each in sorted(tally.timings.items()) if each.total},
         turned_away=sum(map(tally.count, TURNED_AWAY)),
+        who_was_turned_away=dict(sorted(tally.turned_away.items())),
         other_outcomes=dict(other_outcomes.most_common()),
         without_grpc_status=tally.without_grpc_status,
         has_only_errors=not tally.logs_successes,

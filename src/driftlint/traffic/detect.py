@@ -2,15 +2,17 @@
 
 import codecs
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, tee
 
 from driftlint.core.errors import UnusableInput
 from driftlint.core.exchange import Exchange
 from driftlint.traffic.formats.json_stream import document_records, document_records_path
+from driftlint.traffic.formats.newest_first import last_first, runs_backwards
 from driftlint.traffic.formats.recordings import OPENS_A_CASSETTE, cassette_records
 from driftlint.traffic.formats.tables import csv_header, csv_rows, parquet_rows
+from driftlint.traffic.formats.text_lines import time_in
 from driftlint.traffic.io.archives import BLOCK, Blocks, decompress_leniently, is_compressed, peek
 from driftlint.traffic.io.lines import numbered_lines
 from driftlint.traffic.io.paths import Log
@@ -89,7 +91,7 @@ class _LogFile:
         self._reject_non_logs(head)
         if head.startswith(b"PAR1"):
             source = seekable if seekable and magic.startswith(b"PAR1") else blocks
-            return self.reader.of_values(parquet_rows(source, self._name), is_sparse=True)
+            return self._oldest_first(parquet_rows(source, self._name), is_sparse=True)
         if (encoding := json.detect_encoding(head)) != "utf-8" and head[0] > 127:  # a BOM
             self.is_recoded = True
             blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
@@ -103,15 +105,28 @@ class _LogFile:
     def _text_entries(self, head: str, blocks: Blocks) -> LogEntries | None:
         name, stats, reader = self._name, self._stats, self.reader
         if path := document_records_path(head):
-            return reader.of_values(document_records(blocks, path, name, stats))
+            return self._oldest_first(document_records(blocks, path, name, stats))
         if OPENS_A_CASSETTE.search(head, 0, 1000):
             records = cassette_records(blocks, name)
             return chain.from_iterable(
                 reader.unwrapper.emit(r, {"line": n}, None) for n, r in records
             )
         if header := csv_header(head, self._fields.knows):
-            return reader.of_values(csv_rows(blocks, header, name, stats))
+            return self._oldest_first(csv_rows(blocks, header, name, stats))
+        lines = head.split("\n")[:-1]
+        is_falling = runs_backwards(time_in(line) | {"text": line} for line in lines)
+        if is_falling and self._runs_backwards(enumerate(lines, 1)):
+            return reader.of_lines(last_first(numbered_lines(blocks, stats)))
         return None
+
+    def _oldest_first(self, values: Iterable[tuple[int, object]], **outer: bool) -> LogEntries:
+        values, first = tee(values)
+        is_backwards = self._runs_backwards(first)
+        del first  # or it would hold every value
+        yield from self.reader.of_values(last_first(values) if is_backwards else values, **outer)
+
+    def _runs_backwards(self, values: Iterable[tuple[int, object]]) -> bool:
+        return runs_backwards(EntryReader(self._name, self._fields, ReadStats()).of_values(values))
 
     def _reject_non_logs(self, head: bytes) -> None:
         if head.startswith(b"version https://git-lfs"):

@@ -104,7 +104,9 @@ def _may_be_about_body(error: ServerError, root: ErrorLocation) -> bool:
     if error.unit == "tokens":
         return root.value is UNSTATED
     if error.keyword == "enum" or error.value is not UNSTATED:
-        return error.keyword != "enum" and root.value in (UNSTATED, error.value)
+        if error.keyword == "enum":
+            return error.is_from_model and root.value is UNSTATED and error.value is not UNSTATED
+        return root.value in (UNSTATED, error.value)
     is_size = error.keyword in BOUNDS or error.keyword == "shape"
     is_of_a_member = error.keyword == "type" and error.limit not in ("object", "array")
     return not ((is_size or is_of_a_member) and type(root.value) is dict)

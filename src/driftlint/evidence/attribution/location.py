@@ -99,7 +99,10 @@ def follow(location: ErrorLocation, steps: Steps, server_error: ServerError) -> 
         elif _is_label(location, str(step), server_error, is_last=is_last):
             location = _past_label(location, str(step))
         else:
-            location = member_of(location, key_for(location, str(step)) or str(step))
+            key = key_for(location, str(step))
+            # What is called missing, and was sent in a spelling that no spec has, is missing.
+            is_misspelled = is_last and server_error.keyword == "required" and not location.field
+            location = member_of(location, str(step) if is_misspelled or not key else key)
     return location
 
 

@@ -26,7 +26,7 @@ from driftlint.spec import Contract, Operation
 from driftlint.spec.protobuf import rpc_of
 from driftlint.validate.failure import Spelling, non_finite_paths, plain_answers_test
 from driftlint.validate.group import GroupValidator
-from driftlint.validate.outcome import FAILURES, Outcome
+from driftlint.validate.outcome import FAILURES, TURNED_AWAY, Outcome
 from driftlint.validate.protobuf import normalise
 from driftlint.validate.routes import Router, without_identifiers
 from driftlint.validate.stated_failures import prose_of
@@ -292,7 +292,12 @@ class _Group:
         tally.outcomes[counted_as, outcome] += len(exchanges)
         if has_causes:
             self._failed[outcome].add(exchanges, stamps)
-        if outcome == "unknown status":
+        if outcome in TURNED_AWAY:
+            refused, client = tally.turned_away[outcome], self._settings.redaction.client
+            refused.seen.add(stamps)
+            refused.clients.update(map(client, filter(None, {each.client for each in exchanges})))
+            refused.trim_clients()
+        elif outcome == "unknown status":
             tally.without_grpc_status += sum(
                 is_grpc_call(each.method, each.target, content_type(each.request_headers))
                 for each in exchanges

@@ -176,6 +176,7 @@ class Tally:
     failure_samples: Bounded[Signature, RequestSample] = field(  # of rejections too
         default_factory=partial(Bounded, RequestSample, MAX_SAMPLES)
     )
+    turned_away: dict[Outcome, Rejections] = field(default_factory=partial(defaultdict, Rejections))
     attempts: Retries = field(default_factory=new_retries)
     timings: dict[str, Timings] = field(default_factory=partial(defaultdict, Timings))
     timeline: Timeline = field(default_factory=Timeline)  # of all requests, if it was asked for
@@ -209,6 +210,8 @@ class Tally:
         self.attempts.merge(other.attempts)
         self.timeline.merge(other.timeline)
         self.span.merge(other.span)
+        for outcome, refused in other.turned_away.items():
+            self.turned_away[outcome].merge(refused)
         for status, seen in other.unlisted_statuses.items():
             self.unlisted_statuses[status].merge(seen)
         for key, variants in other.violations.items():

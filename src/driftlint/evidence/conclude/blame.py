@@ -20,6 +20,7 @@ BlameBasis = Literal[
     "model admits",  # spec and server refuse what the model can take
     "model refuses",
     "accepted elsewhere",  # the same violation got a 2xx: another replica, or before a change
+    "one replica",  # no success has a body, but the same clients succeed on the others
     "spec admits",
     "typo",  # a misspelling of a valid value
     "many clients",  # keep sending a value that no other witness confirms
@@ -104,6 +105,8 @@ def _by_evidence(
         result = _by_model_claims(reason, value, sizes, observed)
     if result:
         return result
+    if trial.when and not (is_conditional or trial.is_tested):
+        return BlameResult("stricter-server", "likely", "one replica")
     if reason.validity == "valid":
         if reason.is_from_model and not (trial.alike or trial.when):
             return BlameResult("stale-contract", certainty, "model refuses")

@@ -216,7 +216,7 @@ def _new_cause(
     # A key that the server's error names, or a tensor, needs only the test of form.
     if not (reason.is_named and reason.kind == "extra") and not reason.is_tensor:
         listed = reason.limit
-        if listed is UNSTATED and reason.is_named and not reason.is_guess:
+        if listed is UNSTATED and reason.is_named and reason.site.path and not reason.is_guess:
             listed = _USUAL_VALUES  # the validator has a list, and does not say what is in it
         kept = disclosure.shown(reason.site, reason.kind, kept, requests, listed)
     if trial.refutes_list:

@@ -16,7 +16,7 @@ from driftlint.evidence.attribution.reason import Reason
 from driftlint.evidence.collect.counters import Occurrences
 from driftlint.evidence.collect.outline import FRACTION, Place, tensor_mark
 from driftlint.evidence.collect.redaction import HIDDEN, KeptValue
-from driftlint.evidence.conclude.conditions import separating_condition
+from driftlint.evidence.conclude.conditions import concentration, separating_condition
 from driftlint.evidence.conclude.contrast import MAX_CHANCE, FieldKnowledge
 from driftlint.evidence.conclude.observations import is_change_over_time
 from driftlint.evidence.conclude.sampled import (
@@ -29,6 +29,7 @@ from driftlint.evidence.conclude.sampled import (
 
 _ENDED_CHANCE = 0.02
 _ALIKE_NAMES = 0.6
+_SEVERAL_SUCCESSES = 5
 
 
 class Trial(NamedTuple):
@@ -74,6 +75,8 @@ def try_reason(
     )
     alike = accepted.matching(predicate) if predicate else 0
     alike &= accepted.all if reason.is_tensor else accepted.meeting(reason.when)
+    if not (alike or trial.is_tested):
+        return trial._replace(when=_by_replica(seen, failed, accepted))
     if not alike:
         return trial._replace(when=_by_content_type(reason, failed, accepted))
     like = accepted.seen(alike)
@@ -200,6 +203,17 @@ def _by_content_type(reason: Reason, failed: SampleIndex, accepted: SampleIndex)
     [(kept, holders)] = ours.items()
     is_apart = holders == failed.all and kept not in (*theirs, HIDDEN) and "json" not in kept
     return (Predicate(place, "holds", (kept,)).condition,) if is_apart else ()
+
+
+def _by_replica(seen: Occurrences, failed: SampleIndex, accepted: SampleIndex) -> When:
+    """Return the replica that has failed from its start, if the same clients succeed on others."""
+    if not (replica := concentration(failed, accepted, accepted.all, only_replicas=True)):
+        return ()
+    there, clients = accepted.matching(replica), {each.client for each in failed.requests}
+    elsewhere = sum(accepted.requests[at].client in clients for at in bits(accepted.all & ~there))
+    earlier = accepted.attempts(there & ~accepted.between(seen.first, math.inf))
+    is_from_start = chance_of_all(earlier, accepted.attempts(there), seen.count) > MAX_CHANCE
+    return (replica.condition,) if is_from_start and elsewhere >= _SEVERAL_SUCCESSES else ()
 
 
 def _otherwise(condition: Predicate, accepted: SampleIndex, alike: int) -> When:

@@ -31,6 +31,7 @@ _FIXED_REASONING = {
     "wrong content type": "The body is JSON, yet the server did not read it as JSON",
     "wrong tensor": "The model takes other tensors than these requests send",
     "suspect": "The log has no bodies or errors, but the model and the spec disagree on this",
+    "one replica": "Only this replica fails so, and the same clients succeed on the others",
     "own answer": "The server's own answer fails the server's validation",
     "unavailable": "The server was overloaded, starting or out of reach, so no field is blamed",
 }
@@ -47,7 +48,7 @@ def headline(incident: Incident, row: CauseRow) -> str:
         rest = (f" in {site.operation}" if is_of_route else "") + condition
         return _without_a_field(row).removesuffix("." if rest else "") + rest
     name = "each row" if site.path == (Every.ITEM,) else site.field or "body"
-    if not site.path and cause.reason.kind == "type" and cause.reason.is_from_model:
+    if not site.path and cause.reason.kind in ("type", "value") and cause.reason.is_from_model:
         name = "a field"  # which the error does not name
     if cause.blamed.basis == "suspect":
         return f"perhaps {name}: {listed_values(row.values, 2) or f'its `{cause.key.keyword}`'}"

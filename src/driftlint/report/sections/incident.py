@@ -9,6 +9,7 @@ from driftlint.core.privacy import is_stand_in
 from driftlint.core.values import Json
 from driftlint.core.wording import WIDTH, counted, duration, listed, moment
 from driftlint.evidence.collect.counters import MAX_DISTINCT
+from driftlint.evidence.collect.tally import Rejections
 from driftlint.evidence.collect.timings import Durations
 from driftlint.incident.gate import Gate
 from driftlint.incident.summary import CauseRow, Incident
@@ -202,6 +203,21 @@ def remarks(incident: Incident, verbose: bool) -> Iterator[str]:
     if aside := incident.other_outcomes:
         kinds = listed(f"{count:,} {kind}" for kind, count in aside.items())
         yield f"Set aside, as not about the contract: {kinds}."
+    for outcome, refused in incident.who_was_turned_away.items():
+        if verbose or incident.turned_away > incident.failures:
+            yield _turned_away(incident, outcome, refused)
+
+
+def _turned_away(incident: Incident, outcome: str, refused: Rejections) -> str:
+    """Return a sentence that says whom auth or a rate limit refused, when, and where to read it."""
+    seen, clients = refused.seen, sorted(refused.clients)
+    who = counted(len(clients), "client") + " or more" * (len(clients) >= MAX_DISTINCT)
+    who = who if len(clients) > 3 or any(map(is_stand_in, clients)) else listed(clients)
+    text = f"Turned away by {outcome}: {counted(seen.count, 'request')}"
+    text += f" of {who}" if clients else ""
+    if seen.is_timed:
+        text += f", from {clock(incident, seen.first)} to {clock(incident, seen.last)}"
+    return f"{text}; the first is at {seen.at}."
 
 
 def as_json(incident: Incident) -> Mapping[str, Json]:

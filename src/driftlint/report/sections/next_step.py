@@ -72,6 +72,8 @@ def _about_the_server(incident: Incident, row: CauseRow) -> str | None:
             return f"restart {replica}, and read its log at {at}"
         if not cause.is_placed:
             return f"take {replica} out of service, and bring it into line with the others"
+        if cause.blamed.basis == "one replica":
+            return f"see what was deployed to {replica}; roll it back, or have clients change"
         is_stale = cause.reason.validity == "invalid" and row.spec_location
         rest = f", then {_widening(row)} the spec" if is_stale else ""
         return f"bring {replica} into line with the others{rest}"
@@ -226,7 +228,8 @@ def _for_the_client(row: CauseRow) -> str:
     elif usual:
         step = f"send {field} as {usual}"
     elif reason.kind == "value" and row.values:
-        step = f"stop sending {listed_values(row.values, 3)} as {field}"
+        step = f"stop sending {listed_values(row.values, 3)}"
+        step += f" as {field}" if cause.key.site.path else ""
     is_found = row.when and (trial.when or reason.is_guess)
     return f"{step} when {when_phrase(row.when)}" if is_found else step
 

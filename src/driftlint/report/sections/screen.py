@@ -235,7 +235,10 @@ def _clients(row: CauseRow) -> str:
     clients = sorted(row.cause.refused.clients)
     if len(clients) <= _MOST_NAMED and not any(map(is_stand_in, clients)):
         return listed(clients)
-    return f"{len(clients):,}{'+' if len(clients) >= MAX_DISTINCT else ''}"
+    count = f"{len(clients):,}{'+' if len(clients) >= MAX_DISTINCT else ''}"
+    return (
+        f"{count}, not named here; see the example's line" if len(clients) <= _MOST_NAMED else count
+    )
 
 
 def _role(column: str, row: CauseRow) -> TextRole:

@@ -106,8 +106,8 @@ class RepeatedText:
         if not is_access_line:
             is_text = bare.get("text") == text and stats.skipped == {NOT_A_REQUEST: 1}
             return _Kind(record) if is_text and not time_of(bare) else None
-        for each in (bare, record):
-            each.pop("tag", None)
+        if "tag" in record:  # it is each line's own
+            return None
         if bare != text_lines.access_line(text) or "status" not in bare or "grpc" in text:
             return None
         client, time = text_lines.client_and_time_places(text)
@@ -129,6 +129,6 @@ def _with_own_fields(record: LogRecord, kind: _Kind, line: bytes, path: str) -> 
             return None
     if kind.client and (client := _client(line[kind.client].decode())):
         record["client"] = client
-    if record["status"] >= 400 and (tag := tag_in(line.decode())):
+    if "?" in path and (tag := tag_in(line.decode())):
         record["tag"] = tag
     return record

@@ -47,7 +47,8 @@ def csv_header(head: str, is_known: Callable[[str], bool]) -> CsvHeader | None:
         delimiter = max(",;\t|", key=line.count)
         cells = csv.reader([line[:BLOCK].replace("\r", " ")], delimiter=delimiter)
         columns = [cell.strip(' "') for cell in next(cells, [])]
-        if not all(map(_COLUMN_NAME.fullmatch, columns)):
+        is_source_code = line.startswith("    ") and "(" in line  # in a traceback
+        if is_source_code or not all(map(_COLUMN_NAME.fullmatch, columns)):
             continue
         known = sum(map(is_known, columns))
         has_lines = number == 1 and any(folded(column) in MESSAGES for column in columns)

@@ -13,7 +13,7 @@ from driftlint.traffic.records import grpc, values
 from driftlint.traffic.records.direction import is_outgoing
 from driftlint.traffic.records.json_text import parse, parse_at
 from driftlint.traffic.records.record import LogRecord
-from driftlint.traffic.records.reprs import printed_values
+from driftlint.traffic.records.reprs import BODY_LABEL, printed_values
 from driftlint.traffic.records.times import epoch_seconds, milliseconds, time_field
 
 _LONGEST_PREFIX = 512
@@ -37,7 +37,7 @@ _MESSAGE = re.compile(
     rf"|{_LEVEL}.*\s\w++[:=] ?{_LEVEL}"  # a second line starts
 )
 # `print` writes a label, a value and the line's end one by one, so that other threads come between.
-_PRINT_PIECES = re.compile(r"(?:[A-Za-z ]{0,30}?(?i:body|payload|request|received): ?+| ?+\0)++")
+_PRINT_PIECES = re.compile(rf"(?:[A-Za-z ]{{0,30}}?{BODY_LABEL}: ?+| ?+\0)++")
 _OWN_PREFIX = re.compile(r"(?:INFO: +\S+ - |[\da-f.:]+ - \S+ \[[^\]]+\] )$")
 _TIME = re.compile(
     r"\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[-+]\d\d:?\d\d)?"

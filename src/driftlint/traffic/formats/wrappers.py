@@ -179,7 +179,7 @@ class Unwrapper:
         elif _is_usable(record):
             if not _is_whole(record):
                 record |= _as_message(record, source) | {"is_usable": True}
-            elif type(source) is str and record.get("status", 0) >= 400:
+            elif type(source) is str and "status" in record:
                 record |= captures.without_none(tag=tag_in(source))
             yield record
         else:

@@ -9,6 +9,7 @@ import msgspec
 
 from driftlint.traffic.messages.prefixes import LinePrefixes
 from driftlint.traffic.records.record import LogRecord, RereadablePart
+from driftlint.traffic.records.reprs import BODY_LABEL
 from driftlint.traffic.records.tracebacks import HEADING, OPENING, TracebackReader, unflattened
 
 MAX_TEXT = 2**16
@@ -42,8 +43,8 @@ _NEW_SUBJECT = re.compile(
     r"[^\[]{1,200}\[\{'(?:type|loc)': |[A-Z][A-Za-z ]+: /\S*$|[<\[]\w*Error\b"
 )
 _PRINTED_BODY = re.compile(
-    r"(?:(?!response)[a-z]++[ _]){0,3}(?:body|payload|request|received)(?:[ _]data|[ _]json)?"
-    r"[:= ]{1,3}(?:b['\"])?[{\[]",
+    rf"(?:(?:(?!response)[a-z]++[ _]){{0,3}}{BODY_LABEL}(?:[ _]data|[ _]json)?[:= ]{{1,3}}){{1,4}}"
+    r"(?:b['\"])?[{\[]",
     re.IGNORECASE,
 )
 _CONTINUING = " \t)]}│╭╰>"

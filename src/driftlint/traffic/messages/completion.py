@@ -1,6 +1,9 @@
 """Adds what its messages say to a request."""
 
+import re
+
 from driftlint.core.exchange import Exchange, NoBody
+from driftlint.traffic.formats.text_lines import time_in
 from driftlint.traffic.messages.held import HeldMessage, HeldRequest
 from driftlint.traffic.records.bodies import decode_body
 from driftlint.traffic.records.quotes import is_about
@@ -8,6 +11,7 @@ from driftlint.traffic.records.record import LogEntry, LogRecord, time_of
 
 ID_FIELDS = ("request_id", "hostname", "pid")
 _TIMES = ("timestamp", "local_time")
+_BEFORE_A_VALUE = re.compile("[{'\"]")  # a time in a body is not its line's
 
 
 def completed(request: HeldRequest) -> LogEntry:
@@ -29,9 +33,10 @@ def completed(request: HeldRequest) -> LogEntry:
             added |= {"has_doubtful_error": True} if placed.has_unlike_rival else {}
         added |= placed.note.fields
     # Not an error's time: were only the failures timed, they would seem to be all the traffic.
-    if (arrival := given.get("request")) and not time_of(facts):
-        event = arrival.message.record
-        added |= {key: event[key] for key in _TIMES if key in event and "is_usable" in event}
+    arrival = given.get("request")
+    if arrival and arrival.note and 200 in arrival.note.statuses and not time_of(facts):
+        event = time_in(_BEFORE_A_VALUE.split(arrival.message.text, 1)[0]) | arrival.message.record
+        added |= {key: event[key] for key in _TIMES if key in event}
     is_replaced = any(each.is_doubtful for role, each in given.items() if role != "request")
     if isinstance(request.entry, Exchange):
         _add_to_exchange(request.entry, added, is_replaced=is_replaced)

@@ -13,7 +13,7 @@ from driftlint.traffic.messages.assembly import LogMessage
 from driftlint.traffic.messages.unexplained import SERVER_ERRORS
 from driftlint.traffic.records import values
 from driftlint.traffic.records.record import LogRecord, tag_in
-from driftlint.traffic.records.reprs import Printed, printed_values
+from driftlint.traffic.records.reprs import BODY_LABEL, Printed, printed_values
 from driftlint.traffic.records.tracebacks import HEADING, plain_error
 
 Role = Literal["error", "request", "response"]
@@ -38,7 +38,8 @@ _STATUS = re.compile(
     r"([1-5]\d\d)\b(?![.,]\d)|(?<![\w.:,-])([45]\d\d)(?=: | (?:Client|Server) Error)"
 )
 _LABEL = re.compile(r"[A-Za-z][A-Za-z_. ]{0,40}(?=\W{0,6}$)")
-_BODY_LABEL = re.compile(r"(?:body|payload|request(?:.(?:data|json))?|received|sent)$")
+_BODY_LABEL = re.compile(rf"{BODY_LABEL}$")
+_PRINTED_LABEL = re.compile(rf"[A-Za-z ]{{0,30}}?{BODY_LABEL}:")
 _OTHER_LABEL = re.compile(
     r"header|cookie|query|param|extra|config|upstream|sending|calling|forward|outgoing|options"
 )
@@ -99,6 +100,7 @@ class Note:
     tag: str | None
     is_traceback: bool = False
     follows_its_line: bool = False  # its server writes an access line for every request
+    prints: int = 1  # more if threads have printed into each other's line
 
 
 @dataclass
@@ -168,6 +170,9 @@ def read_note(message: LogMessage) -> Note | None:
         record.get("request_id") or tag_in(words),
         bool(traceback) or (message.has_script_frames and content.report is None),
         _OF_UVICORN in words,
+        words.count(label[0])
+        if role == "request" and (label := _PRINTED_LABEL.match(words))
+        else 1,
     )
 
 

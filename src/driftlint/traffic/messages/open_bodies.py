@@ -118,8 +118,10 @@ class _Source:
             self._body, self._since_idle = _content(note), 0
         elif _content(note) != self._body:
             self._body = None
-        self._since_idle += 1
-        self.open += 1
+        if note.prints > 1:
+            self._body = None
+        self._since_idle += note.prints
+        self.open += note.prints
         return True
 
     def answer(self, request: HeldRequest) -> None:

@@ -229,14 +229,15 @@ class MessagePairing:
         """Return the requests that a message may be about, the likeliest first."""
         side = self.habit(note).side(note.role) or self._likely_side(note)
         # Two streams of one process can reach the log out of order.
-        if not is_adjacent and note.role == "error":
+        only_failed = not is_adjacent and note.role == "error"
+        if only_failed and side == BEFORE:  # a later failure's own error has not had its turn
             return self._held.failures_around(at, placed, side)
-        usual = self._held.requests(at, placed, side)
+        usual = self._held.requests(at, placed, side, only_failed=only_failed)
         if not is_adjacent:
             return merge(
                 usual,
-                self._held.requests(at, placed, -side),
-                key=lambda each: max((each[0] - at) * side, (at - each[0]) * side * _UNUSUAL_SIDE),
+                self._held.requests(at, placed, -side, only_failed=only_failed),
+                key=lambda each: _distance((each[0] - at) * side, is_of_an_error=only_failed),
             )
         for index, request in islice(usual, 1):
             between = self._held.items[min(at, index) + 1 : max(at, index)]
@@ -297,6 +298,11 @@ class MessagePairing:
                 placed.is_doubtful = rival.is_doubtful = True
                 if note.role == "error" and _cause(rival.note) != _cause(note):
                     placed.has_unlike_rival = rival.has_unlike_rival = True
+
+
+def _distance(offset: int, *, is_of_an_error: bool) -> int:
+    """Return how far off a request counts as, which is on the unusual side if it is negative."""
+    return 0 if offset == -1 and is_of_an_error else max(offset, -offset * _UNUSUAL_SIDE)
 
 
 def _kind(placed: HeldMessage) -> tuple[str, ...] | None:
