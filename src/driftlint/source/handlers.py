@@ -27,10 +27,10 @@ from driftlint.source.python.values import (
     options_of,
     sites_in,
 )
-from driftlint.source.request import RequestTrace, trace_of
 from driftlint.source.schemas.annotations import Annotation, branches_of
 from driftlint.source.schemas.fields import is_record
 from driftlint.source.schemas.instances import ModelInstance, dump_model, receive_field
+from driftlint.source.trace import RequestTrace, trace_of
 
 _MAX_DEPTH = 8
 

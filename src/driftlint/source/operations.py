@@ -12,12 +12,12 @@ from driftlint.core.values import Json
 from driftlint.source.frameworks.interface import Endpoint, Input
 from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.values import CodePlace
-from driftlint.source.request import FORM, JSON, MULTIPART, InferredField, RequestTrace
 from driftlint.source.schemas.annotations import Annotation, branches_of
 from driftlint.source.schemas.fields import DeclaredField, fields_of
 from driftlint.source.schemas.located import LocatedDict
 from driftlint.source.schemas.lowering import Lowering
 from driftlint.source.schemas.serializers import is_serializer, serializer_fields
+from driftlint.source.trace import FORM, JSON, MULTIPART, InferredField, RequestTrace
 from driftlint.spec.lowered import INFERRED
 
 _VALIDATION_ERROR = {

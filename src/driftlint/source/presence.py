@@ -14,13 +14,8 @@ from driftlint.source.python.containers import DictValue, Seq
 from driftlint.source.python.interpreter import MAX_STEPS, Interpreter
 from driftlint.source.python.objects import ExternalObject, Instance
 from driftlint.source.python.values import ABSENT, Template, options_of, sites_in
-from driftlint.source.request import (
-    AnyKey,
-    AnyValue,
-    RequestTrace,
-    RequestValue,
-    trace_of,
-)
+from driftlint.source.request import AnyKey, AnyValue, RequestValue
+from driftlint.source.trace import RequestTrace, trace_of
 
 # Follows the handler with a new trace, and returns whether some path gets to a response.
 FollowHandler = Callable[[RequestTrace], bool]

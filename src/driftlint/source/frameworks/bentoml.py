@@ -28,9 +28,10 @@ from driftlint.source.python.objects import (
     short_name,
 )
 from driftlint.source.python.values import Arguments, Unknown
-from driftlint.source.request import JSON, trace_of
+from driftlint.source.request import whole_part
 from driftlint.source.schemas.annotations import Annotation, branches_of
 from driftlint.source.schemas.fields import DeclaredField, parameters_of, return_annotation
+from driftlint.source.trace import JSON
 
 
 class Service(ClassApp):
@@ -129,5 +130,5 @@ class LegacyService(App):
 def _handle_legacy(
     run: Interpreter, handler: Function, descriptor: Any, input_values: InputValues
 ) -> Any:
-    body = trace_of(run).root("body", JSON) if short_name(descriptor) == "JSON" else Unknown()
+    body = whole_part(run, "body", JSON) if short_name(descriptor) == "JSON" else Unknown()
     return run.call(handler, Arguments([*input_values.values()] or [body]))

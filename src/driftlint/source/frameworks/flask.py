@@ -40,9 +40,10 @@ from driftlint.source.python.objects import (
     short_name,
 )
 from driftlint.source.python.values import Arguments, CodePlace, Unknown, Value
-from driftlint.source.request import FORM, JSON, RequestValue, trace_of
+from driftlint.source.request import RequestValue, whole_part
 from driftlint.source.schemas.fields import parameters_of
 from driftlint.source.schemas.instances import apply_schema
+from driftlint.source.trace import FORM, JSON, trace_of
 
 _CONVERTER = re.compile(r"<(?:(\w+)(?:\(.*?\))?:)?(\w+)>")
 _SCHEMA_DECORATORS = ("input", "arguments", "expect")  # in APIFlask, flask-smorest and Flask-RESTX
@@ -74,7 +75,7 @@ class Blueprint(App):
         if name in ("before_request", "before_app_request"):
             return StubFunction(lambda arguments: self._before_request.append(arguments.get(0)))
         if name == "payload":
-            return trace_of(run).root("body", JSON)
+            return whole_part(run, "body", JSON)
         return super().attribute(run, name)
 
     def method(self, run: Interpreter, name: str, arguments: Arguments) -> Any:
@@ -211,7 +212,7 @@ def _handle(
     for marker in decorators(handler, *_SCHEMA_DECORATORS):
         schema = arguments_of(marker).get(0)
         if isinstance(schema := getattr(schema, "cls", schema), Class):
-            data = apply_schema(run, trace_of(run).root("body", JSON), schema)
+            data = apply_schema(run, whole_part(run, "body", JSON), schema)
             positional += [] if short_name(marker) == "expect" else [data]
     if isinstance(view, Class):
         class_kwargs = route.named.get("resource_class_kwargs")
@@ -249,9 +250,9 @@ class RequestParser(Value):
     def _read(self, run: Interpreter, arguments: Arguments) -> Any:
         trace, location = trace_of(run), arguments.named.get("location")
         if location == "args" or trace.operation.startswith("GET"):
-            root = trace.root("query")
+            root = whole_part(run, "query")
         else:
-            root = trace.root("body", FORM if location == "form" else JSON)
+            root = whole_part(run, "body", FORM if location == "form" else JSON)
         sent = root.member(run, arguments.get(0))
         if not (isinstance(sent, RequestValue) and sent.read):
             return Unknown()

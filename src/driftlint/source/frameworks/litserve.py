@@ -11,9 +11,10 @@ from driftlint.source.python.interpreter import Interpreter
 from driftlint.source.python.library import LIBRARY, register
 from driftlint.source.python.objects import Class, Function, Instance
 from driftlint.source.python.values import Arguments
-from driftlint.source.request import JSON, trace_of
+from driftlint.source.request import whole_part
 from driftlint.source.schemas.annotations import items_of
 from driftlint.source.schemas.fields import has_record, parameters_of
+from driftlint.source.trace import JSON
 
 _STEPS = ("decode_request", "predict", "encode_response")
 
@@ -67,7 +68,7 @@ class LitServer(App):
 
 
 def _handle(run: Interpreter, api: LitApi, input_values: InputValues) -> Any:
-    value = next(iter(input_values.values()), None) or trace_of(run).root("body", JSON)
+    value = next(iter(input_values.values()), None) or whole_part(run, "body", JSON)
     for step in _STEPS:
         value = run.call_method(api, step, Arguments([value]))
     return value

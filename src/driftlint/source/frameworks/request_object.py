@@ -14,7 +14,8 @@ from driftlint.source.python.values import (
     Value,
     unknown,
 )
-from driftlint.source.request import FORM, JSON, MULTIPART, RequestValue, trace_of
+from driftlint.source.request import RequestValue, whole_part
+from driftlint.source.trace import FORM, JSON, MULTIPART, trace_of
 
 
 class RequestObject(Value):
@@ -32,14 +33,14 @@ class RequestObject(Value):
         if name == "state":
             return run.attribute(self._slots["app"], name)
         if name in ("args", "query_params", "GET") or (name, method) == ("values", "GET"):
-            return trace.root("query")
+            return whole_part(run, "query")
         if name in ("files", "FILES"):
-            return UploadedFiles(trace.root("body", MULTIPART))
+            return UploadedFiles(whole_part(run, "body", MULTIPART))
         media = {"json": JSON, "get_json": JSON, "data": JSON, "body": JSON, "get_data": JSON}
         media |= dict.fromkeys(("form", "values", "POST"), FORM)
         if name not in media:
             return Unknown()
-        body = trace.root("body", media[name])
+        body = whole_part(run, "body", media[name])
         is_method = self._json_is_method or name.startswith("get_")
         return StubFunction(lambda _: body) if is_method else body
 

@@ -33,7 +33,8 @@ from driftlint.source.python.values import (
     sites_in,
     unknown,
 )
-from driftlint.source.request import RequestValue, trace_of
+from driftlint.source.request import RequestValue
+from driftlint.source.trace import trace_of
 
 # Methods that give the same rows and columns back.
 _IDENTITY_METHODS = (

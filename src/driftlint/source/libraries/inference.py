@@ -39,7 +39,8 @@ from driftlint.source.python.values import (
     sites_in,
     unknown,
 )
-from driftlint.source.request import EqualityTest, RequestValue, trace_of
+from driftlint.source.request import EqualityTest, RequestValue
+from driftlint.source.trace import trace_of
 
 INFERENCE_METHODS = (
     *SCORING_METHODS,

@@ -35,7 +35,8 @@ from driftlint.source.python.values import (
     text_of,
     unknown,
 )
-from driftlint.source.request import RequestValue, trace_of
+from driftlint.source.request import RequestValue
+from driftlint.source.trace import trace_of
 
 
 def _opaque_columns(run: Interpreter, names: Any, source: Any) -> Frame:

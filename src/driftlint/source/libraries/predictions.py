@@ -23,7 +23,7 @@ from driftlint.source.python.values import (
     is_constant,
     unknown,
 )
-from driftlint.source.request import trace_of
+from driftlint.source.trace import trace_of
 
 SCORING_METHODS = ("predict_proba", "predict_log_proba", "decision_function", "__call__", "run")
 _KEEP_PREDICTION = frozenset(

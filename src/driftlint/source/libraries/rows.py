@@ -20,7 +20,8 @@ from driftlint.source.python.values import (
     is_constant,
     sites_in,
 )
-from driftlint.source.request import EqualityTest, RequestValue, trace_of
+from driftlint.source.request import EqualityTest, RequestValue
+from driftlint.source.trace import trace_of
 
 
 @dataclass(frozen=True)
@@ -182,7 +183,7 @@ def _handling(run: Interpreter, sent: RequestValue) -> Handling:
     In an undeclared field, an enforced test that could not be read as an enum hides the values.
     """
     trace = trace_of(run)
-    is_enforced = any(test.sent.site == sent.site for test in trace.enforced)
+    is_enforced = sent.site in trace.enforced
     if sent.read and is_enforced and not sent.read.choices:
         return Handling.CHANGED
     return max(sent.handling, trace.changed_in_place.get(sent.site, Handling.UNCHANGED))

@@ -37,7 +37,7 @@ from driftlint.source.python.values import (
     options_of,
     unknown,
 )
-from driftlint.source.request import FORM, RequestValue, trace_of
+from driftlint.source.request import RequestValue, whole_part
 from driftlint.source.schemas.annotations import (
     ARRAYS,
     MAPS,
@@ -66,6 +66,7 @@ from driftlint.source.schemas.serializers import (
     is_serializer,
     serializer_fields,
 )
+from driftlint.source.trace import FORM, trace_of
 
 _MAX_DEPTH = 5
 _FIELD_VALIDATORS = ("field_validator", "validator")
@@ -293,7 +294,7 @@ class SerializerInstance(Instance):
         is_form = owner.extends("Form", "ModelForm", "FlaskForm")
         data = arguments.get(0 if is_form else 1, "data")
         if owner.extends("FlaskForm") and trace_of(run).operation.startswith("POST"):
-            data = trace_of(run).root("body", FORM)
+            data = whole_part(run, "body", FORM)
         if data is not None:
             instance.slots["validated_data"] = instance._load(run, data, arguments)
         return instance
@@ -356,7 +357,7 @@ def _receive_branch(
         return Seq(run, Items((value,), is_exact=False))
     if name in MAPS or name in ("Any", "object"):
         if not site.path and site.part == "body":
-            return trace_of(run).root("body")
+            return whole_part(run, "body")
         choices = choice_values(run, declared.settings.get("choices"))
         return RequestValue(site, declared.name, _kind_of(choices[0]) if choices else None)
     values = branch.value.arguments if name == "Literal" else cls and run.elements(cls).values
@@ -424,7 +425,7 @@ def _validated(run: Interpreter, validator: Any, value: Any, site: Site) -> Any:
     validate = partial(run.call, validator, Arguments([value]))
     result = run.isolate(validate, f"a validator of `{site.field}`")
     if isinstance(result, RequestValue) and site in trace.checked and not was_checked:
-        enforced = any(test.sent.site == site for test in trace.enforced)
+        enforced = site in trace.enforced
         return result.handled(Handling.CHANGED if enforced else Handling.NORMALISED)
     is_same = isinstance(result, RequestValue) or result is value
     return result if is_same else unknown(site, result)

@@ -22,7 +22,6 @@ from driftlint.source.python.objects import (
     short_name,
 )
 from driftlint.source.python.values import ABSENT, CodePlace, StoredText, is_constant, literal_place
-from driftlint.source.request import InferredField
 from driftlint.source.schemas.annotations import (
     ARRAYS,
     MAPS,
@@ -55,6 +54,7 @@ from driftlint.source.schemas.keywords import (
 )
 from driftlint.source.schemas.located import LocatedDict, LocatedList, to_json
 from driftlint.source.schemas.serializers import choice_values, is_serializer, serializer_fields
+from driftlint.source.trace import InferredField
 from driftlint.spec.lowered import INFERRED, MAY_BE_REQUIRED, UNKNOWN
 
 MAX_SCHEMAS = 5_000
