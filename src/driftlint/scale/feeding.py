@@ -1,19 +1,17 @@
 """Has a pool tally the requests that only its parent could put together, a batch at a time."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
 
 from driftlint.core.exchange import Exchange
-from driftlint.evidence.collect.gather import Collector
 from driftlint.evidence.collect.storms import new_retries
 from driftlint.evidence.collect.tally import Tally
 from driftlint.scale.job import Job, contract_of
-from driftlint.scale.shards import ShardResult, of_one_layer
+from driftlint.scale.shards import ShardResult, Tallying, of_one_layer
 from driftlint.scale.workers import Workers
-from driftlint.traffic.read import noting_dropped
 from driftlint.traffic.records.stats import ReadStats
 
 BATCH_BYTES, _MOST_BYTES = 2**20, 2**24
@@ -30,13 +28,9 @@ class _Rows:
     name: str = "the logs' requests"
 
 
-@dataclass
-class _Tallying:
-    collector: Collector
-    result: ShardResult = field(default_factory=ShardResult)
-
-
-_tallying: list[_Tallying] = []  # a worker's, from its first batch until it is asked for its result
+# A worker's, from its first batch until it is asked for each half of its result.
+_tallying: list[Tallying] = []
+_second_half: list[ShardResult] = []
 
 
 def tally_rows(
@@ -77,27 +71,20 @@ def _batches(rows: Iterable[Row], empty: _Rows, job: Job) -> Iterator[_Rows]:
 
 def _add(job: Job, batch: _Rows) -> None:
     if not _tallying:
-        _tallying.append(_Tallying(Collector(contract_of(job), job.settings)))
-    result, add = _tallying[0].result, _tallying[0].collector.add
-    exchanges = batch.read(batch.rows, result.stats)
-    if not batch.are_paired:
-        exchanges = of_one_layer(exchanges, job, result.stats)
-    for exchange in noting_dropped(exchanges, job.settings.window, result.stats):
-        result.has_requests = True
-        add(exchange)
-    result.has_requests |= bool(result.stats.readings)
+        _tallying.append(Tallying(contract_of(job), job.settings, ReadStats()))
+    stats = _tallying[0].stats
+    exchanges = batch.read(batch.rows, stats)
+    _tallying[0].add(exchanges if batch.are_paired else of_one_layer(exchanges, job, stats))
 
 
 def _all_but_retries(_: Job, __: _Rows) -> ShardResult:
     if not _tallying:
         return ShardResult()
-    result, tally = _tallying[0].result, _tallying[0].collector.finish()
-    tally.attempts.trim()
-    _tallying[0].result = ShardResult(
-        Tally(attempts=tally.attempts), ReadStats(), result.has_requests
-    )
-    return replace(result, tally=replace(tally, attempts=new_retries()))
+    result = _tallying.pop().finish()
+    retries, result.tally.attempts = result.tally.attempts, new_retries()
+    _second_half.append(ShardResult(Tally(attempts=retries), has_requests=result.has_requests))
+    return result
 
 
 def _retries(_: Job, __: _Rows) -> ShardResult:
-    return _tallying.pop().result if _tallying else ShardResult()
+    return _second_half.pop() if _second_half else ShardResult()

@@ -9,7 +9,7 @@ from itertools import chain, groupby
 from driftlint.config import LogFields
 from driftlint.core.exchange import Exchange
 from driftlint.core.wording import listed
-from driftlint.evidence.collect.gather import collect
+from driftlint.evidence.collect.gather import Collector
 from driftlint.evidence.collect.settings import TallySettings
 from driftlint.evidence.collect.tally import Tally
 from driftlint.scale.job import Job, contract_of
@@ -96,6 +96,33 @@ class ShardResult:
         self.has_requests |= other.has_requests
 
 
+class Tallying:
+    """Collects exchanges, in one run or several, into a result."""
+
+    def __init__(
+        self, contract: Contract | None, settings: TallySettings, stats: ReadStats
+    ) -> None:
+        self._contract, self._settings, self.stats = contract, settings, stats
+        self._collector: Collector | None = None  # until there is a request
+
+    def add(self, exchanges: Iterator[Exchange]) -> None:
+        """Tally some exchanges."""
+        if (first := next(exchanges, None)) is None:
+            return
+        self._collector = self._collector or Collector(self._contract, self._settings)
+        add = self._collector.add
+        for each in noting_dropped(chain([first], exchanges), self._settings.window, self.stats):
+            add(each)
+
+    def finish(self) -> ShardResult:
+        """Return the result for all that was added."""
+        if not self._collector:
+            return ShardResult(stats=self.stats, has_requests=bool(self.stats.readings))
+        tally = self._collector.finish()
+        tally.attempts.trim()
+        return ShardResult(tally, self.stats, has_requests=True)
+
+
 class _NeedsJoining(Exception):
     pass
 
@@ -158,13 +185,9 @@ def tally_exchanges(
     stats: ReadStats,
 ) -> ShardResult:
     """Collect the exchanges into a result, which notes whether there were any."""
-    if (first := next(exchanges, None)) is None:
-        return ShardResult(stats=stats, has_requests=bool(stats.readings))
-    tally = collect(
-        noting_dropped(chain([first], exchanges), settings.window, stats), contract, settings
-    )
-    tally.attempts.trim()
-    return ShardResult(tally, stats, has_requests=True)
+    tallying = Tallying(contract, settings, stats)
+    tallying.add(exchanges)
+    return tallying.finish()
 
 
 def of_one_layer(exchanges: Iterator[Exchange], job: Job, stats: ReadStats) -> Iterator[Exchange]:
