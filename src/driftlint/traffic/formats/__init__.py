@@ -5,6 +5,7 @@ __all__ = [
     "json_stream",
     "queues",
     "record_lists",
+    "newest_first",
     "recordings",
     "tables",
     "text_lines",

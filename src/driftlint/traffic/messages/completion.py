@@ -7,7 +7,7 @@ from driftlint.traffic.formats.text_lines import time_in
 from driftlint.traffic.messages.held import HeldMessage, HeldRequest
 from driftlint.traffic.records.bodies import decode_body
 from driftlint.traffic.records.quotes import is_about
-from driftlint.traffic.records.record import LogEntry, LogRecord, time_of
+from driftlint.traffic.records.record import LogEntry, LogRecord, failed_answer, time_of
 
 ID_FIELDS = ("request_id", "hostname", "pid")
 _TIMES = ("timestamp", "local_time")
@@ -70,8 +70,10 @@ def _keeps_its_id(request: HeldRequest) -> bool:
 def _add_to_exchange(exchange: Exchange, added: LogRecord, *, is_replaced: bool) -> None:
     if "request_body" in added and (is_replaced or exchange.request is NoBody.NOT_LOGGED):
         exchange.request = decode_body(added["request_body"], None)
-    exchange.logged_error = decode_body(added.get("error", added.get("failed_prediction")), None)
-    if exchange.response is NoBody.NOT_LOGGED:
+    exchange.logged_error = decode_body(added.get("error"), None)
+    if "failed_prediction" in added:
+        exchange.response, exchange.logged_error = failed_answer(added)
+    elif exchange.response is NoBody.NOT_LOGGED:
         has_response = "response_body" in added
         response = decode_body(added.get("response_body"), None)
         exchange.response = response if has_response else exchange.logged_error

@@ -127,8 +127,7 @@ class MessagePairing:
             is_work = request.facts.get("method") not in ("GET", "HEAD")
             is_open = "response" not in request.given and "response_body" not in request.facts
             if is_work and is_open and request.facts.get("status") == 200:
-                fields = {"response_body": note.fields, "failed_prediction": note.fields["error"]}
-                note.role, note.fields = "response", fields
+                note.role, note.fields = "response", {"failed_prediction": note.fields["error"]}
                 self._held.stats.dependencies.unexplained.add("error")
                 self.give(placed, note, request)
                 return True

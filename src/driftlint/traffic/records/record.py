@@ -192,8 +192,7 @@ def exchange_of(record: LogRecord, file: str) -> Exchange:
     if (status or 0) >= 400 and (said := get("error", get("error_message"))) is not None:
         response = error = _body(record, plain_error(said), None, None)
     elif status == 200 and "failed_prediction" in record:
-        said = record["failed_prediction"]
-        response, error = {"error": said}, _body(record, said, None, None)
+        response, error = failed_answer(record)
     if "response_body" in record:
         response = _body(record, record["response_body"], get("response_type"), received)
     if status is None and "has_output" in record and not _is_error(response):
@@ -210,6 +209,12 @@ def exchange_of(record: LogRecord, file: str) -> Exchange:
     if sent or received:
         add_from_headers(exchange)
     return exchange
+
+
+def failed_answer(record: LogRecord) -> tuple[Body, Body]:
+    """Return the response that stands for a record's failed prediction, and its error."""
+    said = record["failed_prediction"]
+    return {"error": said}, _body(record, said, None, None)
 
 
 def add_from_headers(exchange: Exchange) -> None:
