@@ -69,3 +69,18 @@ def test_a_wave_of_401s_has_its_clients_its_times_and_its_first_line(tmp_path):
         "Turned away by auth: 20 requests of 1 client, from 02:00:21 to 02:00:59; the first is at"
     )
     assert f"{said} <stdin>:22." in " ".join(triaged(tmp_path, log).out.split())
+
+
+def test_a_proxy_that_answers_for_a_dead_server_is_no_bad_replica(tmp_path):
+    log = []
+    for n in range(180):
+        status, time = (
+            502 if 60 <= n < 120 else 200,
+            f"14/Mar/2026:02:{n // 60:02}:{n % 60:02} +0000",
+        )
+        request = f'"POST /predict HTTP/1.1" {status}'
+        log += [f"api-1  | INFO:     192.0.2.9:0 - {request} OK\n"] * (status == 200)
+        log.append(f'nginx-1  | 192.0.2.{n % 4} - - [{time}] {request} 9 "-" "web"\n')
+    [cause] = causes(tmp_path, log)
+    assert (cause["count"], cause["blame"], cause["ended"]) == (60, "outage", True)
+    assert "nginx-1" not in str(cause)

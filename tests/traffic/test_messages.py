@@ -369,3 +369,57 @@ def test_a_line_in_an_unknown_layout_may_name_its_client(tmp_path):
 def test_an_access_line_without_a_time_takes_that_of_its_bodys_line(line, time, tmp_path):
     [exchange], _ = read_text(tmp_path, jsonl(line, access(200)))
     assert (exchange.request is not NONE, exchange.time) == (True, time)
+
+
+@pytest.mark.parametrize(
+    ("label", "is_body"),
+    [
+        *((each, True) for each in ("Input", "Received data", "Incoming JSON", "input_data")),
+        *((each, False) for each in ("Model input", "Processed input", "Scaled input data")),
+    ],
+)
+def test_the_labels_of_a_printed_body(label, is_body, tmp_path):
+    [exchange], _ = read_text(tmp_path, jsonl(f"{label}: {{'a': 1}}", access(200)))
+    assert exchange.request == ({"a": 1} if is_body else NONE)
+
+
+def test_an_error_that_is_printed_after_a_body(tmp_path):
+    lines = ["Input: {'a': 1}", "Error: 'plan'", access(400)] * 5
+    exchanges, _ = read_text(tmp_path, jsonl(*lines))
+    assert {(str(e.request), e.logged_error) for e in exchanges} == {("{'a': 1}", Text(lines[1]))}
+
+
+def test_a_scheme_may_stand_between_the_method_and_the_path(tmp_path):
+    [exchange], _ = read_text(tmp_path, "INFO app : 192.0.2.1 POST http /predict? 500 INTERNAL")
+    assert (exchange.target, exchange.status, exchange.client) == ("/predict", 500, "192.0.2.1")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_middlewares_line_lends_its_id_time_and_client_to_the_access_line(order, tmp_path):
+    lines = [f"WARNING [{n:032x}] app: batch of {n} is too large" for n in (2, 1)]
+    for n, status in enumerate((200, 413, 413)):
+        repeated = f"{ISO} INFO [{n:032x}] app: POST /v1/score -> {status} (2 ms) client=c{n}"
+        lines += [repeated, access(status)][::order]
+    exchanges, _ = read_text(tmp_path, jsonl(*lines))
+    assert [(each.client, each.time) for each in exchanges] == [(f"c{n}", TIME) for n in range(3)]
+    assert [each.logged_error.text.split()[-4] for each in exchanges[1:]] == ["1", "2"]
+
+
+@pytest.mark.parametrize(("frames", "client"), [(40, "c2"), (200, "192.0.2.1")])
+def test_a_traceback_between_a_middlewares_line_and_its_access_line(frames, client, tmp_path):
+    def lines(n, frames):
+        crash = plain(f"KeyError: {n}", *[OWN] * 2 * frames)
+        return (
+            f"ERROR [{n:032x}] app: failed\n{crash}",
+            f"INFO [{n:032x}] POST /v1/score 500 client=c{n}",
+        )
+
+    log = jsonl(*lines(1, 1), access(500), access(500), *lines(2, frames))
+    exchanges, _ = read_text(tmp_path, log)
+    found = [(each.client, each.logged_error.text[-1]) for each in exchanges]
+    assert found == [("c1", "1"), (client, "2")]
+
+
+def test_lines_for_failures_alone_lend_no_time(tmp_path):
+    lines = [access(200), f"{ISO} INFO app: POST /v1/score -> 413", access(413)] * 3
+    assert {each.time for each in read_text(tmp_path, jsonl(*lines))[0]} == {None}

@@ -43,3 +43,15 @@ def test_each_failure_has_its_traceback_in_either_order(export, order, tmp_path)
     errors = {int(e.time % 60): e.logged_error for e in exchanges if e.status == 500}
     assert len(exchanges) == 60
     assert errors == {n: Text(plain(f"KeyError: {n}")) for n in range(2, 60, 3)}
+
+
+def test_access_lines_with_whole_seconds_do_not_hide_the_order(tmp_path):
+    rows = []
+    for n in range(200):
+        time, status = f"2026-03-14T02:00:{n // 10:02}.{n % 10}5Z", 500 if n % 2 else 200
+        line = f'::1 - - [14/Mar/2026:02:00:{n // 10:02} +0000] "POST /a?n={n} HTTP/1.1" {status} 9'
+        crash = f"ERROR in app: Exception on /a [POST]\n{plain(f'KeyError: {n}')}"
+        rows += [(time, "api", each) for each in [crash] * (n % 2) + [line]]
+    exchanges, _ = read_text(tmp_path, as_csv(rows[::-1]))
+    errors = {each.target: each.logged_error for each in exchanges if each.status == 500}
+    assert errors == {f"/a?n={n}": Text(plain(f"KeyError: {n}")) for n in range(1, 200, 2)}

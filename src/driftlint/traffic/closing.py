@@ -2,6 +2,7 @@
 
 An application often logs the route as a request starts, and only the id and the status as it ends.
 With the route added, its access line is a plain duplicate, and need not be paired by order.
+A middleware's line of text may repeat the whole request. Its access line then takes what it adds.
 """
 
 from collections import deque
@@ -19,6 +20,7 @@ from driftlint.traffic.records.record import (
     RereadableExchange,
     RereadablePart,
     size_of,
+    time_of,
 )
 from driftlint.traffic.records.stats import LOGGED_TWICE, ReadStats
 
@@ -26,6 +28,7 @@ _TRIAL = 4096  # entries; a log that has no such lines among them is spared the 
 _NEARBY, _MOST_HELD = 32, 2**22  # entries, and their bytes
 _MOST_OPEN = 8192
 _OF_A_MESSAGE = ("text", "is_usable", "is_event", "level")
+_TIMES = ("timestamp", "local_time")
 
 _Route = tuple[str, str]
 _Key = tuple[str, str, int]  # a method, a path without its query, and a status
@@ -36,8 +39,10 @@ _PARTS = RereadablePart, dict
 class _Held(msgspec.Struct, eq=False):
     entry: LogEntry | None  # unless it was dropped
     size: int
+    length: float  # a line of text counts for little, as a traceback has many
     key: _Key | None = None  # while it waits for its other line
     route: _Route | None = None  # of a closing line
+    repeated: LogRecord | None = None  # the request that a line of text reports
 
 
 def with_closing_records(entries: Iterator[LogEntry], stats: ReadStats) -> Iterator[LogEntry]:
@@ -47,30 +52,38 @@ def with_closing_records(entries: Iterator[LogEntry], stats: ReadStats) -> Itera
 
 class _Closer:
     def __init__(self, stats: ReadStats) -> None:
-        self._stats, self._has_closed = stats, False
+        self._stats, self._has_closed, self._repeats_successes = stats, False, False
         self._open: dict[Hashable, _Route] = {}
         self._waiting: list[_Held] = []
 
     def pass_on(self, entries: Iterator[LogEntry]) -> Iterator[LogEntry]:
         """Yield the entries, or only the first ones if they have no such lines."""
-        queue, size, latest = deque[_Held](), 0, None
+        queue, size, length, latest = deque[_Held](), 0, 0.0, None
         for number, entry in enumerate(entries):
-            key = route = None
+            key = route = repeated = None
             if type(entry) is dict and "is_access_line" in entry:
                 key = _key(entry.get("method", ""), entry.get("path", ""), entry.get("status", 0))
+            elif type(entry) is dict and "loose" in entry:
+                repeated = entry["loose"] | {each: entry[each] for each in _TIMES if each in entry}
+                key = _key(repeated["method"], repeated.get("path", ""), repeated["status"])
             elif isinstance(entry, _PARTS) and (closed := self._follow(entry)):
                 route, key = closed[0], _key(*closed[0], closed[1])
             if key or queue:
-                queue.append(held := _Held(entry, size_of(entry), key, route))
-                size += held.size
+                is_text = (
+                    not key and type(entry) is dict and "is_usable" not in entry and "text" in entry
+                )
+                held = _Held(entry, size_of(entry), 1 / 8 if is_text else 1, key, route, repeated)
+                queue.append(held)
+                size, length = size + held.size, length + held.length
                 # Neighbours come first, or a stray line would shift all the later pairs.
                 if latest and latest.key and not self._pair(latest, held):
                     self._pair_with_earlier(latest)
                 latest = held
             else:
                 yield entry
-            while queue and (not queue[0].key or len(queue) > _NEARBY or size > _MOST_HELD):
-                size -= (held := queue.popleft()).size
+            while queue and (not queue[0].key or length > _NEARBY or size > _MOST_HELD):
+                held = queue.popleft()
+                size, length = size - held.size, length - held.length
                 if held.key and self._waiting:
                     del self._waiting[0]
                 held.key = None
@@ -92,18 +105,34 @@ class _Closer:
 
     def _pair(self, one: _Held, other: _Held) -> bool:
         """Make one record of two lines, if they are a closing line and its access line."""
-        closing, access = (one, other) if one.route else (other, one)
-        if one.key != other.key or access.route or not closing.route:
+        closing, access = (one, other) if one.route or one.repeated else (other, one)
+        if one.key != other.key or access.route or access.repeated:
             return False
-        assert isinstance(closing.entry, _PARTS)
         assert isinstance(access.entry, dict)
-        closing.entry = _whole(closing.entry, closing.route)
-        fill_from_access_line(closing.entry, access.entry)
-        self._stats.skip(LOGGED_TWICE, access.entry["line"])
+        if closing.route:
+            assert isinstance(closing.entry, _PARTS)
+            closing.entry = _whole(closing.entry, closing.route)
+            fill_from_access_line(closing.entry, access.entry)
+            self._stats.skip(LOGGED_TWICE, access.entry["line"])
+            access.entry = None
+        elif closing.repeated:
+            self._add_repeated(closing.repeated, access.entry)
+        else:
+            return False
         self._stats.dependencies.loggers.update(("access", "application"))
         self._has_closed = True
-        access.entry = one.key = other.key = None
+        one.key = other.key = None
         return True
+
+    def _add_repeated(self, repeated: LogRecord, access: LogRecord) -> None:
+        # Were only the failures timed, they would seem to be all the traffic.
+        self._repeats_successes |= repeated["status"] < 400
+        is_timed = self._repeats_successes and not time_of(access)
+        for key in ("tag", "duration_ms", *_TIMES * is_timed):
+            if key in repeated:
+                access.setdefault(key, repeated[key])
+        if "client" in repeated:
+            access["client"] = repeated["client"]
 
     def _follow(self, entry: _Part) -> tuple[_Route, int] | None:
         """Note a request's start or, if a line closes one and says no more, return its facts."""

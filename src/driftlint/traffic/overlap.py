@@ -18,6 +18,8 @@ _SKEW_S = 2  # one log has whole seconds, and the clocks differ a little
 _ZONE_STEP_S, _MAX_ZONE_S = 900, 14 * 3600
 _MOST_ERRORS = 0.6  # of the errors must find a failure, or they are another program's
 _MOST = 0.8  # of the requests of the smaller log must be in both, or the two are of different ones
+# A request that only a proxy logged did not fail for being on that "replica".
+_OF_THE_WRITER = ("container", "pod")
 
 _TABLES = f"""
     PRAGMA journal_mode = OFF;
@@ -85,7 +87,9 @@ _ORPHANS = f"""
     AND rowid NOT IN (SELECT outer_row FROM pairs)
 """
 _KEPT = """
-    SELECT kept.rowid, own.exchange, other.exchange, doubt FROM requests AS kept
+    SELECT kept.rowid, own.exchange, other.exchange, doubt,
+        kept.layer IN (SELECT layer FROM pairs JOIN requests ON requests.rowid = outer_row)
+    FROM requests AS kept
     CROSS JOIN contents AS own ON own.rowid = kept.content
     LEFT JOIN pairs ON inner_row = kept.rowid
     LEFT JOIN requests AS twin ON twin.rowid = outer_row
@@ -94,7 +98,7 @@ _KEPT = """
 """
 
 
-PairedRow = tuple[int, bytes, bytes | None, int]  # of `_KEPT`
+PairedRow = tuple[int, bytes, bytes | None, int, bool | None]  # of `_KEPT`
 
 _needing_room = partial(needing_room, "compare the logs' requests", sqlite3.OperationalError)
 
@@ -164,8 +168,10 @@ def counted_once(rows: Iterable[PairedRow], stats: ReadStats) -> Iterator[Exchan
 
 def _as_one(rows: Iterable[PairedRow], stats: ReadStats) -> Exchange:
     exchange = None
-    for _, own, duplicate, doubt in rows:
+    for _, own, duplicate, doubt, is_a_proxys in rows:
         exchange = exchange or unpacked(own)
+        if is_a_proxys:
+            exchange.labels = tuple(e for e in exchange.labels if e[0] not in _OF_THE_WRITER)
         if duplicate is None:
             break
         if (other := unpacked(duplicate)).is_only_an_error:

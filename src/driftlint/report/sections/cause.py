@@ -31,7 +31,6 @@ _FIXED_REASONING = {
     "wrong content type": "The body is JSON, yet the server did not read it as JSON",
     "wrong tensor": "The model takes other tensors than these requests send",
     "suspect": "The log has no bodies or errors, but the model and the spec disagree on this",
-    "one replica": "Only this replica fails so, and the same clients succeed on the others",
     "own answer": "The server's own answer fails the server's validation",
     "unavailable": "The server was overloaded, starting or out of reach, so no field is blamed",
 }
@@ -85,7 +84,9 @@ def reasoning(incident: Incident, row: CauseRow) -> str:
         case "accepted elsewhere":
             return f"The server has also accepted {it}"
         case "typo":
-            return f"A typo for {quoted(blamed.meant)}"
+            return (
+                f"{'Typos, such as one' if row.values[1:] else 'A typo'} for {quoted(blamed.meant)}"
+            )
         case "many clients":
             return f"Several clients send {it}, so it is no typo; {refusers} it"
         case "spec refuses":
@@ -115,12 +116,8 @@ def _by_circumstances(incident: Incident, row: CauseRow) -> str:
         return f"The spec lacks {operation}, so these requests were not validated"
     if cause.last_success is not None and row.when:
         return "Such requests worked until this began, and none has since; the others still do"
-    if (
-        not cause.is_placed
-        and any(each.part == "log" for each in row.when)
-        and cause.key.blame != "outage"
-    ):
-        return "Only this replica fails so, and no field of the requests is blamed"
+    if sentence := _by_replica(row):
+        return sentence
     if cause.last_success is not None and cause.blamed.basis == "unavailable":
         return "No request has succeeded since this began, so none of their fields is blamed"
     if cause.is_of_one_model and not (cause.trial.alike or row.when):
@@ -132,6 +129,15 @@ def _by_circumstances(incident: Incident, row: CauseRow) -> str:
     if timeout := None if cause.is_placed else cause.timeout_ms:
         return f"They all end after {duration(timeout)}, so a time limit ends them"
     return ""
+
+
+def _by_replica(row: CauseRow) -> str:
+    cause, counts = row.cause, [len(each.values) for each in row.when if each.part == "log"]
+    only = "Only these replicas fail" if max(counts, default=0) > 1 else "Only this replica fails"
+    if cause.blamed.basis == "one replica":
+        return f"{only} so, and the same clients succeed on the others"
+    is_unexplained = counts and not cause.is_placed and cause.key.blame != "outage"
+    return f"{only} so, and no field of the requests is blamed" if is_unexplained else ""
 
 
 def labelled_facts(incident: Incident, row: CauseRow) -> tuple[tuple[str, str], ...]:

@@ -3,9 +3,9 @@
 __all__ = [
     "captures",
     "json_stream",
+    "newest_first",
     "queues",
     "record_lists",
-    "newest_first",
     "recordings",
     "tables",
     "text_lines",

@@ -12,8 +12,9 @@ from driftlint.traffic.records.times import milliseconds
 _LONGEST = 4096
 _STATUSES = frozenset(map(str, (*(each.value for each in HTTPStatus if each >= 200), 499)))
 _REQUEST = re.compile(
-    rf"""(?<![\w/=.-])["']?(?:HTTP/[\d.]++ )?(?P<method>{"|".join(values.METHODS)})[ |]++["']?"""
-    r"""(?P<origin>https?://[^/\s"']++)?(?P<target>/[^\s"']*?)[,:]?(?=["'\s]|$)"""
+    rf"""(?<![\w/=.-])["']?(?:HTTP/[\d.]++ )?(?P<method>{"|".join(values.METHODS)})[ |]++"""
+    r"""(?:https? )?["']?"""
+    r"""(?P<origin>https?://[^/\s"']++)?(?P<target>/[^\s"']*?)[,:?]?(?=["'\s]|$)"""
 )
 # A number that stands by itself, and counts nothing.
 _NUMBER = re.compile(

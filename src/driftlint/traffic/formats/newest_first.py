@@ -21,7 +21,10 @@ def runs_backwards(records: Iterable[LogRecord]) -> bool:
     for record in islice(records, _MOST_SAMPLED):
         if not (time := time_of(record)) or forth > 1:
             return False
-        back, forth = back + (time < (latest or time)), forth + (time > (latest or time))
+        step = time - (latest or time)
+        if latest and not (time % 1 and latest % 1):  # an access line has only whole seconds
+            step = int(time) - int(latest)
+        back, forth = back + (step < 0), forth + (step > 0)
         latest, has_text = time, has_text or "text" in record or "is_access_line" in record
         if back == _STEPS:
             break

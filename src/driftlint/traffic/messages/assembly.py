@@ -38,12 +38,12 @@ _ESCAPED_TRACEBACK = re.compile(
 )
 _ESCAPE = re.compile(r"\\(.)")
 # What begins a message even where its logger writes no prefix: a validator's errors, Django's,
-# or an error in the brackets of R or Node.js.
+# or an error that is printed, perhaps in the brackets of R or Node.js.
 _NEW_SUBJECT = re.compile(
-    r"[^\[]{1,200}\[\{'(?:type|loc)': |[A-Z][A-Za-z ]+: /\S*$|[<\[]\w*Error\b"
+    r"[^\[]{1,200}\[\{'(?:type|loc)': |[A-Z][A-Za-z ]+: /\S*$|[<\[]\w*Error\b|Error: "
 )
 _PRINTED_BODY = re.compile(
-    rf"(?:(?:(?!response)[a-z]++[ _]){{0,3}}{BODY_LABEL}(?:[ _]data|[ _]json)?[:= ]{{1,3}}){{1,4}}"
+    rf"(?:(?:(?!response)[a-z]++[ _]){{0,3}}{BODY_LABEL}[:= ]{{1,3}}){{1,4}}"
     r"(?:b['\"])?[{\[]",
     re.IGNORECASE,
 )

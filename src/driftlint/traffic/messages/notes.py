@@ -42,6 +42,7 @@ _BODY_LABEL = re.compile(rf"{BODY_LABEL}$")
 _PRINTED_LABEL = re.compile(rf"[A-Za-z ]{{0,30}}?{BODY_LABEL}:")
 _OTHER_LABEL = re.compile(
     r"header|cookie|query|param|extra|config|upstream|sending|calling|forward|outgoing|options"
+    r"|processed|transformed|encoded|scaled|model.input"
 )
 _RESPONSE_LABEL = re.compile(r"\bresponse|answered|returned|error code", re.IGNORECASE)
 _ERROR_LABEL = re.compile(r"error|detail|problem|issue|violation|exc|reason|fail|invalid")

@@ -189,10 +189,11 @@ class MessagePairing:
             return
         if "request_id" in placed.message.record:  # another message may have lent it since
             self._pair_by_id(at, placed, note)
-        if placed.is_settled or (note.tag and habit.has_ids):
+        goes_by_id = bool(note.tag and habit.has_ids)
+        if placed.is_settled or (goes_by_id and note.role != "error"):
             return
         for index, request in self._candidates(at, placed, note, is_adjacent=attempt.is_adjacent):
-            if not _fits(placed, note, request):
+            if (goes_by_id and request.tag) or not _fits(placed, note, request):
                 continue
             placed.has_owner = True
             rival = request.given.get(note.role)

@@ -161,7 +161,9 @@ class MessageWindow:
             elif type(item.entry) is dict and "is_call" in item.entry and self._held.is_server:
                 self._stats.skip(OUTGOING, item.entry["line"])
             else:
-                entries.append(self._completed(item) if item.given else item.entry)
+                entries.append(entry := completed(item) if item.given else item.entry)
+                if type(entry) is dict and "local_time" in entry and "timestamp" not in entry:
+                    self._stats.without_zone.add(self._held.file)  # another line may have lent it
         if has_open_bodies:
             self._stats.dependencies.hides_overlap = self._open_bodies.hide_overlap
         del self._held.items[:released]
@@ -170,12 +172,6 @@ class MessageWindow:
         self._last_lacking -= released
         self._due = [(at - released, each, note) for at, each, note in self._due if at >= settled]
         return entries
-
-    def _completed(self, request: HeldRequest) -> LogEntry:
-        entry = completed(request)
-        if type(entry) is dict and "local_time" in entry and "timestamp" not in entry:
-            self._stats.without_zone.add(self._held.file)
-        return entry
 
     def _judge_body(self, item: HeldRequest | HeldMessage) -> None:
         self._open_bodies.release(item)

@@ -13,7 +13,8 @@ from driftlint.core.values import UNSTATED, Json
 from driftlint.error_parsers.literals import read_literal
 from driftlint.traffic.records.json_text import MAX_DEPTH, parse
 
-BODY_LABEL = r"(?i:body|payload|request(?:[ _.](?:data|json))?|received|sent)"  # ends a label
+# How the label of a printed body ends.
+BODY_LABEL = r"(?i:(?:body|payload|request|received|incoming|input|sent)(?:[ _.](?:data|json))?)"
 _MAX_LITERALS = 16
 _STRING = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'"""
 _OPENING = re.compile(r"""\bb['"]\s*[{\[]|\{\s*(?:['"}]|\w+: )|(?<![\w\]])\[\s*[{\['"]""")
