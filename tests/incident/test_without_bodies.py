@@ -63,11 +63,9 @@ def test_a_key_in_another_spelling_is_missing_and_the_error_true(tmp_path):
     assert "misleads" not in triaged(tmp_path, log).out
 
 
-def test_a_wave_of_401s_has_its_clients_its_times_and_its_first_line(tmp_path):
+def test_a_wave_of_401s_has_its_clients_its_times_and_an_example(tmp_path):
     log = [logged(n, n % 2, 401 if n % 2 and n > 20 else 200) for n in range(60)]
-    said = (
-        "Turned away by auth: 20 requests of 1 client, from 02:00:21 to 02:00:59; the first is at"
-    )
+    said = "Turned away by auth: 20 requests of 1 client, from 02:00:21 to 02:00:59; one is at"
     assert f"{said} <stdin>:22." in " ".join(triaged(tmp_path, log).out.split())
 
 
@@ -84,3 +82,10 @@ def test_a_proxy_that_answers_for_a_dead_server_is_no_bad_replica(tmp_path):
     [cause] = causes(tmp_path, log)
     assert (cause["count"], cause["blame"], cause["ended"]) == (60, "outage", True)
     assert "nginx-1" not in str(cause)
+
+
+@pytest.mark.parametrize(("path", "counts"), [("/v1/predict", [20]), ("/api/v1/login", [])])
+def test_404s_on_an_inference_route_are_failures_and_a_scanners_are_not(path, counts, tmp_path):
+    log = [logged(n, 1, 200) for n in range(40)]
+    log += [logged(n, 2, 404).replace("/predict", path) for n in range(20, 40)]
+    assert [each["count"] for each in causes(tmp_path, log)] == counts

@@ -374,7 +374,10 @@ def test_an_access_line_without_a_time_takes_that_of_its_bodys_line(line, time, 
 @pytest.mark.parametrize(
     ("label", "is_body"),
     [
-        *((each, True) for each in ("Input", "Received data", "Incoming JSON", "input_data")),
+        *(
+            (each, True)
+            for each in ("Input", "Got data", "Received data", "Incoming JSON", "input_data")
+        ),
         *((each, False) for each in ("Model input", "Processed input", "Scaled input data")),
     ],
 )
@@ -423,3 +426,44 @@ def test_a_traceback_between_a_middlewares_line_and_its_access_line(frames, clie
 def test_lines_for_failures_alone_lend_no_time(tmp_path):
     lines = [access(200), f"{ISO} INFO app: POST /v1/score -> 413", access(413)] * 3
     assert {each.time for each in read_text(tmp_path, jsonl(*lines))[0]} == {None}
+
+
+@pytest.mark.parametrize("said", ["Error during prediction: bad", "Prediction failed: bad"])
+def test_a_failed_prediction_that_is_printed_without_a_level(said, tmp_path):
+    fine = ["request: {'a': 1}", access(200)]
+    lines = [*fine * 9, "request: {'a': 2}", said, access(200), *fine * 9] * 3
+    exchanges, _ = read_text(tmp_path, jsonl(*lines))
+    failed = [(each.request, each.response) for each in exchanges if each.response is not NONE]
+    assert failed == [({"a": 2}, {"error": said})] * 3
+
+
+def test_the_next_body_is_no_part_of_a_printed_error(tmp_path):
+    lines = ["request: {'a': 1}", "Error: 'plan'", "request: {'a': 2}", access(400), access(200)]
+    [failed, _], _ = read_text(tmp_path, jsonl(*lines))
+    assert (failed.logged_error, failed.request) == (Text(lines[1]), NONE)
+
+
+def test_a_bodys_line_may_name_its_client(tmp_path):
+    line = access(200).replace("192.0.2.1", "127.0.0.1")
+    [exchange], _ = read_text(tmp_path, jsonl("INFO client=ios input={'a': 1} took=3ms", line))
+    assert (exchange.client, exchange.request) == ("ios", {"a": 1})
+
+
+def test_a_call_to_another_service_answers_no_request(tmp_path):
+    call = 'INFO:httpx:HTTP Request: POST http://store/features "HTTP/1.1 200 OK"'
+    lines = [e for n in range(30) for e in (f"INFO Request body: {{'n': {n}}}", call, access(200))]
+    exchanges, _ = read_text(tmp_path, jsonl(*lines))
+    assert [each.request for each in exchanges] == [{"n": n} for n in range(30)]
+
+
+def test_nginxs_own_keys_and_a_server_behind_it_give_each_request_once(tmp_path):
+    sizes = [40 + n if n % 3 == 0 else 2 for n in range(60)]
+    proxy, server = [], []
+    for size in sizes:
+        status, body = 422 if size > 32 else 200, {"texts": ["a"] * size}
+        proxy.append({"method": "POST", "uri": "/v1/score", "status": status, "request_body": body})
+        server += [f"WARNING app: Batch too large: {size} texts (max 32)"] * (size > 32)
+        server.append(access(status).replace("HTTP/1.1", "HTTP/1.0"))
+    (tmp_path / "proxy").write_text(jsonl(*proxy))
+    (tmp_path / "server").write_text(jsonl(*server))
+    assert [len(each.request["texts"]) for each in read(tmp_path)[0]] == sizes

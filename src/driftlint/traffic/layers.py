@@ -18,7 +18,7 @@ from driftlint.traffic.io.paths import Log
 from driftlint.traffic.records.fields import LogFieldReader
 from driftlint.traffic.records.parts import RequestPart
 from driftlint.traffic.records.record import exchange_of
-from driftlint.traffic.records.signs import Signs, outwards, signs_in
+from driftlint.traffic.records.signs import Signs, is_forwarded, outwards, signs_in
 from driftlint.traffic.records.stats import ReadStats
 
 SHORTEST_UNIQUE_ID = 8  # a shorter one, such as `req-1`, may be a process's own counter
@@ -60,6 +60,8 @@ class LogSample:
     ids: set[int]  # checksums
     has_work: bool  # a request other than a GET, which probes send past a proxy
     has_only_errors: bool = False
+    is_forwarded: bool = False
+    is_json: bool = False
 
 
 LogSampler = Callable[[list[Log]], Iterable[tuple[Log, LogSample | None]]]
@@ -100,6 +102,9 @@ def _kind(sample: LogSample, samples: list[LogSample]) -> tuple[bool, bool, tupl
     alike = [each for each in samples if each.signs - {"forwarded"} == signs - {"forwarded"}]
     if not sample.has_work:
         signs = next((each.signs for each in alike if each.has_work), signs)
+    is_behind_nginx = any(each.is_forwarded for each in samples)
+    if is_behind_nginx and sample.is_json and not any(each.signs for each in samples):
+        signs = frozenset(["nginx"])  # whose keys are the user's own choice
     earlier = alike[: next(at for at, each in enumerate(alike) if each is sample)]
     repeats = any(_share_ids(sample, each) for each in earlier if each.signs == sample.signs)
     return *outwards(signs), repeats
@@ -124,7 +129,9 @@ def sample_of(log: Log, fields: LogFields) -> LogSample | None:
     line = b"".join(islice(head.split(b"\n"), (at := (work or exchanges)[0].line) - 1, at))
     ids = (each.request_id or "" for each in exchanges)
     checksums = {crc32(ascii(each).encode()) for each in ids if len(each) >= SHORTEST_UNIQUE_ID}
-    return LogSample(signs_in(line.decode(errors="replace")), checksums, bool(work))
+    text = line.decode(errors="replace")
+    is_json = text.startswith("{") and " HTTP/1." not in text
+    return LogSample(signs_in(text), checksums, bool(work), False, is_forwarded(text), is_json)
 
 
 def _starts_with_an_error(log: Log, blocks: Blocks, reader: LogFieldReader) -> bool:

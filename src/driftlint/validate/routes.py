@@ -19,9 +19,13 @@ LONGEST_PATH = 2048
 _UNFILLED = re.compile(r"\$?\{.*\}|:\w+|<.*>")
 _ORIGIN = re.compile(r"^[^/]*//[^/]*|^[^/]+")
 _IDENTIFIER = re.compile(r"\d+|(?=.*\d)[\w-]*[0-9a-f]{8,}|.*[%@].*")
+INFERENCE_WORD = re.compile(
+    r"predict(?:ions?)?|infer(?:ence)?|invocations|score|generate|classify|completions"
+    r"|embed(?:dings)?|rerank"
+)
 _USUAL_WORD = re.compile(
-    r"|v\d+(?:alpha|beta)?\d?|api|me|predict(?:ions?)?|infer(?:ence)?|invocations|score|generate"
-    r"|classify|chat|completions|embed(?:dings)?|rerank|models?|jobs|batch|healthz?|metrics"
+    rf"|v\d+(?:alpha|beta)?\d?|api|me|{INFERENCE_WORD.pattern}"
+    r"|chat|models?|jobs|batch|healthz?|metrics"
 )
 _ROUTE_WORD = re.compile(
     r"[._]?[A-Za-z]+\d{0,2}(?:[-_:]+[A-Za-z]*\d{0,2})*(?:\.(?:json|ya?ml|html?|txt|ico|js|css|png))?"

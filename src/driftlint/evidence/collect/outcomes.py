@@ -15,7 +15,7 @@ from driftlint.error_parsers import (
 from driftlint.spec import Operation
 from driftlint.validate.failure import Spelling, failure_in, may_hold_non_finite, non_finite_paths
 from driftlint.validate.outcome import Outcome, outcome_of
-from driftlint.validate.routes import without_identifiers
+from driftlint.validate.routes import INFERENCE_WORD, without_identifiers
 
 _ABOUT_A_MODEL = re.compile(r"\b(?:model|deployment|servable|voice)s?\b", re.IGNORECASE)
 _ABOUT_REACH = re.compile("Unavailable|Timeout|Connect|Overload|Busy|Pool|HTTP|API")
@@ -51,7 +51,10 @@ def is_from_a_client(exchange: Exchange) -> bool:
     usual = without_identifiers(path.replace(":", "/"), frozenset()).split("/")
     is_like_inference = not {"", "{id}", "api"}.issuperset(usual)
     if exchange.status in (404, 405):
-        return is_json and is_like_inference
+        is_unlogged = exchange.request is NoBody.NOT_LOGGED
+        return is_like_inference and (
+            is_json or (is_unlogged and bool(INFERENCE_WORD.fullmatch(usual[-1])))
+        )
     return is_handled or is_json or is_like_inference or bool(exchange.grpc_status)
 
 

@@ -34,6 +34,7 @@ _FIXED_REASONING = {
     "own answer": "The server's own answer fails the server's validation",
     "unavailable": "The server was overloaded, starting or out of reach, so no field is blamed",
 }
+_OF_A_CALL = "What the code calls there was busy, slow or out of reach, so no field is blamed"
 
 
 def headline(incident: Incident, row: CauseRow) -> str:
@@ -98,7 +99,8 @@ def reasoning(incident: Incident, row: CauseRow) -> str:
             return f"Every request {period}, so none of their fields is blamed"
         case "too little known":
             return _missing_evidence(cause, has_spec and not row.is_outside_spec)
-    return _FIXED_REASONING[blamed.basis]
+    is_of_a_call = blamed.basis == "unavailable" and cause.error.frame
+    return _OF_A_CALL if is_of_a_call else _FIXED_REASONING[blamed.basis]
 
 
 def _by_circumstances(incident: Incident, row: CauseRow) -> str:

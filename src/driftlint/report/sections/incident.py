@@ -217,7 +217,7 @@ def _turned_away(incident: Incident, outcome: str, refused: Rejections) -> str:
     text += f" of {who}" if clients else ""
     if seen.is_timed:
         text += f", from {clock(incident, seen.first)} to {clock(incident, seen.last)}"
-    return f"{text}; the first is at {seen.at}."
+    return f"{text}; one is at {seen.at}."
 
 
 def as_json(incident: Incident) -> Mapping[str, Json]:

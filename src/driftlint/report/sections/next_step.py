@@ -73,7 +73,8 @@ def _about_the_server(incident: Incident, row: CauseRow) -> str | None:
         if not cause.is_placed:
             return f"take {replica} out of service, and bring it into line with the others"
         if cause.blamed.basis == "one replica":
-            return f"see what was deployed to {replica}; roll it back, or have clients change"
+            other = ", or have clients change" if cause.outcome == "rejected" else ""
+            return f"see what was deployed to {replica}; roll it back{other}"
         is_stale = cause.reason.validity == "invalid" and row.spec_location
         rest = f", then {_widening(row)} the spec" if is_stale else ""
         return f"bring {replica} into line with the others{rest}"

@@ -6,7 +6,7 @@ from http import HTTPStatus
 from driftlint.traffic.formats.captures import without_none
 from driftlint.traffic.formats.text_lines import is_inside_a_message, time_in
 from driftlint.traffic.records import values
-from driftlint.traffic.records.record import LogRecord, tag_in
+from driftlint.traffic.records.record import LogRecord, client_named_in, tag_in
 from driftlint.traffic.records.times import milliseconds
 
 _LONGEST = 4096
@@ -23,7 +23,6 @@ _NUMBER = re.compile(
 )
 _DURATION = re.compile(r"(?<![\w.,])(\d[\d.,]*+) ?([mnuµ]?s)(?:ecs?)?\b")
 _ADDRESS = re.compile(r"(?<![^\s(\[|:])(?:::ffff:)?\d{1,3}(?:\.\d{1,3}){3}(?::\d++)?(?![^\s)\]|,])")
-_CLIENT = re.compile(r"(?<!\S)client(?:[_-]?(?:id|name))?=([^\s,;]++)")
 
 
 def loose_request(line: str) -> LogRecord | None:
@@ -47,9 +46,7 @@ def loose_request(line: str) -> LogRecord | None:
         method=request["method"],
         path=values.target(request["target"]),
         status=int(status),
-        client=values.client(
-            named[1] if (named := _CLIENT.search(after)) else address and address[0]
-        ),
+        client=client_named_in(after) or (address and values.client(address[0])),
         tag=tag_in(line),
         duration_ms=took and milliseconds(took[1] + took[2]),
         is_access_line=True,

@@ -38,10 +38,11 @@ _ESCAPED_TRACEBACK = re.compile(
 )
 _ESCAPE = re.compile(r"\\(.)")
 # What begins a message even where its logger writes no prefix: a validator's errors, Django's,
-# or an error that is printed, perhaps in the brackets of R or Node.js.
+# or an error in the brackets of R or Node.js.
 _NEW_SUBJECT = re.compile(
-    r"[^\[]{1,200}\[\{'(?:type|loc)': |[A-Z][A-Za-z ]+: /\S*$|[<\[]\w*Error\b|Error: "
+    r"[^\[]{1,200}\[\{'(?:type|loc)': |[A-Z][A-Za-z ]+: /\S*$|[<\[]\w*Error\b"
 )
+PRINTED_FAILURE = re.compile(r"Error\b|[A-Z]\w+ (?:failed|error):")  # by `print`, so with no level
 _PRINTED_BODY = re.compile(
     rf"(?:(?:(?!response)[a-z]++[ _]){{0,3}}{BODY_LABEL}[:= ]{{1,3}}){{1,4}}"
     r"(?:b['\"])?[{\[]",
@@ -130,7 +131,13 @@ class LogMessage:
         if self.traceback:
             is_link = line.startswith(("During handling of", "The above exception"))
             return is_link or not (self.is_interrupted or _PRINTED_BODY.match(line))
-        return self.is_queued and not (self.is_interrupted or self.has_script_frames)
+        is_over = self.is_interrupted or self.has_script_frames or self._is_another_print(line)
+        return self.is_queued and not is_over
+
+    def _is_another_print(self, line: str) -> bool:
+        if PRINTED_FAILURE.match(line):
+            return not _LOGGER_PREFIX.match(self.text)
+        return bool(PRINTED_FAILURE.match(self.text) and _PRINTED_BODY.match(line))
 
 
 class UnreadMessage(msgspec.Struct):

@@ -10,7 +10,7 @@ from driftlint.core.exchange import Text
 from driftlint.error_parsers import exception_of, is_of_a_library, message_of, own_frame
 from driftlint.traffic.formats.captures import without_none
 from driftlint.traffic.formats.text_lines import time_in
-from driftlint.traffic.messages.assembly import LogMessage
+from driftlint.traffic.messages.assembly import PRINTED_FAILURE, LogMessage
 from driftlint.traffic.messages.notes import Note, Strength
 from driftlint.traffic.records.record import LogEntry, LogRecord, line_of
 from driftlint.traffic.records.stats import NOT_A_REQUEST, SEVERAL_ERRORS, ReadStats
@@ -115,7 +115,11 @@ def is_other_error(message: LogMessage, note: Note) -> bool:
 def is_failed_prediction(message: LogMessage) -> bool:
     """Whether a handler says as an error that it could not predict, and names no way around it."""
     words = " ".join(message.text[:200].partition("\n")[0].split())
-    if not _ERROR_LEVEL.search(f"{message.record.get('level', '').upper()} {words[:120]}"):
+    level = message.record.get("level", "").upper()
+    if not (
+        _ERROR_LEVEL.search(f"{level} {words[:120]}")
+        or (not level and PRINTED_FAILURE.match(words))
+    ):
         return False
     own = _LOGGED.sub("", words, 1)
     return bool(_FAILED_PREDICTION.search(own) and not _RECOVERY.search(words))

@@ -158,7 +158,7 @@ class HeldItems:
                 for index, item in enumerate(self.items)
                 if type(item) is HeldRequest
                 and not (only_failed and 0 < (item.status or 0) < 400)
-                and not self._is_outgoing(item)
+                and not self.is_outgoing(item)
             ]
         return self._indexed[only_failed]
 
@@ -169,7 +169,7 @@ class HeldItems:
         for each in (side, -side):
             yield from self.requests(at, placed, each, only_failed=True)
 
-    def _is_outgoing(self, request: HeldRequest) -> bool:
+    def is_outgoing(self, request: HeldRequest) -> bool:
         """Whether a request is a call that the server made."""
         return self.is_server and type(request.entry) is dict and "is_call" in request.entry
 

@@ -9,10 +9,10 @@ from typing import Literal
 
 from driftlint.core.values import Json
 from driftlint.error_parsers import is_of_a_library
-from driftlint.traffic.messages.assembly import LogMessage
+from driftlint.traffic.messages.assembly import PRINTED_FAILURE, LogMessage
 from driftlint.traffic.messages.unexplained import SERVER_ERRORS
 from driftlint.traffic.records import values
-from driftlint.traffic.records.record import LogRecord, tag_in
+from driftlint.traffic.records.record import LogRecord, client_named_in, tag_in
 from driftlint.traffic.records.reprs import BODY_LABEL, Printed, printed_values
 from driftlint.traffic.records.tracebacks import HEADING, plain_error
 
@@ -129,6 +129,7 @@ def read_note(message: LogMessage) -> Note | None:
     fields = {name: record[name] for name in _EVENT_FIELDS if name in record}
     if content.body is not None:
         fields["request_body"] = content.body
+        fields |= {"client": client} if (client := client_named_in(words)) else {}
     role: Role = "error"
     statuses: Container[int] = _ANY_STATUS
     strength, traceback = Strength.SURE, _traceback(message)
@@ -322,7 +323,8 @@ def _is_problem(message: LogMessage, words: str) -> bool:
     problem, quiet = _PROBLEM_LEVEL.search(level), _QUIET_LEVEL.search(level)
     if quiet:
         return bool(problem and problem.start() < quiet.start())
-    return bool(problem or message.has_script_frames or _VALIDATION.search(words))
+    is_said = PRINTED_FAILURE.match(words) or _VALIDATION.search(words)
+    return bool(problem or message.has_script_frames or is_said)
 
 
 def _error_in_words(message: LogMessage, words: str) -> str | None:

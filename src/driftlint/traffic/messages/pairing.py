@@ -144,7 +144,8 @@ class MessagePairing:
             if isinstance(item, UnreadMessage) or not is_same_source(item.labels, placed.labels):
                 continue
             if isinstance(item, HeldRequest):
-                answers += [item] if item.facts.get("method") not in ("GET", "HEAD") else []
+                is_probe = item.facts.get("method") in ("GET", "HEAD")
+                answers += [] if is_probe or self._held.is_outgoing(item) else [item]
             elif _kind(item) == _kind(placed):
                 break
         habit.after_successes += bool(answers) and answers[0].status == 200

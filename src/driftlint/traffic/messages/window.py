@@ -158,8 +158,8 @@ class MessageWindow:
                 self._judge_body(item)
             if isinstance(item, HeldMessage):
                 entries += self._left_over(item)
-            elif type(item.entry) is dict and "is_call" in item.entry and self._held.is_server:
-                self._stats.skip(OUTGOING, item.entry["line"])
+            elif self._held.is_outgoing(item):
+                self._stats.skip(OUTGOING, line_of(item.entry))
             else:
                 entries.append(entry := completed(item) if item.given else item.entry)
                 if type(entry) is dict and "local_time" in entry and "timestamp" not in entry:
@@ -224,7 +224,7 @@ class MessageWindow:
     def _count_bodies(self, start: int, *, has_ended: bool) -> None:
         """Count the bodies that come before their answers, and those, from one index on."""
         for item in self._held.items[start : self._held.unread]:
-            if type(item) is HeldRequest:
+            if type(item) is HeldRequest and not self._held.is_outgoing(item):
                 self._open_bodies.answer(item)
             elif type(item) is HeldMessage and (note := item.note) and note.role == "request":
                 habit = self._pairing.habit(note)

@@ -63,6 +63,7 @@ _RETRY_HEADERS = ("idempotency-key", "amz-sdk-invocation-id")
 _ERROR_KEYS = {"error", "errors", "detail", "error_code"}
 _OTHER_ERROR_KEYS = {"message", "code", "status", "statusCode", "type", "title", "error_type"}
 _TAG = re.compile(r"(?<![\w/-])(?:[0-9a-f]{8}-[0-9a-f-]{27}|[0-9a-f]{16,32}|(?<=\[)[0-9a-f]{8,})\b")
+_NAMED_CLIENT = re.compile(r"(?<!\S)client(?:[_-]?(?:id|name))?=([^\s,;]++)")
 _VARIABLE = re.compile(r"\{(\w+)\+?\}")
 
 
@@ -152,6 +153,11 @@ def time_of(record: LogRecord) -> float | None:
 def tag_in(text: str) -> str | None:
     """Return the first UUID or long hexadecimal number in a text that is not part of a path."""
     return tag[0] if (tag := _TAG.search(text, 0, 1000)) else None
+
+
+def client_named_in(text: str) -> str | None:
+    """Return the value of `client=` or `client_id=` in a text."""
+    return values.client(named[1]) if (named := _NAMED_CLIENT.search(text, 0, 1000)) else None
 
 
 def is_same_source(one: LogLabels, other: LogLabels) -> bool:

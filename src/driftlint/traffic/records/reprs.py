@@ -14,7 +14,9 @@ from driftlint.error_parsers.literals import read_literal
 from driftlint.traffic.records.json_text import MAX_DEPTH, parse
 
 # How the label of a printed body ends.
-BODY_LABEL = r"(?i:(?:body|payload|request|received|incoming|input|sent)(?:[ _.](?:data|json))?)"
+BODY_LABEL = (
+    r"(?i:(?:body|payload|request|received|got|incoming|input|sent)(?:[ _.](?:data|json))?)"
+)
 _MAX_LITERALS = 16
 _STRING = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'"""
 _OPENING = re.compile(r"""\bb['"]\s*[{\[]|\{\s*(?:['"}]|\w+: )|(?<![\w\]])\[\s*[{\['"]""")

@@ -20,6 +20,11 @@ def signs_in(line: str) -> Signs:
     return frozenset() if found == {"forwarded"} else found
 
 
+def is_forwarded(line: str) -> bool:
+    """Whether a line is of a request that seems to have come from nginx."""
+    return any(sign.lastgroup == "forwarded" for sign in _SIGNS.finditer(line, 0, 8192))
+
+
 def outwards(signs: Signs) -> tuple[bool, bool, tuple[str, ...]]:
     """Return a key that sorts an application before its proxies."""
     return bool(signs), "forwarded" not in signs, tuple(sorted(signs))
