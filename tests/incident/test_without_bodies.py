@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 import pytest
-from support.apis import fields, spec_for, write_spec
+from support.apis import fields, pydantic_error, record, spec_for, write_spec
 from support.cli import driftlint
 from traffic.logs import TIME, jsonl
 from traffic.test_messages import UNKNOWN, uncaught
@@ -44,6 +44,17 @@ def test_clients_are_not_blamed_for_what_a_new_replica_refuses(pod_of, blame, tm
     [cause] = causes(tmp_path, log, "--spec", "openapi.yaml")
     assert (cause["count"], cause["blame"]) == (150, blame)
     assert ('`pod` is "new"' in cause["next"]) == (blame != "client")
+
+
+@pytest.mark.parametrize(
+    ("key", "client", "blame"),
+    [("pod", "web", "stricter-server"), ("tenant", "web", "client"), ("pod", None, "client")],
+)
+def test_a_tenant_is_no_replica_and_unknown_clients_show_nothing(key, client, blame, tmp_path):
+    write_spec(tmp_path, spec_for(fields(["plan"], plan={"type": "string"})))
+    refused = record(None, 422, pydantic_error("missing", "plan")) | {key: "b"}
+    log = jsonl(*(each | {"client": client} for each in [record() | {key: "a"}, refused] * 100))
+    assert [each["blame"] for each in causes(tmp_path, log, "--spec", "openapi.yaml")] == [blame]
 
 
 @pytest.mark.parametrize(("failures", "values"), [(30, ["apac"]), (1, [])])

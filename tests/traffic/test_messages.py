@@ -378,7 +378,15 @@ def test_an_access_line_without_a_time_takes_that_of_its_bodys_line(line, time, 
             (each, True)
             for each in ("Input", "Got data", "Received data", "Incoming JSON", "input_data")
         ),
-        *((each, False) for each in ("Model input", "Processed input", "Scaled input data")),
+        *(
+            (each, False)
+            for each in (
+                "Wanted a list, got",
+                "Model input",
+                "Processed input",
+                "Scaled input data",
+            )
+        ),
     ],
 )
 def test_the_labels_of_a_printed_body(label, is_body, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from bisect import bisect_right
 from collections import Counter
 from difflib import SequenceMatcher
@@ -30,6 +31,10 @@ from driftlint.evidence.conclude.sampled import (
 _ENDED_CHANCE = 0.02
 _ALIKE_NAMES = 0.6
 _SEVERAL_SUCCESSES = 5
+# Unlike a tenant or a version, which may be the client's.
+_OF_A_SERVER = re.compile(
+    "pod|host|instance|container|replica|node|deployment|revision|stream", re.IGNORECASE
+)
 
 
 class Trial(NamedTuple):
@@ -207,9 +212,10 @@ def _by_content_type(reason: Reason, failed: SampleIndex, accepted: SampleIndex)
 
 def _by_replica(seen: Occurrences, failed: SampleIndex, accepted: SampleIndex) -> When:
     """Return the replica that has failed from its start, if the same clients succeed on others."""
-    if not (replica := concentration(failed, accepted, accepted.all, only_replicas=True)):
+    replica = concentration(failed, accepted, accepted.all, only_replicas=True)
+    if not (replica and _OF_A_SERVER.search(replica.place[1].name)):
         return ()
-    there, clients = accepted.matching(replica), {each.client for each in failed.requests}
+    there, clients = accepted.matching(replica), {each.client for each in failed.requests} - {""}
     elsewhere = sum(accepted.requests[at].client in clients for at in bits(accepted.all & ~there))
     earlier = accepted.attempts(there & ~accepted.between(seen.first, math.inf))
     is_from_start = chance_of_all(earlier, accepted.attempts(there), seen.count) > MAX_CHANCE

@@ -15,7 +15,8 @@ from driftlint.traffic.records.json_text import MAX_DEPTH, parse
 
 # How the label of a printed body ends.
 BODY_LABEL = (
-    r"(?i:(?:body|payload|request|received|got|incoming|input|sent)(?:[ _.](?:data|json))?)"
+    r"(?i:(?:body|payload|request|received|incoming|input|sent)(?:[ _.](?:data|json))?"
+    r"|got (?:data|json))"
 )
 _MAX_LITERALS = 16
 _STRING = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'"""
