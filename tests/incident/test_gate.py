@@ -40,11 +40,20 @@ def test_every_failure_counts_and_no_probe_does(tmp_path, spec):
 
 @pytest.mark.parametrize(
     "log",
-    [probes("/healthz"), probes("/status"), [record(None, 404)] * 5, [record({}, 307)] * 5],
+    [
+        probes("/healthz"),
+        probes("/status"),
+        [record(None, 404, path="/login")] * 5,
+        [record({}, 307)] * 5,
+    ],
     ids=["probes", "unusual probes", "404", "redirects"],
 )
 def test_a_log_without_an_inference_request_never_passes(tmp_path, log):
     assert verdict(tmp_path, None, log, "5%") == (1, 0, 0)
+
+
+def test_404s_on_an_inference_route_fail_the_gate_without_their_bodies(tmp_path):
+    assert verdict(tmp_path, None, [record(None, 404)] * 5, "5%") == (1, 5, 5)
 
 
 @pytest.mark.parametrize("path", ["/predict", "/price?size=3"])
