@@ -20,6 +20,7 @@ from driftlint.traffic.records.record import (
     RereadableExchange,
     RereadablePart,
     size_of,
+    time_fields,
     time_of,
 )
 from driftlint.traffic.records.stats import LOGGED_TWICE, ReadStats
@@ -28,7 +29,6 @@ _TRIAL = 4096  # entries; a log that has no such lines among them is spared the 
 _NEARBY, _MOST_HELD = 32, 2**22  # entries, and their bytes
 _MOST_OPEN = 8192
 _OF_A_MESSAGE = ("text", "is_usable", "is_event", "level")
-_TIMES = ("timestamp", "local_time")
 
 _Route = tuple[str, str]
 _Key = tuple[str, str, int]  # a method, a path without its query, and a status
@@ -64,7 +64,7 @@ class _Closer:
             if type(entry) is dict and "is_access_line" in entry:
                 key = _key(entry.get("method", ""), entry.get("path", ""), entry.get("status", 0))
             elif type(entry) is dict and "loose" in entry:
-                repeated = entry["loose"] | {each: entry[each] for each in _TIMES if each in entry}
+                repeated = entry["loose"] | time_fields(entry)
                 key = _key(repeated["method"], repeated.get("path", ""), repeated["status"])
             elif isinstance(entry, _PARTS) and (closed := self._follow(entry)):
                 route, key = closed[0], _key(*closed[0], closed[1])
@@ -104,7 +104,7 @@ class _Closer:
         self._waiting.append(line)
 
     def _pair(self, one: _Held, other: _Held) -> bool:
-        """Make one record of two lines, if they are a closing line and its access line."""
+        """Pair an access line with the line that closes or repeats its request, if these are."""
         closing, access = (one, other) if one.route or one.repeated else (other, one)
         if one.key != other.key or access.route or access.repeated:
             return False
@@ -127,8 +127,9 @@ class _Closer:
     def _add_repeated(self, repeated: LogRecord, access: LogRecord) -> None:
         # Were only the failures timed, they would seem to be all the traffic.
         self._repeats_successes |= repeated["status"] < 400
-        is_timed = self._repeats_successes and not time_of(access)
-        for key in ("tag", "duration_ms", *_TIMES * is_timed):
+        if self._repeats_successes and not time_of(access):
+            access |= time_fields(repeated)
+        for key in ("tag", "duration_ms"):
             if key in repeated:
                 access.setdefault(key, repeated[key])
         if "client" in repeated:

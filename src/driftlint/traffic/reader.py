@@ -51,8 +51,7 @@ class EntryReader:
 
     def _with_cautions(self, records: Iterator[LogRecord]) -> Iterator[LogRecord]:
         for record in records:
-            if "local_time" in record and "timestamp" not in record:
-                self._stats.without_zone.add(self._name)
+            self._stats.note_zone(self._name, record)
             if "has_unread_time" in record and not time_of(record):
                 problem = "whose format is unknown or ambiguous (use ISO 8601)"
                 self._stats.caution(f"times in {self._name}, {problem}")

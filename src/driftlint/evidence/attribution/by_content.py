@@ -103,9 +103,9 @@ def _may_be_about_body(error: ServerError, root: ErrorLocation) -> bool:
     """Whether an error without a field can be about the body as a whole."""
     if error.unit == "tokens":
         return root.value is UNSTATED
-    if error.keyword == "enum" or error.value is not UNSTATED:
-        if error.keyword == "enum":
-            return error.is_from_model and root.value is UNSTATED and error.value is not UNSTATED
+    if error.keyword == "enum":
+        return error.is_from_model and root.value is UNSTATED and error.value is not UNSTATED
+    if error.value is not UNSTATED:
         return root.value in (UNSTATED, error.value)
     is_size = error.keyword in BOUNDS or error.keyword == "shape"
     is_of_a_member = error.keyword == "type" and error.limit not in ("object", "array")

@@ -7,10 +7,15 @@ from driftlint.traffic.formats.text_lines import time_in
 from driftlint.traffic.messages.held import HeldMessage, HeldRequest
 from driftlint.traffic.records.bodies import decode_body
 from driftlint.traffic.records.quotes import is_about
-from driftlint.traffic.records.record import LogEntry, LogRecord, failed_answer, time_of
+from driftlint.traffic.records.record import (
+    LogEntry,
+    LogRecord,
+    failed_answer,
+    time_fields,
+    time_of,
+)
 
 ID_FIELDS = ("request_id", "hostname", "pid")
-_TIMES = ("timestamp", "local_time")
 _BEFORE_A_VALUE = re.compile("[{'\"]")  # a time in a body is not its line's
 
 
@@ -35,8 +40,8 @@ def completed(request: HeldRequest) -> LogEntry:
     # Not an error's time: were only the failures timed, they would seem to be all the traffic.
     arrival = given.get("request")
     if arrival and arrival.note and 200 in arrival.note.statuses and not time_of(facts):
-        event = time_in(_BEFORE_A_VALUE.split(arrival.message.text, 1)[0]) | arrival.message.record
-        added |= {key: event[key] for key in _TIMES if key in event}
+        prefix = _BEFORE_A_VALUE.split(arrival.message.text, 1)[0]
+        added |= time_in(prefix) | time_fields(arrival.message.record)
     is_replaced = any(each.is_doubtful for role, each in given.items() if role != "request")
     if isinstance(request.entry, Exchange):
         _add_to_exchange(request.entry, added, is_replaced=is_replaced)

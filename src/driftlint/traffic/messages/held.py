@@ -69,6 +69,11 @@ class HeldRequest(msgspec.Struct, eq=False):
         return unquote((self.facts.get("path") or "").partition("?")[0])
 
     @property
+    def only_reads(self) -> bool:
+        """Whether it is a GET or a HEAD, as a probe is, and so has no body."""
+        return self.facts.get("method") in ("GET", "HEAD")
+
+    @property
     def route(self) -> str:
         """Its path, less the segments that seem to be identifiers."""
         return _without_identifiers(self.path)
@@ -176,8 +181,7 @@ class HeldItems:
     def placed_as(self, request: LogRecord, text: LogRecord) -> LogRecord:
         """Return a request's record with what the wrapper of the text that it is from says."""
         record = request | {key: text[key] for key in _OF_A_WRAPPER if key in text}
-        if "local_time" in record and "timestamp" not in record:
-            self.stats.without_zone.add(self.file)
+        self.stats.note_zone(self.file, record)
         return record
 
 

@@ -124,9 +124,8 @@ class MessagePairing:
     ) -> bool:
         """Make an error the answer of the first of some requests that seems to have succeeded."""
         for request in requests:
-            is_work = request.facts.get("method") not in ("GET", "HEAD")
             is_open = "response" not in request.given and "response_body" not in request.facts
-            if is_work and is_open and request.facts.get("status") == 200:
+            if is_open and not request.only_reads and request.facts.get("status") == 200:
                 note.role, note.fields = "response", {"failed_prediction": note.fields["error"]}
                 self._held.stats.dependencies.unexplained.add("error")
                 self.give(placed, note, request)
@@ -144,8 +143,7 @@ class MessagePairing:
             if isinstance(item, UnreadMessage) or not is_same_source(item.labels, placed.labels):
                 continue
             if isinstance(item, HeldRequest):
-                is_probe = item.facts.get("method") in ("GET", "HEAD")
-                answers += [] if is_probe or self._held.is_outgoing(item) else [item]
+                answers += [] if item.only_reads or self._held.is_outgoing(item) else [item]
             elif _kind(item) == _kind(placed):
                 break
         habit.after_successes += bool(answers) and answers[0].status == 200
@@ -329,7 +327,7 @@ def _fits(placed: HeldMessage, note: Note, request: HeldRequest) -> bool:
         return False
     if note.path and not request.path.endswith(unquote(note.path)):  # a mount hides its prefix
         return False
-    if facts.get("method") in ("GET", "HEAD") and note.role == "request" and not note.method:
+    if request.only_reads and note.role == "request" and not note.method:
         return False
     is_identified = "request_id" in facts and _is_identified(request, note)
     if is_identified and record.get("request_id", facts["request_id"]) != facts["request_id"]:

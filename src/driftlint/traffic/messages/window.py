@@ -162,8 +162,8 @@ class MessageWindow:
                 self._stats.skip(OUTGOING, line_of(item.entry))
             else:
                 entries.append(entry := completed(item) if item.given else item.entry)
-                if type(entry) is dict and "local_time" in entry and "timestamp" not in entry:
-                    self._stats.without_zone.add(self._held.file)  # another line may have lent it
+                if type(entry) is dict:  # another line may have lent it a time
+                    self._stats.note_zone(self._held.file, entry)
         if has_open_bodies:
             self._stats.dependencies.hides_overlap = self._open_bodies.hide_overlap
         del self._held.items[:released]

@@ -7,6 +7,7 @@ from driftlint.traffic.records.record import (
     LogRecord,
     RereadableExchange,
     client_in,
+    time_fields,
     time_of,
 )
 from driftlint.traffic.records.times import epoch_seconds
@@ -50,5 +51,5 @@ def _lacking(line: LogRecord, target: str, client: str | None, time: float | Non
     if not client and "client" in line:
         added["client"] = line["client"]
     if not time:
-        added |= {key: line[key] for key in ("timestamp", "local_time") if key in line}
+        added |= time_fields(line)
     return added

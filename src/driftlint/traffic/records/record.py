@@ -150,6 +150,11 @@ def time_of(record: LogRecord) -> float | None:
     return time
 
 
+def time_fields(record: LogRecord) -> LogRecord:
+    """Return a record's times under their own keys, for another record to take."""
+    return {key: record[key] for key in ("timestamp", "local_time") if key in record}
+
+
 def tag_in(text: str) -> str | None:
     """Return the first UUID or long hexadecimal number in a text that is not part of a path."""
     return tag[0] if (tag := _TAG.search(text, 0, 1000)) else None

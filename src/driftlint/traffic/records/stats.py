@@ -3,6 +3,7 @@
 import math
 import sys
 from collections import Counter, defaultdict
+from collections.abc import Container
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -216,6 +217,11 @@ class ReadStats:
         """Add a phrase for "Not checked", unless it is already there."""
         if phrase not in self.cautions:
             self.cautions.append(phrase)
+
+    def note_zone(self, file: str, record: Container[str]) -> None:
+        """Note a file if the time of a record in it has no zone."""
+        if "local_time" in record and "timestamp" not in record:
+            self.without_zone.add(file)
 
     def note_failed_start(self, file: str, line: int, failure: str) -> None:
         """Note a traceback that kept the server from starting, up to a limit."""
