@@ -227,9 +227,10 @@ class Unwrapper:
             else:
                 self._stats.skipped[TOO_DEEP if type(error) is TooDeep else TORN] += 1
             return
+        has_prefix = start or indented[0] not in "{["
         for value in found[:1] if _is_usable(outer) else found:
             for record in self.value(value, outer, depth):
-                if indented[0] not in "{[" and "text" in record and not _is_usable(record):
+                if has_prefix and "text" in record and not _is_usable(record):
                     record = outer | {"text": indented}  # the object was only part of a message
                 yield record
 
