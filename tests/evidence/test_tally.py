@@ -43,6 +43,8 @@ def test_each_part_is_merged(part):
     site = Site("POST /predict", "body")
     whole.sizes_asked[site].followed = 1
     whole.error_violations[site, "type"][()].count = 1
+    printed = whole.printed[site.operation]
+    printed.count = printed.invalid = printed.violations[site, "value"][()].count = 1
     merged = Tally()
     assert getattr(merged, part) != getattr(whole, part)
     merged.merge(whole)

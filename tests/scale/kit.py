@@ -11,6 +11,7 @@ from driftlint.scale import feeding, plan, run
 from driftlint.traffic import sections, spans
 
 ERROR = {"detail": [{"type": "missing", "loc": ["body", "model"], "msg": "Field required"}]}
+PROBE = 'INFO:     192.0.2.1:0 - "GET /health HTTP/1.1" 200 OK'
 
 
 def records(count=300, seed=0):
@@ -102,12 +103,13 @@ def records_then_tracebacks(record, number):
 def printed_bodies(record, number):
     yield f"INFO received payload {record['request_body']!r}"
     yield from access(record, number)
+    yield from [PROBE] * (number % 5 == 0)
 
 
 def bodies_after_answers(record, number):
     yield from access(record, number)
     yield f"INFO request body: {record['request_body']!r}"
-    yield 'INFO:     192.0.2.1:0 - "GET /health HTTP/1.1" 200 OK'
+    yield PROBE
 
 
 def cri(record, _):
@@ -154,6 +156,7 @@ def two_lines(record, number):
 def opening_events(record, number):
     yield next(two_lines(record, number))
     yield from access(record, number)
+    yield from [PROBE] * (number % 5 == 0)
 
 
 def events_and_access_lines(record, number):

@@ -96,11 +96,12 @@ def test_each_worker_has_its_sections_of_a_log_with_text(
     layout, pack, workers, tmp_path, monkeypatch
 ):
     log = write(tmp_path / "log", layout)
+    requests = 300 + log.read_bytes().count(kit.PROBE.encode())
     log.write_bytes(pack(log.read_bytes()))
     use_small_shards(monkeypatch, 300)
     use_small_sections(monkeypatch)
     monkeypatch.setattr(reading, "read_file", lambda *_: pytest.fail("the file was read whole"))
-    assert json.loads(triaged(log, jobs=4)[0])["coverage"]["records"] == 300
+    assert json.loads(triaged(log, jobs=4)[0])["coverage"]["records"] == requests
     assert [shard.are_sections for shard in workers.read[-4:]] == [True] * 4
 
 
@@ -307,7 +308,8 @@ def test_workers_read_joined_lines_among_access_lines(
     use_small_shards(monkeypatch, 4000)
     monkeypatch.setattr(feeding, "_MOST_BYTES", largest)
     expected = triaged(log, jobs=1)
-    assert json.loads(expected[0])["coverage"]["records"] == 300
+    requests = 300 + log.read_bytes().count(kit.PROBE.encode())
+    assert json.loads(expected[0])["coverage"]["records"] == requests
     monkeypatch.setattr(reading, "read_file", lambda *_: pytest.fail("the file was read whole"))
     assert triaged(log, jobs=4) == expected
 

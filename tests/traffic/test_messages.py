@@ -135,6 +135,7 @@ def test_the_real_exception_of_a_chain(logged, expected):
 def simulated(dice, workers):
     """The lines of overlapping requests, and each one's status by the number in its body."""
     statuses, running, lines = dice.choices([200, 422, 500], [6, 2, 1], k=700), [], []
+    lines.append("INFO:     Started server process [7]")
     for number, status in enumerate(statuses):
         body = {"plan": f"p{number}"}
         steps = [f"INFO app request body: {body}"] if status != 422 else []
@@ -449,6 +450,12 @@ def test_the_next_body_is_no_part_of_a_printed_error(tmp_path):
     lines = ["request: {'a': 1}", "Error: 'plan'", "request: {'a': 2}", access(400), access(200)]
     [failed, _], _ = read_text(tmp_path, jsonl(*lines))
     assert (failed.logged_error, failed.request) == (Text(lines[1]), NONE)
+
+
+@pytest.mark.parametrize("prefix", ["[2026-03-14 02:00:00,001] INFO in app:", "[INFO]", "INFO"])
+def test_json_after_a_loggers_prefix_is_no_part_of_the_message_before(prefix, tmp_path):
+    lines = f"{prefix} Request: {{'a': 1}}", f'{prefix} Prediction: {{"score": 1}}', access(200)
+    assert outcomes(tmp_path, *lines) == [(200, {"a": 1}, NONE)]
 
 
 def test_a_bodys_line_may_name_its_client(tmp_path):

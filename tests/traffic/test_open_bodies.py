@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from datetime import UTC, datetime
 from random import Random
 
 import pytest
@@ -11,6 +12,7 @@ from traffic.logs import TIME, read_text
 from driftlint.core.exchange import NoBody, Text
 
 PROBE = 'INFO:     192.0.2.1:0 - "GET /health HTTP/1.1" 200 OK'
+START = "INFO:     Started server process [7]"
 
 
 def served(
@@ -177,12 +179,68 @@ def test_a_log_may_start_amid_clients_that_send_again_at_once(traffic, clients, 
     assert kept_and_wrong(tmp_path, served(1000, clients=clients, **traffic)[start:])[1] == 0
 
 
-@pytest.mark.parametrize("start", [0, 401])
-@pytest.mark.parametrize(("silent", "least"), [((), 0), ((422,), 600), ((422, 400), 600)])
-def test_probes_during_one_clients_requests_move_no_body(silent, least, start, tmp_path):
-    lines = served(1000, clients=1, pause=0.02, silent=silent)[start:]
-    kept, wrong = kept_and_wrong(tmp_path, lines)
-    assert (kept >= least, wrong) == (True, 0)
+@pytest.mark.parametrize("silent", [(), (422,), (422, 400)])
+def test_probes_during_one_clients_requests_move_no_body(silent, tmp_path):
+    lines = [START, *served(1000, clients=1, pause=0.02, silent=silent)]
+    assert kept_and_wrong(tmp_path, lines) == (sum("body" in line for line in lines), 0)
+
+
+def queued(count, clients, pause, *, probes=False, times=None):
+    """Clients wait in turn for a model that takes a second, and the framework refuses a few."""
+    lines, free, done = [], [n / 100 for n in range(clients)], 0
+    for number in range(count):
+        time, status = min(free), 422 if number % 23 == 22 else 200
+        if status == 200:
+            lines.append((time, f"INFO Received payload: {{'n': {number}}}"))
+            done = max(done, time) + 1
+        end = done if status == 200 else time + 0.001
+        request = f"POST /v1/score?n={number} HTTP/1.1"
+        lines.append((end, f'INFO:     192.0.2.1:0 - "{request}" {status} X'))
+        free[free.index(time)] = end + pause
+    lines += [(at * 9.73, PROBE) for at in range(1, int(done / 9.73) * probes)]
+    if times:
+        lines = [(at, f"{stamp(TIME + at, times)} {line}") for at, line in lines]
+    return [line for _, line in sorted(lines)]
+
+
+def stamp(time, precision):
+    return datetime.fromtimestamp(time, UTC).isoformat(timespec=precision).replace("+00:00", "Z")
+
+
+SIGNS = [{"probes": True}, {"times": "microseconds"}, {"times": "seconds"}]
+
+
+@pytest.mark.parametrize("end", [1500, 1501])
+@pytest.mark.parametrize("start", [100, 1301])
+@pytest.mark.parametrize("clients", [2, 8])
+@pytest.mark.parametrize("signs", SIGNS)
+def test_clients_that_wait_in_turn_are_not_taken_for_one(signs, clients, start, end, tmp_path):
+    exchanges, stats = read_text(tmp_path, "\n".join(queued(900, clients, 0.1, **signs)[start:end]))
+    assert {each.request for each in exchanges} == {NoBody.NOT_LOGGED}
+    assert sum("never shows the server idle" in each for each in stats.not_checked) == 1
+
+
+def test_without_any_sign_a_log_that_ends_amid_requests_keeps_no_body(tmp_path):
+    lines = queued(900, 3, 0.1)[100:1500]
+    del lines[max(at for at, line in enumerate(lines) if "payload" in line) + 1 :]
+    assert kept_and_wrong(tmp_path, lines) == (0, 0)
+
+
+def test_clients_that_finish_show_that_they_were_several(tmp_path):
+    assert kept_and_wrong(tmp_path, queued(900, 3, 0.1)[100:])[1] == 0
+
+
+@pytest.mark.parametrize("signs", SIGNS)
+def test_probes_or_times_show_that_a_server_is_mostly_idle(signs, tmp_path):
+    lines = queued(900, 1, 5, **signs)
+    lines = lines[next(at for at in range(100, 200) if "payload" in lines[at]) :]
+    assert kept_and_wrong(tmp_path, lines) == (sum("payload" in line for line in lines), 0)
+
+
+def test_one_replicas_start_says_nothing_of_another(tmp_path):
+    logs = {"a": [START, *queued(300, 1, 0.1)], "b": queued(900, 3, 0.1, probes=True)[100:1500]}
+    lines = [f"[pod/{pod}/api] {line}" for pod, lines in logs.items() for line in lines]
+    assert kept_and_wrong(tmp_path, lines) == (sum("payload" in line for line in logs["a"]), 0)
 
 
 def test_rejections_without_a_body_show_that_bodies_follow_their_answers(tmp_path):
@@ -199,16 +257,18 @@ def unbroken(count, **traffic):
 def test_bodies_after_answers_with_no_break_go_to_no_other_answer(start, count, tmp_path):
     exchanges, stats = read_text(tmp_path, "\n".join(unbroken(count, load=1, after=True)[start:]))
     assert {each.request for each in exchanges} == {NoBody.NOT_LOGGED}
-    assert sum("before them or to the one after" in each for each in stats.not_checked) == 1
+    assert sum("never shows the server idle" in each for each in stats.not_checked) == 1
 
 
 @pytest.mark.parametrize(
     "before",
     [
-        ["INFO:     Started server process [7]"],
-        ["INFO:     Started server process [7]", PROBE],
-        ['INFO:     192.0.2.1:0 - "POST /login HTTP/1.1" 200 OK'],
-        ['INFO:     192.0.2.1:0 - "POST /v1/score HTTP/1.1" 422 X'],
+        [START],
+        [" * Running on http://127.0.0.1:5000"],
+        ["[2026-03-14 02:00:00 +0000] [1] [INFO] Listening at: http://0.0.0.0:8000 (1)"],
+        [START, PROBE],
+        [START, 'INFO:     192.0.2.1:0 - "POST /login HTTP/1.1" 200 OK'],
+        [START, 'INFO:     192.0.2.1:0 - "POST /v1/score HTTP/1.1" 422 X'],
     ],
 )
 def test_the_start_of_a_log_may_show_that_bodies_come_first(before, tmp_path):
@@ -219,11 +279,8 @@ def test_the_end_of_a_short_log_shows_that_bodies_come_first(tmp_path):
     assert kept_and_wrong(tmp_path, unbroken(300, clients=1)[1:]) == (299, 0)
 
 
-def test_uvicorns_tracebacks_show_that_bodies_come_first(tmp_path):
-    crash = "\nERROR:    Exception in ASGI application\nTraceback (most recent call last):"
-    crash += '\n  File "/app/main.py", line 9, in score\nKeyError: 1'
-    lines = [line.replace("500 X", f"500 X{crash}") for line in unbroken(1000, clients=1)]
-    assert kept_and_wrong(tmp_path, lines[1:]) == (999, 0)
+def test_a_servers_start_does_not_put_bodies_before_their_answers(tmp_path):
+    assert kept_and_wrong(tmp_path, [START, *unbroken(1000, load=1, after=True)]) == (0, 0)
 
 
 @pytest.mark.parametrize(

@@ -102,6 +102,8 @@ class Exchange:
     size: int = field(default=0, compare=False)  # roughly, in bytes; it limits how many are held
     # It may have changed errors with a request that failed at the same time for another cause.
     has_doubtful_error: bool = False
+    # Printed as a response near it, but may be a draft or another service's.
+    printed_response: Json = None
 
     @property
     def source(self) -> Source:

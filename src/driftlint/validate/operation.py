@@ -30,6 +30,8 @@ from driftlint.validate.violation import Fault, new_violation
 
 # Keywords that cannot be checked on the start of a truncated body.
 _NEEDS_WHOLE_BODY = ("required", "anyOf", "minItems", "minProperties", "contains", "not")
+# The faults that a framework neither converts nor fills in between a handler and the wire.
+_OF_A_VALUE = ("value", "bound", "shape")
 
 
 @dataclass(slots=True)
@@ -108,6 +110,16 @@ def validate_response(operation: Operation, exchange: Exchange) -> ValidationRes
             [] if has_no_remarks(field)(body) else explain(field, body), field, body
         )
     return _validate_partial(field, body, "response")
+
+
+def validate_printed(field: Field, printed: Json) -> ValidationResult:
+    """Validate a printed response's values, if its keys and types show that it is the one sent."""
+    faults = explain(field, printed)
+    if all(found.kind in _OF_A_VALUE and value is not None for found, value in faults):
+        return ValidationResult(faults, field, printed)
+    return ValidationResult(
+        [], field, gap="printed response body with other fields than the spec's"
+    )
 
 
 def validate_parameters(

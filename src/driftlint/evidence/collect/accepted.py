@@ -16,11 +16,13 @@ from driftlint.evidence.collect.settings import TallySettings
 from driftlint.evidence.collect.sizes_asked import SizeCounter
 from driftlint.evidence.collect.tally import Tally
 from driftlint.evidence.collect.violations import ViolationCounter
+from driftlint.spec import Field
 from driftlint.validate.explain import explain, has_no_remarks
 from driftlint.validate.group import GroupValidator
 from driftlint.validate.masked import without_masked
 from driftlint.validate.operation import (
     ValidationResult,
+    validate_printed,
     validate_request_body,
     validate_response,
 )
@@ -95,7 +97,8 @@ class _Checker:
         self._response, self._is_clean = response, has_no_remarks(response) if response else bool
         self._unlogged: ValidationResult | None = None  # is the same for the whole group
         self._parameters = {each: one_pass.visits(each.field) for each in operation.parameters}
-        self._violations = ViolationCounter(tally.violations, settings.redaction)
+        self._violations = ViolationCounter(tally.logged_violations, settings.redaction)
+        self._printed: ViolationCounter | None = None
         self._sizes = SizeCounter(tally.sizes_asked, validator)
         self._categories = [
             each for each in settings.categories if each.place.site.operation == operation.name
@@ -134,6 +137,8 @@ class _Checker:
 
     def finish(self) -> None:
         self._violations.flush()
+        if self._printed:
+            self._printed.flush()
         self._compare_categories()
 
     def _add_faults(
@@ -147,11 +152,26 @@ class _Checker:
     def _add_other_answer(self, exchange: Exchange, stamp: Stamp) -> None:
         """Count a response that is a stream, cut or absent, or is of another media type."""
         operation = self._validator.operation
-        if exchange.response is _NOT_LOGGED:
+        if exchange.response is not _NOT_LOGGED:
+            self._note(exchange, stamp, validate_response(operation, exchange))
+        elif self._response and exchange.printed_response is not None:
+            self._add_printed(exchange, stamp, self._response)
+        else:
             self._unlogged = self._unlogged or validate_response(operation, exchange)
             self._note(exchange, stamp, self._unlogged)
-        else:
-            self._note(exchange, stamp, validate_response(operation, exchange))
+
+    def _add_printed(self, exchange: Exchange, stamp: Stamp, field: Field) -> None:
+        result = validate_printed(field, exchange.printed_response)
+        if result.gap:
+            self._note(exchange, stamp, result)
+            return
+        printed = self._tally.printed[self._validator.operation.name]
+        printed.count += 1
+        if result.faults:
+            printed.invalid += 1
+            if not self._printed:
+                self._printed = ViolationCounter(printed.violations, self._settings.redaction)
+            self._printed.add(exchange, stamp, result.faults)
 
     def _add_other(self, exchange: Exchange, stamp: Stamp, time: float) -> None:
         """Count a body that is a form, cut or absent, or is of another media type."""

@@ -112,6 +112,7 @@ class CategoryPlace(NamedTuple):
 
 # Which values showed together in one record, so that each record is counted once.
 ViolationVariants = Bounded[tuple[tuple[Violation, KeptValue], ...], Occurrences]
+Violations = dict[tuple[Site, ViolationKind], ViolationVariants]
 RejectionVariants = Bounded[ReasonValues, Rejections]
 
 
@@ -119,8 +120,33 @@ def _by_signature() -> Bounded[Signature, RejectionVariants]:
     return Bounded(partial(Bounded, Rejections, MAX_VARIANTS), MAX_SIGNATURES)
 
 
-def _by_violation() -> dict[tuple[Site, ViolationKind], ViolationVariants]:
+def _by_violation() -> Violations:
     return defaultdict(partial(Bounded, Occurrences, MAX_VARIANTS))
+
+
+def _merge_violations(into: Violations, other: Violations) -> None:
+    for key, variants in other.items():
+        into[key].merge(variants)
+
+
+@dataclass(slots=True)
+class PrintedResponses:
+    """Those that have the fields of their operation's response."""
+
+    count: int = 0
+    invalid: int = 0
+    violations: Violations = field(default_factory=_by_violation)
+
+    @property
+    def seem_sent(self) -> bool:
+        """Whether most are valid, unlike a model's output that the handler goes on to convert."""
+        return 2 * self.invalid <= self.count
+
+    def merge(self, other: "PrintedResponses") -> None:
+        """Add another's responses to these."""
+        self.count += other.count
+        self.invalid += other.invalid
+        _merge_violations(self.violations, other.violations)
 
 
 @dataclass
@@ -148,14 +174,14 @@ class Tally:
     unlisted_statuses: dict[tuple[str, int], Occurrences] = field(
         default_factory=partial(defaultdict, Occurrences)
     )
-    # In accepted requests and their responses.
-    violations: dict[tuple[Site, ViolationKind], ViolationVariants] = field(
-        default_factory=_by_violation
+    # In accepted requests and their logged responses.
+    logged_violations: Violations = field(default_factory=_by_violation)
+    # By operation; see `Exchange.printed_response`.
+    printed: dict[str, PrintedResponses] = field(
+        default_factory=partial(defaultdict, PrintedResponses)
     )
     # In the responses to other requests.
-    error_violations: dict[tuple[Site, ViolationKind], ViolationVariants] = field(
-        default_factory=_by_violation
-    )
+    error_violations: Violations = field(default_factory=_by_violation)
     non_finite: Bounded[Site, Occurrences] = field(
         default_factory=partial(Bounded, Occurrences, MAX_VARIANTS)
     )
@@ -187,6 +213,17 @@ class Tally:
         """Whether a success would be in the log, which is not so if that has only errors."""
         return not 0 < self.records == self.only_errors
 
+    @property
+    def violations(self) -> Violations:
+        """Those in accepted requests, and in the responses that are known or seem to be sent."""
+        printed = [each.violations for each in self.printed.values() if each.seem_sent]
+        if not any(printed):
+            return self.logged_violations
+        violations = _by_violation()
+        for each in (self.logged_violations, *printed):
+            _merge_violations(violations, each)
+        return violations
+
     def merge(self, other: "Tally") -> None:
         """Add another tally to this one, with the same result in any order."""
         self.records += other.records
@@ -214,10 +251,10 @@ class Tally:
             self.turned_away[outcome].merge(refused)
         for status, seen in other.unlisted_statuses.items():
             self.unlisted_statuses[status].merge(seen)
-        for key, variants in other.violations.items():
-            self.violations[key].merge(variants)
-        for key, variants in other.error_violations.items():
-            self.error_violations[key].merge(variants)
+        _merge_violations(self.logged_violations, other.logged_violations)
+        _merge_violations(self.error_violations, other.error_violations)
+        for operation, printed in other.printed.items():
+            self.printed[operation].merge(printed)
         for site, asked in other.sizes_asked.items():
             self.sizes_asked[site].merge(asked)
         for place, values in other.unknown_categories.items():

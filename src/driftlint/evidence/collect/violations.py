@@ -11,7 +11,7 @@ from driftlint.evidence.collect.counters import Occurrences, Stamp
 from driftlint.evidence.collect.packing import packed
 from driftlint.evidence.collect.redaction import Redaction, likeness, sizes
 from driftlint.evidence.collect.samples import note_distinct
-from driftlint.evidence.collect.tally import ViolationVariants
+from driftlint.evidence.collect.tally import Violations
 from driftlint.validate.violation import Fault, Violation, ViolationKind
 
 _SHOWS_A_VALUE = ("value", "extra", "unlisted")
@@ -29,9 +29,7 @@ class _Alike:
 class ViolationCounter:
     """Groups records by their faults, and tallies each group when it is flushed."""
 
-    def __init__(
-        self, into: dict[tuple[Site, ViolationKind], ViolationVariants], redaction: Redaction
-    ) -> None:
+    def __init__(self, into: Violations, redaction: Redaction) -> None:
         self._into, self._redaction = into, redaction
         self._groups: dict[Hashable, _Alike] = {}
         self._held = 0

@@ -164,6 +164,12 @@ def _unvalidated(tally: Tally) -> Iterator[str]:
             gap.replace("body", "bodies").replace("stream", "streams").replace("record", "records")
         )
         yield counted(count, gap, plural)
+    for name, printed in sorted(tally.printed.items()):
+        if not printed.seem_sent:
+            yield (
+                f"{counted(printed.count, 'printed response')} of {name}, of which "
+                f"{printed.invalid:,} break the spec (log them with their status to check them)"
+            )
     if tally.without_grpc_status:
         calls = counted(tally.without_grpc_status, "gRPC call")
         yield f"the outcome of {calls} without a gRPC status ({LOG_GRPC_STATUS})"

@@ -9,7 +9,7 @@ import msgspec
 
 from driftlint.traffic.messages.prefixes import LinePrefixes
 from driftlint.traffic.records.record import LogRecord, RereadablePart
-from driftlint.traffic.records.reprs import BODY_LABEL
+from driftlint.traffic.records.reprs import BODY_LABEL, RESPONSE_LABEL
 from driftlint.traffic.records.tracebacks import HEADING, OPENING, TracebackReader, unflattened
 
 MAX_TEXT = 2**16
@@ -48,6 +48,7 @@ _PRINTED_BODY = re.compile(
     r"(?:b['\"])?[{\[]",
     re.IGNORECASE,
 )
+_PRINTED_RESPONSE = re.compile(rf"{RESPONSE_LABEL}[:= ]{{1,3}}[{{\[]")
 _CONTINUING = " \t)]}│╭╰>"
 _OPENING_WORDS = 16  # characters
 _SCRIPT_FRAME = re.compile(r"\s+at (?:.*:\d+:\d+\)?|.*\((?:<anonymous>|native|index \d+)\))( \{)?$")
@@ -137,7 +138,10 @@ class LogMessage:
     def _is_another_print(self, line: str) -> bool:
         if PRINTED_FAILURE.match(line):
             return not _LOGGER_PREFIX.match(self.text)
-        return bool(PRINTED_FAILURE.match(self.text) and _PRINTED_BODY.match(line))
+        if _PRINTED_RESPONSE.match(line):  # an error's message may quote one
+            return not (_LOGGER_PREFIX.match(self.text) or PRINTED_FAILURE.match(self.text))
+        is_whole = PRINTED_FAILURE.match(self.text) or _PRINTED_RESPONSE.match(self.text)
+        return bool(is_whole and _PRINTED_BODY.match(line))
 
 
 class UnreadMessage(msgspec.Struct):

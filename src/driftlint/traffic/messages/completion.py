@@ -1,22 +1,12 @@
 """Adds what its messages say to a request."""
 
-import re
-
 from driftlint.core.exchange import Exchange, NoBody
-from driftlint.traffic.formats.text_lines import time_in
 from driftlint.traffic.messages.held import HeldMessage, HeldRequest
 from driftlint.traffic.records.bodies import decode_body
 from driftlint.traffic.records.quotes import is_about
-from driftlint.traffic.records.record import (
-    LogEntry,
-    LogRecord,
-    failed_answer,
-    time_fields,
-    time_of,
-)
+from driftlint.traffic.records.record import LogEntry, LogRecord, failed_answer, time_of
 
 ID_FIELDS = ("request_id", "hostname", "pid")
-_BEFORE_A_VALUE = re.compile("[{'\"]")  # a time in a body is not its line's
 
 
 def completed(request: HeldRequest) -> LogEntry:
@@ -26,7 +16,7 @@ def completed(request: HeldRequest) -> LogEntry:
         for key in (*ID_FIELDS, "writer"):
             facts.pop(key, None)
     added: LogRecord = {}
-    for role in ("request", "response", "error"):
+    for role in ("request", "response", "error", "printed"):
         placed = given.get(role)
         if not (placed and placed.note) or _is_joined(placed, request):
             continue
@@ -40,8 +30,7 @@ def completed(request: HeldRequest) -> LogEntry:
     # Not an error's time: were only the failures timed, they would seem to be all the traffic.
     arrival = given.get("request")
     if arrival and arrival.note and 200 in arrival.note.statuses and not time_of(facts):
-        prefix = _BEFORE_A_VALUE.split(arrival.message.text, 1)[0]
-        added |= time_in(prefix) | time_fields(arrival.message.record)
+        added |= arrival.times
     is_replaced = any(each.is_doubtful for role, each in given.items() if role != "request")
     if isinstance(request.entry, Exchange):
         _add_to_exchange(request.entry, added, is_replaced=is_replaced)
@@ -83,4 +72,5 @@ def _add_to_exchange(exchange: Exchange, added: LogRecord, *, is_replaced: bool)
         response = decode_body(added.get("response_body"), None)
         exchange.response = response if has_response else exchange.logged_error
     exchange.has_doubtful_error = "has_doubtful_error" in added
+    exchange.printed_response = added.get("printed_response")
     exchange.time = exchange.time or time_of(added)

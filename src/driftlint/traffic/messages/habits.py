@@ -31,12 +31,14 @@ class Habit:
     are_records: bool = False  # with a method and a path, as a middleware writes for probes too
     before_any: int = 0  # request of their source
     are_arrivals: bool = False  # bodies that are printed as their requests come
-    follows_a_crash: bool = False  # whose traceback is the last that a request writes
     opening_route: str | None = None  # of the answer before the first, if that may have a body
     opens_with_one: bool = True  # the log has such a body before any answer that needs one
+    comes_first: bool = False  # the server's first body is before all answers but probes
 
     def side(self, role: Role) -> int:
         """Return the side of a message on which its request stands, or 0 while that is unknown."""
+        if self.comes_first:
+            return AFTER
         if role == "request":  # it fits the requests on both sides, so only the misfits tell
             before, after = (self.count - self.adjacent[side] for side in (BEFORE, AFTER))
             if 2 * self.after_successes > self.count:  # then every success should have one
@@ -58,27 +60,11 @@ class Habit:
             or self.side(note.role) == AFTER
             or self.before_any > 1
             or not (self.skipped_failures or self.skipped_successes or self.are_records)
-            or _says_arrival(note)
+            or any(map(_OF_ARRIVAL.match, note.kind))
         )
         return self.are_arrivals
-
-    def shows_order(self, note: Note, *, has_ended: bool) -> bool:
-        """Whether anything shows if such bodies come before their answers or after them.
-
-        Where the two alternate without a break, only words or an end of the log can.
-        """
-        has_break = self.in_runs or self.skipped_successes or self.skipped_failures
-        has_break = has_break or self.count > self.adjacent[BEFORE] + self.before_any
-        ends_with_answer = has_ended and self.count == self.adjacent[AFTER]
-        is_said = self.are_records or _says_arrival(note)
-        comes_first = self.opens_with_one or self.follows_a_crash or ends_with_answer
-        return bool(has_break or comes_first or is_said)
 
     @property
     def is_adjacent(self) -> bool:
         """Whether such messages usually stand right beside a request that fits."""
         return max(self.adjacent.values(), default=0) >= _USUALLY * self.count
-
-
-def _says_arrival(note: Note) -> bool:
-    return any(map(_OF_ARRIVAL.match, note.kind))

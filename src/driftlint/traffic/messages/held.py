@@ -11,9 +11,15 @@ from urllib.parse import unquote
 import msgspec
 
 from driftlint.core.exchange import Exchange, LogLabels, NoBody
+from driftlint.traffic.formats.text_lines import time_in
 from driftlint.traffic.messages.assembly import LogMessage, UnreadMessage
 from driftlint.traffic.messages.notes import Note, Role
-from driftlint.traffic.records.record import LogRecord, RereadableExchange, is_same_source
+from driftlint.traffic.records.record import (
+    LogRecord,
+    RereadableExchange,
+    is_same_source,
+    time_fields,
+)
 from driftlint.traffic.records.stats import ReadStats
 
 REACH = 256  # requests and messages, on either side of a message
@@ -21,6 +27,7 @@ NEARBY = 32
 BEFORE, AFTER = -1, 1
 _NOT_LOGGED = NoBody.NOT_LOGGED  # looking up an enum's member is slow
 _OF_A_WRAPPER = ("line", "labels", "stream", "timestamp", "local_time")
+_BEFORE_A_VALUE = re.compile("[{'\"]")  # a time in a body is not its line's
 _without_identifiers = lru_cache(256)(partial(re.compile(r"/(?:\d+\b|[^/]{16,})").sub, "/"))
 
 
@@ -109,13 +116,19 @@ class HeldMessage:
     is_counted: bool = False  # as an open body
     is_doubtful: bool = False  # it may have changed places with one that says something else
     has_unlike_rival: bool = False  # and that one is an error of another cause
-    has_unknown_side: bool = False  # see `Habit.shows_order`
+    is_amid_others: bool = False  # for all that its log shows; see `OpenBodies`
 
     @property
     def labels(self) -> LogLabels:
         """The labels of its source."""
         labels: LogLabels = self.message.record.get("labels", ())
         return labels
+
+    @property
+    def times(self) -> LogRecord:
+        """The times of its line and of its wrapper."""
+        prefix = _BEFORE_A_VALUE.split(self.message.text, 1)[0]
+        return time_in(prefix) | time_fields(self.message.record)
 
 
 class HeldItems:
@@ -126,6 +139,7 @@ class HeldItems:
         self.items: list[HeldRequest | HeldMessage | UnreadMessage] = []
         self.unread = 0  # the index of the first item that is not read
         self.is_server = self.has_requests = self.has_unanswered = False
+        self.started: set[LogLabels] = set()  # sources whose server starts before their requests
         self._indexed: dict[bool, list[tuple[int, HeldRequest]]] = {}  # by whether only the failed
         self._by_tag: dict[str | None, list[tuple[int, HeldRequest]]] = {}
 
@@ -173,6 +187,11 @@ class HeldItems:
         """Yield the requests that did not succeed, first on one side of a message."""
         for each in (side, -side):
             yield from self.requests(at, placed, each, only_failed=True)
+
+    def has_start(self, placed: HeldMessage) -> bool:
+        """Whether the file has the start of the server that wrote a message."""
+        labels = placed.labels
+        return labels in self.started or any(is_same_source(e, labels) for e in self.started)
 
     def is_outgoing(self, request: HeldRequest) -> bool:
         """Whether a request is a call that the server made."""

@@ -13,13 +13,14 @@ from driftlint.traffic.messages.assembly import PRINTED_FAILURE, LogMessage
 from driftlint.traffic.messages.unexplained import SERVER_ERRORS
 from driftlint.traffic.records import values
 from driftlint.traffic.records.record import LogRecord, client_named_in, tag_in
-from driftlint.traffic.records.reprs import BODY_LABEL, Printed, printed_values
+from driftlint.traffic.records.reprs import BODY_LABEL, RESPONSE_LABEL, Printed, printed_values
 from driftlint.traffic.records.tracebacks import HEADING, plain_error
 
-Role = Literal["error", "request", "response"]
+Role = Literal["error", "request", "response", "printed"]  # the last is a response with no status
 
 FAILURES = range(400, 600)
 _REJECTIONS = (400, 413, 415, 422)
+_SUCCESSES = range(200, 300)
 _ANY_STATUS = range(100, 600)
 
 _PROBLEM_LEVEL = re.compile(
@@ -45,6 +46,10 @@ _OTHER_LABEL = re.compile(
     r"|processed|transformed|encoded|scaled|model.input"
 )
 _RESPONSE_LABEL = re.compile(r"\bresponse|answered|returned|error code", re.IGNORECASE)
+# What stands before the label is a logger's prefix, and no part of the sentence.
+_OWN_RESPONSE = re.compile(
+    rf"(?:^|[:\]|>-] *|\b(?:INFO|DEBUG) +(?:[a-z_][\w.]* +(?=[A-Z]))?){RESPONSE_LABEL}[ :=]*$"
+)
 _ERROR_LABEL = re.compile(r"error|detail|problem|issue|violation|exc|reason|fail|invalid")
 _FAULT_KEYS = frozenset(("loc", "instancePath", "errorCode", "keyword", "msg", "message"))
 _REPORT_KEYS = frozenset(("detail", "error", "errors", "issues"))
@@ -113,6 +118,7 @@ class _Content:
     error: Json = None
     body: Json = None
     response: Json = None
+    printed: Json = None  # labelled as the program's own response
 
 
 def read_note(message: LogMessage) -> Note | None:
@@ -126,10 +132,7 @@ def read_note(message: LogMessage) -> Note | None:
     method = record.get("method") or (path and (named := _METHOD.search(words)) and named[0])
     stated = _STATUS.search(words)
     status = record.get("status") or (stated and int(stated[1] or stated[2]))
-    fields = {name: record[name] for name in _EVENT_FIELDS if name in record}
-    if content.body is not None:
-        fields["request_body"] = content.body
-        fields |= {"client": client} if (client := client_named_in(words)) else {}
+    fields = _request_fields(record, content.body, words)
     role: Role = "error"
     statuses: Container[int] = _ANY_STATUS
     strength, traceback = Strength.SURE, _traceback(message)
@@ -159,6 +162,8 @@ def read_note(message: LogMessage) -> Note | None:
         strength = Strength.LIKELY if is_tied else Strength.LOOSE
     elif content.body is not None or "is_usable" in record:
         role = "request"
+    elif content.printed is not None:
+        role, fields, statuses = "printed", {"printed_response": content.printed}, _SUCCESSES
     else:
         return None
     return Note(
@@ -176,6 +181,14 @@ def read_note(message: LogMessage) -> Note | None:
         if role == "request" and (label := _PRINTED_LABEL.match(words))
         else 1,
     )
+
+
+def _request_fields(record: LogRecord, body: Json, words: str) -> LogRecord:
+    fields = {name: record[name] for name in _EVENT_FIELDS if name in record}
+    if body is not None:
+        fields["request_body"] = body
+        fields |= {"client": client} if (client := client_named_in(words)) else {}
+    return fields
 
 
 def is_quiet(message: LogMessage) -> bool:
@@ -231,6 +244,8 @@ def _content(message: LogMessage) -> _Content:
     for printed in printed_values(text):
         content.words += text[end : printed.start]
         label = _LABEL.search(content.words[-60:])
+        if type(printed.value) in (dict, list) and _OWN_RESPONSE.search(content.words[:300]):
+            content.printed = printed.value
         if not _sort(printed, label[0].strip().lower() if label else "", content):
             unlabelled.append(printed.value)
         content.words, end = content.words + " | ", printed.end

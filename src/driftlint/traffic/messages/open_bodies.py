@@ -4,6 +4,10 @@ It is if no other body was open, however orderly the lines look. So each body is
 until an answer comes. That count is too low after an answer that printed none, as a framework's
 rejection, and if the log began while requests were open. Bodies are then in doubt for as long as
 an open one tends to last in this log, and up to any answer that finds none left.
+
+Several clients that each send again at once can give the very lines of one client, and so can
+bodies that follow their answers. So lines that never overlap count only from the server's start,
+or if probes or times show it idle more than busy.
 """
 
 from collections import Counter, deque
@@ -15,7 +19,7 @@ from driftlint.core.exchange import LogLabels
 from driftlint.traffic.messages.habits import MAX_KINDS
 from driftlint.traffic.messages.held import HeldMessage, HeldRequest
 from driftlint.traffic.messages.notes import Note
-from driftlint.traffic.records.record import LogRecord, is_same_source
+from driftlint.traffic.records.record import LogRecord, is_same_source, time_of
 
 _RECENT = 512  # bodies, by which the traffic is judged
 _FEW = 4  # bodies
@@ -85,20 +89,30 @@ class _Traffic:
 class _Source:
     """The count of one source's open bodies."""
 
-    def __init__(self, traffic: _Traffic) -> None:
+    def __init__(self, traffic: _Traffic, *, has_start: bool) -> None:
         self._traffic = traffic
+        self._is_count_known = has_start
         self.open = self._since_idle = 0
         self._body: LogRecord | None = None
         self._has_left_one = False  # the latest line was an answer that left one body open
         self._early: _Kind | None = None  # of the latest answer, if its body may yet come
         self._idle_probes = 0  # less those that came while a body was open
+        self._idle_seconds = 0.0  # less those in which one was
+        self._opened: float | None = None  # the time of the latest body
+        self._closed: float | None = None  # of the latest answer to one, at the latest
         self._kinds_by_tag: dict[str, tuple[str, ...]] = {}  # of each one's first message
         self._statuses: set[Container[int]] = set()
         self._methods: set[str | None] = set()
         self._held: deque[_Answer] = deque()
         self._risk: float | None = None  # that more were open than counted, at the last release
 
-    def arrive(self, note: Note) -> bool:
+    @property
+    def shows_count(self) -> bool:
+        """Whether its lines show that no more bodies are open than seem to be, or that some are."""
+        is_mostly_idle = self._idle_probes > 0 or self._idle_seconds > 0
+        return is_mostly_idle or self._traffic.overlap.share > 1 / _RECENT
+
+    def arrive(self, placed: HeldMessage, note: Note) -> bool:
         """Count a body as open, and return whether it is of a request that is not yet counted."""
         if note.tag:
             if self._kinds_by_tag.setdefault(note.tag, note.kind) != note.kind:
@@ -114,6 +128,8 @@ class _Source:
         if self._has_left_one:
             self._traffic.outlasting.add(is_so=True)
         self._has_left_one = False
+        if not self.shows_count:
+            self._time_the_pause(time_of(placed.times))
         if not self.open:
             self._body, self._since_idle = _content(note), 0
         elif _content(note) != self._body:
@@ -123,6 +139,12 @@ class _Source:
         self._since_idle += note.prints
         self.open += note.prints
         return True
+
+    def _time_the_pause(self, now: float | None) -> None:
+        opened, closed = self._opened, self._closed
+        if now and opened and closed and opened <= closed:  # some access lines have the start
+            self._idle_seconds += (now - closed) - (closed - opened)
+        self._opened, self._closed = now, None
 
     def answer(self, request: HeldRequest) -> None:
         method, status = request.facts.get("method"), request.status or 0
@@ -136,11 +158,17 @@ class _Source:
             else:
                 self._find_none(kind)
 
+    def end(self) -> None:
+        """Take an end with no body open for an idle server's, unless other signs deny that."""
+        self._is_count_known |= not self.open and min(self._idle_probes, self._idle_seconds) >= 0
+
     def _close(self, request: HeldRequest, kind: _Kind) -> None:
         traffic = self._traffic
         if self._has_left_one and traffic.prints(kind):
             traffic.outlasting.add(is_so=False)
         self.open -= 1
+        if time := time_of(request.facts):
+            self._closed = time + (time % 1 == 0)  # it may be cut to whole seconds
         self._has_left_one = self.open == 1
         request.has_overlapped = self._body is None
         traffic.with_body[kind] += self._since_idle == 1
@@ -176,6 +204,11 @@ class _Source:
         if not (self._held and self._held[0].request is request):
             return None
         answer, traffic = self._held.popleft(), self._traffic
+        self._is_count_known = self._is_count_known or self.shows_count
+        if not self._is_count_known:
+            if arrival := request.given.get("request"):
+                arrival.is_amid_others = True
+            return None
         lasting = max(traffic.overlap.share, traffic.outlasting.share)
         if self._risk is None or not traffic.prints(answer.kind):
             self._risk = min(1, (self._risk or 0) + lasting)
@@ -201,27 +234,29 @@ class OpenBodies:
 
     @property
     def hide_overlap(self) -> bool:
-        """Whether a reader that started here would take overlapping requests for orderly ones."""
-        odds = self._traffic.outlasting
-        return odds.yes > _NEARLY_ALWAYS * (odds.no + 1)
+        """Whether a reader that started here could not tell if requests overlap."""
+        odds, sources = self._traffic.outlasting, self._sources.values()
+        return odds.yes > _NEARLY_ALWAYS * (odds.no + 1) or not all(e.shows_count for e in sources)
 
-    def arrive(self, placed: HeldMessage, note: Note) -> None:
-        """Count a body as open."""
+    def arrive(self, placed: HeldMessage, note: Note, *, has_start: bool) -> None:
+        """Count a body as open. If its source `has_start`, none was open before the first."""
         if placed.labels not in self._sources:
             if len(self._sources) >= MAX_KINDS:
                 del self._sources[next(iter(self._sources))]
-            self._sources[placed.labels] = _Source(self._traffic)
+            self._sources[placed.labels] = _Source(self._traffic, has_start=has_start)
             self._of_answers.clear()
-        placed.is_counted = self._sources[placed.labels].arrive(note)
+        placed.is_counted = self._sources[placed.labels].arrive(placed, note)
 
     def answer(self, request: HeldRequest) -> None:
         """Count a request as ended."""
         if source := self._source_of(request.labels):
             source.answer(request)
 
-    def finish(self) -> None:
-        """Take note that no more items will come."""
+    def finish(self, *, has_ended: bool) -> None:
+        """Take note that no more items will come, as the log `has_ended` or only a section."""
         for source in self._sources.values():
+            if has_ended:
+                source.end()
             source.settle()
 
     def release(self, item: HeldRequest | HeldMessage) -> None:

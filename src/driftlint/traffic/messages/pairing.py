@@ -72,7 +72,6 @@ class MessagePairing:
         habit.count += 1
         if at and type(latest := self._held.items[at - 1]) is HeldMessage:
             habit.in_runs += _kind(latest) == note.kind and latest.labels == placed.labels
-            habit.follows_a_crash |= bool(latest.note and latest.note.follows_its_line)
         if note.role == "request":
             habit.are_records = placed.message.record.keys() >= {"method", "path"}
             self._note_skipped_answers(at, placed, habit)
@@ -154,9 +153,9 @@ class MessagePairing:
     def _note_opening(self, at: int, placed: HeldMessage, habit: Habit) -> None:
         """Note whether the first body of a kind may be that of the answer before it."""
         if habit.count == 1:
-            # A log that has nothing before it may have been cut just there.
-            habit.opens_with_one = placed.message.record["line"] > 1
-            for _, answer in islice(self._held.requests(at, placed, BEFORE), 1):
+            earlier = [each for _, each in self._held.requests(at, placed, BEFORE)]
+            habit.comes_first = self._held.has_start(placed) and all(e.only_reads for e in earlier)
+            for answer in earlier[:1]:
                 is_rejection = 400 <= (answer.status or 0) < 500
                 habit.opening_route = None if is_rejection else answer.route
         if habit.opening_route:

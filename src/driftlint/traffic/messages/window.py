@@ -1,6 +1,8 @@
 """Holds a file's entries back for as long as a message may be about one of them."""
 
+import re
 from collections.abc import Hashable, Iterable, Iterator
+from itertools import islice
 from operator import itemgetter
 
 from driftlint.core.exchange import Exchange, LogLabels
@@ -9,6 +11,7 @@ from driftlint.traffic.messages.completion import ID_FIELDS, completed
 from driftlint.traffic.messages.crashes import UnclaimedErrors, is_failed_prediction, is_uncaught
 from driftlint.traffic.messages.habits import MAX_KINDS, Habit
 from driftlint.traffic.messages.held import (
+    AFTER,
     BEFORE,
     REACH,
     HeldItems,
@@ -19,6 +22,7 @@ from driftlint.traffic.messages.held import (
 from driftlint.traffic.messages.notes import Note, are_quiet, is_quiet, read_note
 from driftlint.traffic.messages.open_bodies import OpenBodies
 from driftlint.traffic.messages.pairing import Due, MessagePairing
+from driftlint.traffic.messages.responses import answer_for
 from driftlint.traffic.messages.unclaimed import ErrorPlacer
 from driftlint.traffic.messages.unexplained import note_lack
 from driftlint.traffic.records.record import (
@@ -35,8 +39,17 @@ from driftlint.traffic.records.stats import NOT_A_REQUEST, OUTGOING, ReadStats
 
 _MOST_HELD, _FEWEST_HELD = 2**24, 7  # bytes of bodies; items, whatever their size
 _KEPT_OF_AN_ERROR = ("line", "timestamp", "local_time", "failed_prediction", *ID_FIELDS)
-_OVERLAP = "whose requests may have overlapped"
-_UNKNOWN_SIDE = "that may belong to the access line before them or to the one after"
+_OVERLAP = (
+    "whose requests may have overlapped (log each body with its status, or ids in access lines)"
+)
+_NEVER_IDLE = (
+    "that may be other requests', as it never shows the server idle (export it with times, or from "
+    "the server's start)"
+)
+_UNPLACED = "that may be another route's or service's (log each with its status and path)"
+_SERVER_START = re.compile(
+    r"Started server process|Starting \w+ server|(?:[Rr]unning|[Ll]istening|Serving) (?:on|at)\b"
+)
 
 
 class MessageWindow:
@@ -69,7 +82,7 @@ class MessageWindow:
             elif type(entry) is dict and "loose" in entry and self._is_only_line(entry):
                 self._add_loose_line(entry)
             elif type(entry) is dict and "text" in entry:
-                self._held.is_server |= "Started server process" in entry["text"]
+                self._note_start(entry)
                 self._held.has_requests |= "is_usable" in entry
                 if not (message := assembler.add(entry)):
                     continue
@@ -92,6 +105,13 @@ class MessageWindow:
             reach = 2 * len(items) // 7  # the last messages stay unread, as they may still go on
             yield from self._release(settled=2 * reach, released=reach)
             yield from self._unclaimed.due(has_requests=self._held.has_requests)
+
+    def _note_start(self, text: LogRecord) -> None:
+        self._held.is_server |= "Started server process" in text["text"]
+        labels = text.get("labels", ())
+        is_new = labels not in self._with_own_lines and len(self._held.started) < MAX_KINDS
+        if is_new and _SERVER_START.search(text["text"], 0, 300):
+            self._held.started.add(labels)
 
     def _is_only_line(self, text: LogRecord) -> bool:
         """Whether a line that mentions a request is from a source that has no others for it."""
@@ -181,9 +201,8 @@ class MessageWindow:
             return
         is_joined = note.tag and note.tag == item.tag and not item.has_borrowed_id
         if not is_joined and line_of(item.entry) in self._stats.own_lines:
-            doubt = _UNKNOWN_SIDE if arrival.has_unknown_side else _OVERLAP
-            remedy = "log each body with its status, or ids in access lines"
-            self._stats.caution(f"bodies in {self._held.file} {doubt} ({remedy})")
+            doubt = _NEVER_IDLE if arrival.is_amid_others else _OVERLAP
+            self._stats.caution(f"bodies in {self._held.file} {doubt}")
 
     def _left_over(self, placed: HeldMessage) -> Iterator[LogRecord]:
         """Yield a message's record, if it is a request or may be joined to one by its id."""
@@ -204,24 +223,34 @@ class MessageWindow:
         start = self._held.unread
         self._read_up_to(min(read, len(self._held.items)))
         self._pairing.pair_by_id(self._due, end)
-        is_last = end == len(self._held.items)
         if self._has_bodies:
-            self._count_bodies(start, has_ended=is_last and self._has_own_last_request())
-        if is_last:
-            self._open_bodies.finish()
+            self._count_bodies(start)
+        if end == len(self._held.items):
+            self._open_bodies.finish(has_ended=self._has_own_last_request())
         self._pairing.pair_by_order(self._due, end)
         for at, each, note in self._due:
-            if at < end and note.role == "error" and not each.is_settled:
+            if at < end and note.role == "printed":
+                self._place_response(at, each, note)
+            elif at < end and note.role == "error" and not each.is_settled:
                 self._placer.place(at, each, note)
                 if not each.is_given and is_uncaught(note):
                     self._unclaimed.count_traceback(each.message.record["line"])
+
+    def _place_response(self, at: int, placed: HeldMessage, note: Note) -> None:
+        if answer := answer_for(self._held, at, placed, note):
+            if answer.status in note.statuses and "printed" not in answer.given:
+                self._pairing.give(placed, note, answer)
+        elif placed.message.record["line"] in self._stats.own_lines:
+            following = islice(self._held.requests(at, placed, AFTER), 1)
+            if any("response_body" not in each.facts for _, each in following):
+                self._stats.caution(f"responses printed in {self._held.file} {_UNPLACED}")
 
     def _has_own_last_request(self) -> bool:
         """Whether the items end as the log does, and not with a margin."""
         last = self._held.items[self._last_request] if self._last_request >= 0 else None
         return type(last) is HeldRequest and line_of(last.entry) in self._stats.own_lines
 
-    def _count_bodies(self, start: int, *, has_ended: bool) -> None:
+    def _count_bodies(self, start: int) -> None:
         """Count the bodies that come before their answers, and those, from one index on."""
         for item in self._held.items[start : self._held.unread]:
             if type(item) is HeldRequest and not self._held.is_outgoing(item):
@@ -231,12 +260,11 @@ class MessageWindow:
                 if note.tag and (habit.has_ids or "status" in item.message.record):
                     continue
                 follows_its_answer = habit.side(note.role) == BEFORE
-                item.has_unknown_side = not habit.shows_order(note, has_ended=has_ended)
-                may_follow = follows_its_answer or item.has_unknown_side
-                self._stats.dependencies.has_bodies_after_answers |= may_follow
+                self._stats.dependencies.has_bodies_after_answers |= follows_its_answer
                 if habit.counts_as_open(note):
-                    self._open_bodies.arrive(item, note)
-                    item.is_doubtful |= may_follow
+                    has_start = habit.opens_with_one and self._held.has_start(item)
+                    self._open_bodies.arrive(item, note, has_start=has_start)
+                    item.is_doubtful |= follows_its_answer
 
     def _read_up_to(self, end: int) -> None:
         """Read the messages before an index, but for parts that can tell no request anything."""
@@ -293,6 +321,9 @@ class MessageWindow:
         self._due.append((at, placed, note))
         if may_explain:
             self._stats.dependencies.explaining.add("error" if note.role == "error" else "any")
+        if note.role == "printed":
+            placed.is_settled = True  # as far as pairing goes
+            return note
         self._has_bodies |= note.role == "request"
         self._prints_bodies |= note.role != "error" and not note.tag
         self._pairing.learn(at, placed, note)

@@ -49,7 +49,7 @@ from driftlint.traffic.records.tracebacks import plain_error
 #   tag             what looks like a request's id in its text
 #   text            it is no whole request, and this is its line, for `messages` to read
 #   loose           the record of a request that this text may be the only line for
-#   is_only_an_error  see `Exchange`; has_doubtful_error likewise
+#   is_only_an_error  see `Exchange`; has_doubtful_error and printed_response likewise
 #   error_message   a message with its id reported this, which counts if it has no `error`
 #   failed_prediction  the error of a handler that could not predict, and may have answered 200
 #   is_event        that text is the message of a structured line; `level` is that line's
@@ -215,6 +215,7 @@ def exchange_of(record: LogRecord, file: str) -> Exchange:
         get("request_id"), get("grpc_status"), "is_only_an_error" in record, size_of(record),
     )  # fmt: skip
     exchange.has_doubtful_error = "has_doubtful_error" in record
+    exchange.printed_response = get("printed_response")
     if "stages" in record:
         _add_stage_times(exchange, record["stages"])
     if sent or received:

@@ -18,6 +18,11 @@ BODY_LABEL = (
     r"(?i:(?:body|payload|request|received|incoming|input|sent)(?:[ _.](?:data|json))?"
     r"|got (?:data|json))"
 )
+# The label of a response that names no other service or model, from its start.
+RESPONSE_LABEL = (
+    r"(?i:(?:(?:sending|returning|outgoing|final)[ _])?response(?:[ _](?:body|data|json|payload))?"
+    r"|returning|responding with)"
+)
 _MAX_LITERALS = 16
 _STRING = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'"""
 _OPENING = re.compile(r"""\bb['"]\s*[{\[]|\{\s*(?:['"}]|\w+: )|(?<![\w\]])\[\s*[{\['"]""")

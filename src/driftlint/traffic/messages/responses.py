@@ -1,0 +1,54 @@
+"""Finds the answer for a response that was printed without a status.
+
+Only its operation's schema is held against it, so any answer on the right route will do.
+"""
+
+from collections.abc import Iterable
+from itertools import takewhile
+
+from driftlint.traffic.messages.assembly import UnreadMessage
+from driftlint.traffic.messages.held import NEARBY, HeldItems, HeldMessage, HeldRequest
+from driftlint.traffic.messages.notes import Note
+from driftlint.traffic.records.record import is_same_source
+
+_Item = HeldRequest | HeldMessage
+
+
+def answer_for(held: HeldItems, at: int, placed: HeldMessage, note: Note) -> HeldRequest | None:
+    """Return the answer with a response's id, or one beside it if all those share a route."""
+    if note.tag and (tagged := held.with_tag(at, placed, note.tag)):
+        return tagged
+    before = _of_source(reversed(held.items[max(at - NEARBY, 0) : at]), placed)
+    if before and type(before[0]) is HeldRequest and held.is_outgoing(before[0]):
+        return None  # it may be what that call returned
+    before, after = (
+        [each for each in side if _counts(held, each)]
+        for side in (before, _of_source(held.items[at + 1 : at + NEARBY], placed))
+    )
+    if any(map(_is_response, takewhile(lambda each: type(each) is HeldMessage, before))):
+        return None  # requests overlap, or one prints several
+    following, preceding = _leading_answers(after), _leading_answers(before[:1])
+    rivals = (
+        e for e in following[1:] + preceding if e.status in note.statuses and not e.only_reads
+    )
+    answers = [*following[:1], *rivals]
+    return answers[0] if len({each.route for each in answers}) == 1 else None
+
+
+def _of_source(items: Iterable[_Item | UnreadMessage], placed: HeldMessage) -> list[_Item]:
+    read = (each for each in items if not isinstance(each, UnreadMessage))
+    return [each for each in read if is_same_source(each.labels, placed.labels)]
+
+
+def _counts(held: HeldItems, item: _Item) -> bool:
+    """Whether an item is a step in serving some request."""
+    return not held.is_outgoing(item) if isinstance(item, HeldRequest) else bool(item.note)
+
+
+def _is_response(item: _Item) -> bool:
+    return bool(isinstance(item, HeldMessage) and item.note and item.note.role == "printed")
+
+
+def _leading_answers(items: list[_Item]) -> list[HeldRequest]:
+    leading = takewhile(lambda each: type(each) is HeldRequest, items)
+    return [each for each in leading if isinstance(each, HeldRequest)]
