@@ -124,7 +124,10 @@ def paired(bench: Bench) -> Iterator[Figure]:
     ):
         log = bench.log(logs.mixed(bench.records, Truth()), "server.log", layout)
         command = (*_triage(log), *beside)
-        known = replace(truth, causes=Counter()) if layout is layouts.printed_bodies else truth
+        known = truth
+        if layout is layouts.printed_bodies:
+            probes = len(range(0, truth.records, layouts.PROBED_EVERY))
+            known = replace(truth, records=truth.records + probes, causes=Counter())
         others = {"driftlint, all cores": command}
         yield _against_parsing(bench, f"`triage`, {name}", 4.0, command, plain, known, others)
 

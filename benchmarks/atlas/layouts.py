@@ -24,6 +24,7 @@ ValueError: Found unknown categories ['kiosk'] in column 1 during transform""".f
         for n in range(60, 80)
     )
 )
+PROBED_EVERY = 200  # requests
 
 
 def plain(record: Json, _: int) -> Iterator[str]:
@@ -71,6 +72,8 @@ def events_and_access_lines(record: Json, number: int) -> Iterator[str]:
 def printed_bodies(record: Json, number: int) -> Iterator[str]:
     yield f"INFO received payload {record['request_body']!r}"
     yield _access_line(record, record["status"], number)
+    if number % PROBED_EVERY == 0:  # which shows that the server is idle between requests
+        yield 'INFO:     10.0.0.1:40000 - "GET /health HTTP/1.1" 200 OK'
 
 
 def container(record: Json, _: int) -> Iterator[str]:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple, get_args
 
 from driftlint.core.places import Site
+from driftlint.core.privacy import is_stand_in
 from driftlint.evidence.attribution.reason import Misstatement, Reason
 from driftlint.evidence.collect.counters import (
     MAX_DISTINCT,
@@ -27,6 +28,7 @@ from driftlint.evidence.collect.timings import Timings
 from driftlint.validate.outcome import Outcome
 from driftlint.validate.violation import Violation, ViolationKind
 
+MOST_NAMED = 3  # clients
 MAX_VARIANTS = 256
 MAX_SIGNATURES = 2048
 MAX_STRAY_PATHS = 256
@@ -68,6 +70,12 @@ class Rejections:
         self.timeline.merge(other.timeline)
         for position, measures in other.measures.items():
             self.measures.setdefault(position, Occurrences()).merge(measures)
+
+    @property
+    def named_clients(self) -> list[str]:
+        """The clients in order, or none if they are many or some are private."""
+        is_named = len(self.clients) <= MOST_NAMED and not any(map(is_stand_in, self.clients))
+        return sorted(self.clients) if is_named else []
 
     def trim_clients(self) -> None:
         """Keep at most MAX_DISTINCT clients, and the same ones in any order of merging."""

@@ -210,9 +210,9 @@ def remarks(incident: Incident, verbose: bool) -> Iterator[str]:
 
 def _turned_away(incident: Incident, outcome: str, refused: Rejections) -> str:
     """Return a sentence that says whom auth or a rate limit refused, when, and where to read it."""
-    seen, clients = refused.seen, sorted(refused.clients)
+    seen, clients = refused.seen, refused.clients
     who = counted(len(clients), "client") + " or more" * (len(clients) >= MAX_DISTINCT)
-    who = who if len(clients) > 3 or any(map(is_stand_in, clients)) else listed(clients)
+    who = listed(named) if (named := refused.named_clients) else who
     text = f"Turned away by {outcome}: {counted(seen.count, 'request')}"
     text += f" of {who}" if clients else ""
     if seen.is_timed:

@@ -6,7 +6,6 @@ from driftlint.core.bounds import Bound, Side
 from driftlint.core.claim import Direction, Mismatch, Sample
 from driftlint.core.condition import when_phrase
 from driftlint.core.conditional_schema import conditional_schema
-from driftlint.core.privacy import is_stand_in
 from driftlint.core.values import UNSTATED
 from driftlint.core.wording import counted, duration, listed, listed_values, quoted
 from driftlint.evidence.attribution.trait import Trait
@@ -57,10 +56,10 @@ def next_step(incident: Incident, row: CauseRow) -> str:
 
 def clients_of(cause: Cause) -> str:
     """Return the clients' names if they are few and not private, or else their count."""
-    clients = sorted(cause.refused.clients)
-    if 0 < len(clients) <= 3 and not any(map(is_stand_in, clients)):
-        return listed(clients)
-    return f"the {counted(len(clients), 'client')}" if len(clients) > 1 else "the client"
+    if named := cause.refused.named_clients:
+        return listed(named)
+    count = len(cause.refused.clients)
+    return f"the {counted(count, 'client')}" if count > 1 else "the client"
 
 
 def _about_the_server(incident: Incident, row: CauseRow) -> str | None:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from driftlint.core.privacy import is_stand_in
 from driftlint.core.report import Finding
 from driftlint.core.wording import counted, listed, printable
 from driftlint.evidence.collect.counters import MAX_DISTINCT
+from driftlint.evidence.collect.tally import MOST_NAMED
 from driftlint.incident.summary import CauseRow, Incident
 from driftlint.report.histograms import histogram_lines
 from driftlint.report.sections.breakdown import MOST_VALUES, breakdown_table, split
@@ -41,7 +41,6 @@ from driftlint.report.sections.next_step import next_step
 _WIDE = 100  # columns, from which the table has room for the clients
 _NARROW = 70  # and below which it has none for the blame
 _MOST_ON_A_TERMINAL = 20
-_MOST_NAMED = 3
 _BRIEF_FACTS = ("error", "model", "suspect", "only if", "next")
 
 
@@ -232,12 +231,12 @@ class _Screen:
 
 
 def _clients(row: CauseRow) -> str:
-    clients = sorted(row.cause.refused.clients)
-    if len(clients) <= _MOST_NAMED and not any(map(is_stand_in, clients)):
-        return listed(clients)
+    clients, named = row.cause.refused.clients, row.cause.refused.named_clients
+    if named or not clients:
+        return listed(named)
     count = f"{len(clients):,}{'+' if len(clients) >= MAX_DISTINCT else ''}"
     return (
-        f"{count}, not named here; see the example's line" if len(clients) <= _MOST_NAMED else count
+        f"{count}, not named here; see the example's line" if len(clients) <= MOST_NAMED else count
     )
 
 
