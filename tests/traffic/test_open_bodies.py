@@ -181,7 +181,7 @@ def test_a_log_may_start_amid_clients_that_send_again_at_once(traffic, clients, 
 
 @pytest.mark.parametrize("silent", [(), (422,), (422, 400)])
 def test_probes_during_one_clients_requests_move_no_body(silent, tmp_path):
-    lines = [START, *served(1000, clients=1, pause=0.02, silent=silent)]
+    lines = [START, PROBE, *served(1000, clients=1, pause=0.02, silent=silent)]
     assert kept_and_wrong(tmp_path, lines) == (sum("body" in line for line in lines), 0)
 
 
@@ -217,7 +217,8 @@ SIGNS = [{"probes": True}, {"times": "microseconds"}, {"times": "seconds"}]
 def test_clients_that_wait_in_turn_are_not_taken_for_one(signs, clients, start, end, tmp_path):
     exchanges, stats = read_text(tmp_path, "\n".join(queued(900, clients, 0.1, **signs)[start:end]))
     assert {each.request for each in exchanges} == {NoBody.NOT_LOGGED}
-    assert sum("never shows the server idle" in each for each in stats.not_checked) == 1
+    [caution] = (each for each in stats.not_checked if "never shows the server idle" in each)
+    assert ("with times" in caution) == ("times" not in signs)
 
 
 def test_without_any_sign_a_log_that_ends_amid_requests_keeps_no_body(tmp_path):

@@ -1,7 +1,9 @@
 """Responses that a handler prints without a status, which may or may not be the ones sent."""
 
 import json
+from random import Random
 
+import numpy as np
 import pytest
 from scale import kit
 from support.cli import driftlint
@@ -58,6 +60,7 @@ def with_a_new_label(count=40):
         ("", "Response: "),
         ("", "response "),
         ("INFO:app:", "Response: "),
+        ("INFO:app:", "Prediction response: "),
         ("2026-03-14 02:00:00,001 - app - INFO - ", "Response body: "),
         ("2026-03-14 02:00:00,001 INFO app.main ", "Returning response: "),
         ("2026-03-14 02:00:00.001 | INFO     | main:classify:12 - ", "Sending response: "),
@@ -79,10 +82,46 @@ def test_a_label_that_names_something_else_is_not_the_servers(label, tmp_path):
     assert printed(tmp_path, f"{label}: {answer()}", access()) == [("/v1/classify", None)]
 
 
+@pytest.mark.parametrize(
+    ("message", "is_own"),
+    [("prediction done", True), ("response", True), ("", True), ("model server answered", False)],
+)
+def test_an_event_may_have_it_under_a_key(message, is_own, tmp_path):
+    event = {"levelname": "INFO", "message": message, "response": answer()}
+    assert printed(tmp_path, event, access()) == [("/v1/classify", answer() if is_own else None)]
+
+
+@pytest.mark.parametrize(
+    "scalar", [np.str_("pos"), np.float32(0.5), np.float64(-1.5), np.int64(3), np.True_]
+)
+def test_numpys_scalars_are_their_values(scalar, tmp_path):
+    [(_, response)] = printed(tmp_path, f"Response: {answer(scalar)}", access())
+    assert json.dumps(response) == json.dumps(answer(scalar.item()))
+
+
+@pytest.mark.parametrize("prints_requests", [False, True])
+@pytest.mark.parametrize("seed", range(6))
+def test_overlapping_requests_of_two_routes_keep_to_their_own(seed, prints_requests, tmp_path):
+    dice, time, lines = Random(seed), 0, []
+    for _ in range(1000):
+        time += dice.expovariate(1)
+        path, done = dice.choice(["/v1/classify", "/v2/classify"]), time + dice.expovariate(1)
+        lines += [(time, "INFO Request: {'a': 1}")] * prints_requests
+        lines += [
+            (done, f"INFO Response: {answer(path)}"),
+            (done + dice.random() / 5, access(path)),
+        ]
+    found = [each for each in printed(tmp_path, *(line for _, line in sorted(lines))) if each[1]]
+    assert found
+    assert [path for path, _ in found] == [response["label"] for _, response in found]
+
+
 def test_a_new_label_is_found(tmp_path):
     spec, log = written(tmp_path, with_a_new_label())
     said = " ".join(driftlint("check", spec, "--traffic", log).out.split())
+    assert said.startswith("warning[stale-enum]")
     assert '"mixed" in 4 of 40 successful responses' in said
+    assert "printed by the handler, and not seen as sent = confidence: likely" in said
     assert "covers 4 successful responses" in said
     run = driftlint("check", spec, "--traffic", log, "--fix", "--unsafe-fixes")
     assert run.code == 0

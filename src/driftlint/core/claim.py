@@ -131,7 +131,7 @@ class Claim:
     unit: str = ""  # of a limit that `keyword` does not count in, such as "tokens"
     default: Json = UNSTATED
     withheld: tuple[Json, ...] = ()  # what --no-values took out: for baselines, never shown
-    is_mild: bool = False  # the request still gets an answer, so the finding is a warning at most
+    is_mild: bool = False  # clients may not notice, so the finding is a warning at most
     is_minor: bool = False  # it is to be expected of such a model, so the finding is a note
     is_partial: bool = False  # `values` may lack a valid one, so they are never written as an enum
     is_listed: bool = False  # the limit refuses a value that the field's own enum lists

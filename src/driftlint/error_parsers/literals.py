@@ -96,6 +96,13 @@ def _as_json(node: ast.expr) -> Json:
         case ast.Dict(keys=keys, values=values):
             pairs = zip(keys, values, strict=True)
             return {str(_as_json(key)): _as_json(item) for key, item in pairs if key}
+        case ast.Attribute(value=ast.Name(id="np"), attr="True_" | "False_" as name):
+            return name == "True_"
+        case ast.Call(
+            func=ast.Attribute(value=ast.Name(id="np"), attr=name),
+            args=[ast.Constant() | ast.UnaryOp(operand=ast.Constant()) as scalar],
+        ) if name.startswith(("float", "int", "uint", "str_")):
+            return _as_json(scalar)
         case ast.Constant() | ast.Call():
             return None
     raise ValueError("not a literal")

@@ -72,7 +72,20 @@ def claims_from_accepted(
             alike = by_fault[site, kind]
             refused = _refused_alike(site, kind, alike)
             claims = _claims(_capped(entries), disclosure, refused, witness, is_error)
+            if not is_error and (site, kind) not in tally.logged_violations:
+                claims = map(_as_printed, claims)
             yield from (_with_condition(claim, alike) for claim in claims)
+
+
+def _as_printed(claim: Claim) -> Claim:
+    """Return a claim that rests only on printed responses, which may be changed before sending."""
+    statement = f"{claim.evidence.statement}; printed by the handler, and not seen as sent"
+    return replace(
+        claim,
+        confidence="likely" if claim.confidence == "proven" else claim.confidence,
+        evidence=replace(claim.evidence, statement=statement),
+        is_mild=True,
+    )
 
 
 def _capped(entries: Sequence[_Entry]) -> list[_Entry]:

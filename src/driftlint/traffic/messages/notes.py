@@ -50,6 +50,7 @@ _RESPONSE_LABEL = re.compile(r"\bresponse|answered|returned|error code", re.IGNO
 _OWN_RESPONSE = re.compile(
     rf"(?:^|[:\]|>-] *|\b(?:INFO|DEBUG) +(?:[a-z_][\w.]* +(?=[A-Z]))?){RESPONSE_LABEL}[ :=]*$"
 )
+_OWN_EVENT = re.compile(rf"{RESPONSE_LABEL}|(?i:(?:predict(?:ion)?|request)(?:[ _.]\w+)?)|")
 _ERROR_LABEL = re.compile(r"error|detail|problem|issue|violation|exc|reason|fail|invalid")
 _FAULT_KEYS = frozenset(("loc", "instancePath", "errorCode", "keyword", "msg", "message"))
 _REPORT_KEYS = frozenset(("detail", "error", "errors", "issues"))
@@ -289,6 +290,8 @@ def _add_fields(record: LogRecord, content: _Content) -> None:
     is_response = "status" in record and "path" not in record and error is None
     response = record.get("response_body", record.get("body") if is_response else None)
     content.response = content.response if response is None else response
+    if type(response) in (dict, list) and _OWN_EVENT.fullmatch(content.words.strip(" .:")):
+        content.printed = response
     body = record.get("request_body", None if is_response else record.get("body"))
     if type(body) is str and body.startswith("{'"):
         body = next(printed_values(body)).value

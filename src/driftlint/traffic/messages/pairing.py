@@ -153,8 +153,8 @@ class MessagePairing:
     def _note_opening(self, at: int, placed: HeldMessage, habit: Habit) -> None:
         """Note whether the first body of a kind may be that of the answer before it."""
         if habit.count == 1:
-            earlier = [each for _, each in self._held.requests(at, placed, BEFORE)]
-            habit.comes_first = self._held.has_start(placed) and all(e.only_reads for e in earlier)
+            earlier = [e for _, e in self._held.requests(at, placed, BEFORE) if not e.only_reads]
+            habit.comes_first = self._held.has_start(placed) and not earlier
             for answer in earlier[:1]:
                 is_rejection = 400 <= (answer.status or 0) < 500
                 habit.opening_route = None if is_rejection else answer.route

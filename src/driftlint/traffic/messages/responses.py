@@ -4,7 +4,7 @@ Only its operation's schema is held against it, so any answer on the right route
 """
 
 from collections.abc import Iterable
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from driftlint.traffic.messages.assembly import UnreadMessage
 from driftlint.traffic.messages.held import NEARBY, HeldItems, HeldMessage, HeldRequest
@@ -25,13 +25,14 @@ def answer_for(held: HeldItems, at: int, placed: HeldMessage, note: Note) -> Hel
         [each for each in side if _counts(held, each)]
         for side in (before, _of_source(held.items[at + 1 : at + NEARBY], placed))
     )
-    if any(map(_is_response, takewhile(lambda each: type(each) is HeldMessage, before))):
+    if any(_is_response(each) for side in (before, after) for each in _up_to_an_answer(side)):
         return None  # requests overlap, or one prints several
-    following, preceding = _leading_answers(after), _leading_answers(before[:1])
-    rivals = (
-        e for e in following[1:] + preceding if e.status in note.statuses and not e.only_reads
-    )
-    answers = [*following[:1], *rivals]
+    following = _leading_answers(after[len(_up_to_an_answer(after)) :])
+    rivals = following[1:] + _leading_answers(before[:1])
+    if any(all(map(_is_response, pair)) for side in (before, after) for pair in pairwise(side)):
+        rivals = [each for each in before + after if isinstance(each, HeldRequest)]
+    rivals = [each for each in rivals if each.status in note.statuses and not each.only_reads]
+    answers = following[:1] + rivals
     return answers[0] if len({each.route for each in answers}) == 1 else None
 
 
@@ -47,6 +48,10 @@ def _counts(held: HeldItems, item: _Item) -> bool:
 
 def _is_response(item: _Item) -> bool:
     return bool(isinstance(item, HeldMessage) and item.note and item.note.role == "printed")
+
+
+def _up_to_an_answer(items: list[_Item]) -> list[_Item]:
+    return list(takewhile(lambda each: type(each) is HeldMessage, items))
 
 
 def _leading_answers(items: list[_Item]) -> list[HeldRequest]:

@@ -39,13 +39,8 @@ from driftlint.traffic.records.stats import NOT_A_REQUEST, OUTGOING, ReadStats
 
 _MOST_HELD, _FEWEST_HELD = 2**24, 7  # bytes of bodies; items, whatever their size
 _KEPT_OF_AN_ERROR = ("line", "timestamp", "local_time", "failed_prediction", *ID_FIELDS)
-_OVERLAP = (
-    "whose requests may have overlapped (log each body with its status, or ids in access lines)"
-)
-_NEVER_IDLE = (
-    "that may be other requests', as it never shows the server idle (export it with times, or from "
-    "the server's start)"
-)
+_OVERLAP = "whose requests may have overlapped"
+_NEVER_IDLE = "that may be other requests', as it never shows the server idle"
 _UNPLACED = "that may be another route's or service's (log each with its status and path)"
 _SERVER_START = re.compile(
     r"Started server process|Starting \w+ server|(?:[Rr]unning|[Ll]istening|Serving) (?:on|at)\b"
@@ -201,8 +196,11 @@ class MessageWindow:
             return
         is_joined = note.tag and note.tag == item.tag and not item.has_borrowed_id
         if not is_joined and line_of(item.entry) in self._stats.own_lines:
-            doubt = _NEVER_IDLE if arrival.is_amid_others else _OVERLAP
-            self._stats.caution(f"bodies in {self._held.file} {doubt}")
+            doubt, remedy = _OVERLAP, "log each body with its status, or ids in access lines"
+            if arrival.is_amid_others:
+                doubt, remedy = _NEVER_IDLE, "export it from the server's start"
+                remedy += "" if time_of(item.facts) else ", or with times"
+            self._stats.caution(f"bodies in {self._held.file} {doubt} ({remedy})")
 
     def _left_over(self, placed: HeldMessage) -> Iterator[LogRecord]:
         """Yield a message's record, if it is a request or may be joined to one by its id."""

@@ -20,7 +20,8 @@ BODY_LABEL = (
 )
 # The label of a response that names no other service or model, from its start.
 RESPONSE_LABEL = (
-    r"(?i:(?:(?:sending|returning|outgoing|final)[ _])?response(?:[ _](?:body|data|json|payload))?"
+    r"(?i:(?:(?:sending|returning|outgoing|final|prediction)[ _])?response"
+    r"(?:[ _](?:body|data|json|payload|sent))?"
     r"|returning|responding with)"
 )
 _MAX_LITERALS = 16
