@@ -76,7 +76,8 @@ def test_the_usual_labels(prefix, label, spell, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "label", ["Model response", "INFO:app:Feature store response", "INFO upstream response", "Got"]
+    "label",
+    ["Model response", "INFO:app:Feature store response", "INFO upstream response", "llm-response"],
 )
 def test_a_label_that_names_something_else_is_not_the_servers(label, tmp_path):
     assert printed(tmp_path, f"{label}: {answer()}", access()) == [("/v1/classify", None)]

@@ -48,7 +48,7 @@ _OTHER_LABEL = re.compile(
 _RESPONSE_LABEL = re.compile(r"\bresponse|answered|returned|error code", re.IGNORECASE)
 # What stands before the label is a logger's prefix, and no part of the sentence.
 _OWN_RESPONSE = re.compile(
-    rf"(?:^|[:\]|>-] *|\b(?:INFO|DEBUG) +(?:[a-z_][\w.]* +(?=[A-Z]))?){RESPONSE_LABEL}[ :=]*$"
+    rf"(?:^|[:\]|>] *|- +|\b(?:INFO|DEBUG) +(?:[a-z_][\w.]* +(?=[A-Z]))?){RESPONSE_LABEL}[ :=]*$"
 )
 _OWN_EVENT = re.compile(rf"{RESPONSE_LABEL}|(?i:(?:predict(?:ion)?|request)(?:[ _.]\w+)?)|")
 _ERROR_LABEL = re.compile(r"error|detail|problem|issue|violation|exc|reason|fail|invalid")
@@ -245,7 +245,7 @@ def _content(message: LogMessage) -> _Content:
     for printed in printed_values(text):
         content.words += text[end : printed.start]
         label = _LABEL.search(content.words[-60:])
-        if type(printed.value) in (dict, list) and _OWN_RESPONSE.search(content.words[:300]):
+        if type(printed.value) in (dict, list) and _OWN_RESPONSE.search(content.words[-100:]):
             content.printed = printed.value
         if not _sort(printed, label[0].strip().lower() if label else "", content):
             unlabelled.append(printed.value)

@@ -128,7 +128,7 @@ class _Source:
         if self._has_left_one:
             self._traffic.outlasting.add(is_so=True)
         self._has_left_one = False
-        self._time_the_pause(time_of(placed.times))
+        self._time_the_pause(time_of(placed.times) if self._idle_probes <= 0 else None)
         if not self.open:
             self._body, self._since_idle = _content(note), 0
         elif _content(note) != self._body:

@@ -30,6 +30,7 @@ def answer_for(held: HeldItems, at: int, placed: HeldMessage, note: Note) -> Hel
     following = _leading_answers(after[len(_up_to_an_answer(after)) :])
     rivals = following[1:] + _leading_answers(before[:1])
     if any(all(map(_is_response, pair)) for side in (before, after) for pair in pairwise(side)):
+        # Requests overlap nearby, so its answer may be further off.
         rivals = [each for each in before + after if isinstance(each, HeldRequest)]
     rivals = [each for each in rivals if each.status in note.statuses and not each.only_reads]
     answers = following[:1] + rivals
