@@ -183,6 +183,7 @@ def test_a_log_may_start_amid_clients_that_send_again_at_once(traffic, clients, 
 def test_probes_during_one_clients_requests_move_no_body(silent, tmp_path):
     lines = [START, PROBE, *served(1000, clients=1, pause=0.02, silent=silent)]
     assert kept_and_wrong(tmp_path, lines) == (sum("body" in line for line in lines), 0)
+    assert kept_and_wrong(tmp_path, lines[403:])[1] == 0
 
 
 def queued(count, clients, pause, *, probes=False, times=None):

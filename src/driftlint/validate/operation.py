@@ -114,7 +114,7 @@ def validate_response(operation: Operation, exchange: Exchange) -> ValidationRes
 
 def validate_printed(field: Field, printed: Json) -> ValidationResult:
     """Validate a printed response's values, if its keys and types show that it is the one sent."""
-    faults = explain(field, printed)
+    faults = [] if has_no_remarks(field)(printed) else explain(field, printed)
     if all(found.kind in _OF_A_VALUE and value is not None for found, value in faults):
         return ValidationResult(faults, field, printed)
     return ValidationResult(

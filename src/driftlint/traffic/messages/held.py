@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, insort
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from operator import itemgetter
@@ -190,8 +190,7 @@ class HeldItems:
 
     def has_start(self, placed: HeldMessage) -> bool:
         """Whether the file has the start of the server that wrote a message."""
-        labels = placed.labels
-        return labels in self.started or any(is_same_source(e, labels) for e in self.started)
+        return any(is_same_source(each, placed.labels) for each in self.started)
 
     def is_outgoing(self, request: HeldRequest) -> bool:
         """Whether a request is a call that the server made."""
@@ -202,6 +201,15 @@ class HeldItems:
         record = request | {key: text[key] for key in _OF_A_WRAPPER if key in text}
         self.stats.note_zone(self.file, record)
         return record
+
+
+def of_source(
+    items: Iterable[HeldRequest | HeldMessage | UnreadMessage], placed: HeldMessage
+) -> Iterator[HeldRequest | HeldMessage]:
+    """Yield the items that have been read and may be from a message's replica."""
+    for item in items:
+        if not isinstance(item, UnreadMessage) and is_same_source(item.labels, placed.labels):
+            yield item
 
 
 def _within_reach(

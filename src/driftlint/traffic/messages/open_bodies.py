@@ -11,7 +11,7 @@ or if probes or times show it idle more than busy.
 """
 
 from collections import Counter, deque
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -222,8 +222,8 @@ class _Source:
 class OpenBodies:
     """Follows a file's items as they are read, and judges their bodies as they are released."""
 
-    def __init__(self) -> None:
-        self._traffic = _Traffic()
+    def __init__(self, has_start: Callable[[HeldMessage], bool]) -> None:
+        self._traffic, self._has_start = _Traffic(), has_start
         self._sources: dict[LogLabels, _Source] = {}
         self._of_answers: dict[LogLabels, _Source | None] = {}
 
@@ -237,11 +237,12 @@ class OpenBodies:
         odds, sources = self._traffic.outlasting, self._sources.values()
         return odds.yes > _NEARLY_ALWAYS * (odds.no + 1) or not all(e.shows_count for e in sources)
 
-    def arrive(self, placed: HeldMessage, note: Note, *, has_start: bool) -> None:
-        """Count a body as open. If its source `has_start`, none was open before the first."""
+    def arrive(self, placed: HeldMessage, note: Note, *, opens_log: bool) -> None:
+        """Count a body as open. Its kind `opens_log` if it precedes all answers that need one."""
         if placed.labels not in self._sources:
             if len(self._sources) >= MAX_KINDS:
                 del self._sources[next(iter(self._sources))]
+            has_start = opens_log and self._has_start(placed)
             self._sources[placed.labels] = _Source(self._traffic, has_start=has_start)
             self._of_answers.clear()
         placed.is_counted = self._sources[placed.labels].arrive(placed, note)

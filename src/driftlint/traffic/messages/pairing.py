@@ -8,7 +8,6 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from driftlint.core.exchange import NoBody
-from driftlint.traffic.messages.assembly import UnreadMessage
 from driftlint.traffic.messages.completion import ID_FIELDS
 from driftlint.traffic.messages.crashes import UnclaimedErrors
 from driftlint.traffic.messages.habits import MAX_KINDS, Habit
@@ -20,6 +19,7 @@ from driftlint.traffic.messages.held import (
     HeldItems,
     HeldMessage,
     HeldRequest,
+    of_source,
 )
 from driftlint.traffic.messages.notes import Note, Strength
 from driftlint.traffic.messages.unexplained import SERVER_ERRORS, lacks_error
@@ -138,9 +138,7 @@ class MessagePairing:
     def _note_skipped_answers(self, at: int, placed: HeldMessage, habit: Habit) -> None:
         """Note the answers since a source's last body of this kind, but for the latest one."""
         answers: list[HeldRequest] = []
-        for item in reversed(self._held.items[max(at - NEARBY, 0) : at]):
-            if isinstance(item, UnreadMessage) or not is_same_source(item.labels, placed.labels):
-                continue
+        for item in of_source(reversed(self._held.items[max(at - NEARBY, 0) : at]), placed):
             if isinstance(item, HeldRequest):
                 answers += [] if item.only_reads or self._held.is_outgoing(item) else [item]
             elif _kind(item) == _kind(placed):
@@ -286,9 +284,7 @@ class MessagePairing:
 
     def _mark_doubts(self, at: int, index: int, placed: HeldMessage, note: Note) -> None:
         """Mark the messages whose requests overlapped with this one, as order cannot part them."""
-        for item in self._held.items[min(at, index) + 1 : max(at, index)]:
-            if isinstance(item, UnreadMessage) or not is_same_source(item.labels, placed.labels):
-                continue
+        for item in of_source(self._held.items[min(at, index) + 1 : max(at, index)], placed):
             rival = item.given.get(note.role) if isinstance(item, HeldRequest) else item
             if not (rival and rival.note and rival.note.role == note.role):
                 continue

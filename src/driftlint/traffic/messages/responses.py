@@ -3,13 +3,10 @@
 Only its operation's schema is held against it, so any answer on the right route will do.
 """
 
-from collections.abc import Iterable
 from itertools import pairwise, takewhile
 
-from driftlint.traffic.messages.assembly import UnreadMessage
-from driftlint.traffic.messages.held import NEARBY, HeldItems, HeldMessage, HeldRequest
+from driftlint.traffic.messages.held import NEARBY, HeldItems, HeldMessage, HeldRequest, of_source
 from driftlint.traffic.messages.notes import Note
-from driftlint.traffic.records.record import is_same_source
 
 _Item = HeldRequest | HeldMessage
 
@@ -18,12 +15,12 @@ def answer_for(held: HeldItems, at: int, placed: HeldMessage, note: Note) -> Hel
     """Return the answer with a response's id, or one beside it if all those share a route."""
     if note.tag and (tagged := held.with_tag(at, placed, note.tag)):
         return tagged
-    before = _of_source(reversed(held.items[max(at - NEARBY, 0) : at]), placed)
+    before = list(of_source(reversed(held.items[max(at - NEARBY, 0) : at]), placed))
     if before and type(before[0]) is HeldRequest and held.is_outgoing(before[0]):
         return None  # it may be what that call returned
     before, after = (
         [each for each in side if _counts(held, each)]
-        for side in (before, _of_source(held.items[at + 1 : at + NEARBY], placed))
+        for side in (before, of_source(held.items[at + 1 : at + NEARBY], placed))
     )
     if any(_is_response(each) for side in (before, after) for each in _up_to_an_answer(side)):
         return None  # requests overlap, or one prints several
@@ -35,11 +32,6 @@ def answer_for(held: HeldItems, at: int, placed: HeldMessage, note: Note) -> Hel
     rivals = [each for each in rivals if each.status in note.statuses and not each.only_reads]
     answers = following[:1] + rivals
     return answers[0] if len({each.route for each in answers}) == 1 else None
-
-
-def _of_source(items: Iterable[_Item | UnreadMessage], placed: HeldMessage) -> list[_Item]:
-    read = (each for each in items if not isinstance(each, UnreadMessage))
-    return [each for each in read if is_same_source(each.labels, placed.labels)]
 
 
 def _counts(held: HeldItems, item: _Item) -> bool:

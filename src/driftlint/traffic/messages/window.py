@@ -59,7 +59,7 @@ class MessageWindow:
         # joining will, as it lacks an id or a time.
         self._last_request = self._last_lacking = -1
         self._due: Due = []  # not yet settled
-        self._open_bodies = OpenBodies()
+        self._open_bodies = OpenBodies(self._held.has_start)
         self._quiet_habits: dict[Hashable, Habit] = {}  # by `_wording`
         self._with_own_lines: set[LogLabels] = set()  # sources that log requests in a known layout
         self._has_loose_lines = self._has_bodies = self._has_parts = False
@@ -260,8 +260,7 @@ class MessageWindow:
                 follows_its_answer = habit.side(note.role) == BEFORE
                 self._stats.dependencies.has_bodies_after_answers |= follows_its_answer
                 if habit.counts_as_open(note):
-                    has_start = habit.opens_with_one and self._held.has_start(item)
-                    self._open_bodies.arrive(item, note, has_start=has_start)
+                    self._open_bodies.arrive(item, note, opens_log=habit.opens_with_one)
                     item.is_doubtful |= follows_its_answer
 
     def _read_up_to(self, end: int) -> None:
